@@ -1,0 +1,65 @@
+version: "2"
+run:
+  tests: true
+  # Tests that need more than Go have a build tag and a make target of their own.
+  build-tags: [kind, browser, bench, slow]
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gochecknoglobals
+    - gochecknoinits
+    - gocritic
+    - misspell
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      rules:
+        everything:
+          deny:
+            - pkg: k8s.io/kubernetes
+              desc: it needs replace lines, which break go install
+        matrix:
+          files: ["**/matrix/*.go", "**/matrix/**/*.go", "!$test"]
+          deny:
+            - pkg: github.com/watchmatrix/watchmatrix
+              desc: matrix and report import nothing of ours
+          allow:
+            - github.com/watchmatrix/watchmatrix/matrix/internal
+          list-mode: lax
+        scenarios:
+          files: ["**/scenarios/*.go", "**/scenarios/**/*.go", "!$test"]
+          deny:
+            - pkg: github.com/watchmatrix/watchmatrix
+              desc: scenarios know no cell and no backend
+            - pkg: sigs.k8s.io/kind
+              desc: scenarios know no backend
+            - pkg: github.com/onsi/ginkgo
+              desc: scenarios run without Ginkgo too
+          allow:
+            - github.com/watchmatrix/watchmatrix/scenarios
+            - github.com/watchmatrix/watchmatrix/matrix/report
+          list-mode: lax
+        e2e:
+          files: ["**/e2e/*.go", "**/e2e/**/*.go"]
+          deny:
+            - pkg: github.com/watchmatrix/watchmatrix/tools
+              desc: libraries do not import programs
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt, goimports]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,85 @@
+// Package matrix says what to run: versions, cells, the matrix file, known issues and shards.
+package matrix
+
+import "time"
+
+// CellID names a cell in commands, reports and file names, such as "k8s-1.35_etcd-3.5.12".
+type CellID string
+
+// Cell is one control plane to test. Beyond the versions, zero values give a stock cluster.
+type Cell struct {
+	// Name tells apart cells with the same versions, and becomes part of the ID.
+	Name string `json:"name,omitempty"`
+	// Kubernetes is the version of kube-apiserver. A kcp cell has none.
+	Kubernetes Version `json:"kubernetes,omitzero"`
+	// KCP is the version of kcp, which then takes the place of kube-apiserver.
+	KCP  Version `json:"kcp,omitzero"`
+	Etcd Version `json:"etcd"`
+
+	ProgressNotify ProgressInterval `json:"progressNotify,omitzero"`
+	// APIServerArgs are further flags for kube-apiserver or kcp.
+	APIServerArgs []string `json:"apiserverArgs,omitempty"`
+	EtcdArgs      []string `json:"etcdArgs,omitempty"`
+	Binaries      Binaries `json:"binaries,omitzero"`
+	Images        Images   `json:"images,omitzero"`
+	// EtcdProxy puts "etcd grpc-proxy" between the API server and etcd.
+	EtcdProxy bool `json:"etcdProxy,omitempty"`
+	// EtcdMembers makes etcd a cluster of these members.
+	EtcdMembers []EtcdMember `json:"etcdMembers,omitempty"`
+	// Aggregated is how the server that watchlist/aggregated starts treats streaming lists.
+	Aggregated AggregatedMode `json:"aggregated,omitempty"`
+	Upgrade    Upgrade        `json:"upgrade,omitzero"`
+
+	// Suites and Focus choose the scenarios. With neither, the default suites run.
+	Suites []string `json:"suites,omitempty"`
+	Focus  []string `json:"focus,omitempty"`
+	// KnownIssues are the user's own; the built-in ones apply as well.
+	KnownIssues []KnownIssue `json:"knownIssues,omitempty"`
+}
+
+// ProgressInterval is how often etcd tells quiet watches its revision. Zero means kubeadm's 5 s.
+type ProgressInterval time.Duration
+
+// ProgressOff leaves the flag out, and so etcd at its own default of ten minutes.
+const ProgressOff ProgressInterval = -1
+
+// Binaries are paths to the user's own servers, used in place of cached ones.
+type Binaries struct {
+	APIServer string `json:"apiserver,omitempty"`
+	Etcd      string `json:"etcd,omitempty"`
+	KCP       string `json:"kcp,omitempty"`
+}
+
+// Images are the user's own images for the kind backend.
+type Images struct {
+	Node string `json:"node,omitempty"`
+	Etcd string `json:"etcd,omitempty"`
+}
+
+// EtcdMember is one member of a cell's etcd.
+type EtcdMember struct {
+	// Version is the cell's etcd version unless set.
+	Version Version `json:"version,omitzero"`
+	// AdvertiseHost is the name that the member gives to clients, in place of its loopback address.
+	AdvertiseHost string `json:"advertiseHost,omitempty"`
+}
+
+// AggregatedMode is how an aggregated API server treats streaming lists. Empty means AggregatedGateOff.
+type AggregatedMode string
+
+// The behaviours of an aggregated API server that stores its objects on the host.
+const (
+	AggregatedForward AggregatedMode = "forward"
+	AggregatedStrip   AggregatedMode = "strip"
+	AggregatedGateOff AggregatedMode = "gate-off"
+)
+
+// Upgrade sets up the upgrade suite.
+type Upgrade struct {
+	// To is the etcd version to upgrade to.
+	To Version `json:"to,omitzero"`
+	// SkipRestart leaves the API server running after etcd was upgraded.
+	SkipRestart bool `json:"skipRestart,omitempty"`
+	// SkipRevisionBump restores a snapshot at its own, older revision.
+	SkipRevisionBump bool `json:"skipRevisionBump,omitempty"`
+}

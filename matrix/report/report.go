@@ -1,0 +1,79 @@
+package report
+
+import "time"
+
+// SchemaVersion is the version of the files that this package writes.
+const SchemaVersion = 1
+
+// Missing is the status of a planned cell that has no result. No scenario has this outcome.
+const Missing Outcome = "missing"
+
+// CellID names a cell, such as "k8s-1.35_etcd-3.5.12".
+type CellID string
+
+// Report is a plan with what became of each of its cells.
+type Report struct {
+	SchemaVersion int    `json:"schemaVersion"`
+	Plan          Plan   `json:"plan"`
+	Cells         []Cell `json:"cells"`
+}
+
+// Plan is everything that a run set out to do. Every shard of the run stores the same plan.
+type Plan struct {
+	// Tool is the version of watchmatrix.
+	Tool  string        `json:"tool"`
+	Cells []PlannedCell `json:"cells"`
+	// Partial gives the reasons why the run is no qualification, such as a focus.
+	Partial []string `json:"partial,omitempty"`
+	// AlwaysStrict makes every failure count, as for a check of a live cluster.
+	AlwaysStrict bool `json:"alwaysStrict,omitempty"`
+}
+
+// PlannedCell is a cell as it was asked for.
+type PlannedCell struct {
+	ID         CellID `json:"id"`
+	Name       string `json:"name,omitempty"`
+	Kubernetes string `json:"kubernetes,omitempty"`
+	KCP        string `json:"kcp,omitempty"`
+	Etcd       string `json:"etcd,omitempty"`
+	// Settings say, a line each, how the cell differs from a stock one.
+	Settings  []string     `json:"settings,omitempty"`
+	Scenarios []ScenarioID `json:"scenarios"`
+	// Digest covers the cell's whole definition, so that parts of different plans are told apart.
+	Digest string `json:"digest,omitempty"`
+}
+
+// Cell is what was observed in one cell.
+type Cell struct {
+	ID     CellID  `json:"id"`
+	Status Outcome `json:"status"`
+	Environment
+	// BackendReason says why that backend was taken.
+	BackendReason string `json:"backendReason,omitempty"`
+	// Problem is what kept the cell from starting or finishing.
+	Problem    string    `json:"problem,omitempty"`
+	Started    time.Time `json:"started,omitzero"`
+	DurationMS int64     `json:"durationMs"`
+	Results    []Result  `json:"results"`
+}
+
+// Environment is a cluster as read back from its running servers.
+type Environment struct {
+	Backend    string    `json:"backend"`
+	Kubernetes Component `json:"kubernetes"`
+	KCP        Component `json:"kcp,omitzero"`
+	Etcd       Component `json:"etcd"`
+	// Gates are the API server's feature gates that bear on LIST and WATCH.
+	Gates map[string]bool `json:"gates,omitempty"`
+}
+
+// Component is one server of a cell.
+type Component struct {
+	Requested string `json:"requested"`
+	Observed  string `json:"observed"`
+	// Image is set on kind.
+	Image string `json:"image,omitempty"`
+	// Digest is the image's digest or the binary's checksum, as "sha256:…".
+	Digest string   `json:"digest,omitempty"`
+	Flags  []string `json:"flags,omitempty"`
+}

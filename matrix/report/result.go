@@ -1,0 +1,98 @@
+// Package report holds the results of a run: their types, their files, and the verdicts drawn from them.
+package report
+
+// Outcome is what happened to a scenario, or to a cell as a whole.
+type Outcome string
+
+// The outcomes.
+const (
+	Pass  Outcome = "pass"
+	Fail  Outcome = "fail"  // a promise broke
+	Skip  Outcome = "skip"  // the target lacks something that the scenario needs
+	Error Outcome = "error" // it could not be told
+)
+
+// ScenarioID names a scenario as "suite/name".
+type ScenarioID string
+
+// Violation is the code of the guarantee that broke, such as "lost-event".
+type Violation string
+
+// CauseID names a diagnosis, such as "etcd-too-old". "watchmatrix explain" takes it.
+type CauseID string
+
+// Result is the verdict on one scenario in one cell.
+type Result struct {
+	Scenario ScenarioID `json:"scenario"`
+	// Resource and APIService tell apart the results of a scenario that runs once per resource.
+	Resource   string  `json:"resource,omitempty"`
+	APIService string  `json:"apiService,omitempty"`
+	Outcome    Outcome `json:"outcome"`
+	// Expected is false for an error, a failure that no known issue covers, and a known issue that passed.
+	Expected  bool      `json:"expected"`
+	Violation Violation `json:"violation,omitempty"`
+	// Message says what was seen, or why the scenario was skipped.
+	Message string  `json:"message,omitempty"`
+	CauseID CauseID `json:"causeId,omitempty"`
+	Cause   string  `json:"cause,omitempty"`
+	Remedy  string  `json:"remedy,omitempty"`
+	// Rerun is a shell command that reproduces the result.
+	Rerun      string      `json:"rerun,omitempty"`
+	KnownIssue *KnownIssue `json:"knownIssue,omitempty"`
+	// WatchList is how streaming lists were answered, where the scenario asked for one.
+	WatchList WatchList `json:"watchList,omitempty"`
+	// Notes are what the scenario measured or saw, whatever its outcome.
+	Notes    []string  `json:"notes,omitempty"`
+	Evidence *Evidence `json:"evidence,omitempty"`
+	// Repeats counts the outcomes when the scenario ran more than once.
+	Repeats    map[Outcome]int `json:"repeats,omitempty"`
+	DurationMS int64           `json:"durationMs"`
+}
+
+// KnownIssue is the entry that expected a failure here.
+type KnownIssue struct {
+	Violation Violation `json:"violation"`
+	Cause     string    `json:"cause,omitempty"`
+	Link      string    `json:"link,omitempty"`
+}
+
+// WatchList is how a server answered a streaming list.
+type WatchList string
+
+// The answers to a streaming list.
+const (
+	Streamed WatchList = "streamed"
+	Refused  WatchList = "refused"   // a clean HTTP error, on which clients fall back to LIST
+	FellBack WatchList = "fell-back" // an informer asked for a stream and synced by LIST
+)
+
+// Evidence is what was seen on the wire. It never holds object contents or credentials.
+type Evidence struct {
+	// Request is the method and the path with its query.
+	Request string `json:"request,omitempty"`
+	// Status is the HTTP status, or zero if no headers came.
+	Status   int      `json:"status,omitempty"`
+	Timeline []Moment `json:"timeline,omitempty"`
+	// Omitted counts the moments left out of a long timeline.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// Moment is one entry of a timeline.
+type Moment struct {
+	// AtMS counts from the request; what led up to it is negative.
+	AtMS float64    `json:"atMs"`
+	Kind MomentKind `json:"kind"`
+	Text string     `json:"text"`
+}
+
+// MomentKind is the lane of a timeline that a moment belongs in.
+type MomentKind string
+
+// The kinds of moment.
+const (
+	MomentRequest  MomentKind = "request" // a request, its headers or its end
+	MomentWrite    MomentKind = "write"
+	MomentEvent    MomentKind = "event"
+	MomentBookmark MomentKind = "bookmark"
+	MomentError    MomentKind = "error"
+)
