@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// exitStatus, as an error, ends a command that has already said all there is to say.
+type exitStatus int
+
+const (
+	exitOK          exitStatus = 0
+	exitUnexpected  exitStatus = 1
+	exitUsage       exitStatus = 2
+	exitNotJudged   exitStatus = 3
+	exitInterrupted exitStatus = 130
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// usageError is bad usage or input, found before anything started.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// usage marks err as bad input. It passes nil through.
+func usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
+
+func usagef(format string, args ...any) error { return usage(fmt.Errorf(format, args...)) }
+
+// finish prints a command's error and gives the exit status. An error of no special type means "could not be run".
+func (a *app) finish(ctx context.Context, err error) int {
+	var status exitStatus
+	switch {
+	case err == nil:
+		status = exitOK
+	case errors.As(err, &status):
+	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
+	case errors.As(err, new(usageError)):
+		status = exitUsage
+		a.complain(err)
+	default:
+		status = exitNotJudged
+		a.complain(err)
+	}
+	if ctx.Err() != nil {
+		fmt.Fprintln(a.stderr, "watchmatrix: interrupted")
+		status = exitInterrupted
+	}
+	return int(status)
+}
+
+func (a *app) complain(err error) {
+	fmt.Fprintf(a.stderr, "watchmatrix: %s\n", err)
+}
