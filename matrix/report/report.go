@@ -13,9 +13,14 @@ type CellID string
 
 // Report is a plan with what became of each of its cells.
 type Report struct {
+	// Origin holds Signature.
+	Origin        string `json:"origin"`
 	SchemaVersion int    `json:"schemaVersion"`
 	Plan          Plan   `json:"plan"`
-	Cells         []Cell `json:"cells"`
+	// Cells are in the plan's order. The report of one shard holds only that shard's.
+	Cells []Cell `json:"cells"`
+	// Baseline is set if the report was compared with an earlier one.
+	Baseline *Comparison `json:"baseline,omitempty"`
 }
 
 // Plan is everything that a run set out to do. Every shard of the run stores the same plan.

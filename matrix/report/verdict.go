@@ -1,0 +1,103 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The exit statuses that follow from a report.
+const (
+	ExitAsExpected = 0 // every result is as expected
+	ExitUnexpected = 1 // an unexpected failure or pass; it outranks ExitUnjudged
+	ExitUnjudged   = 3 // something could not be run or judged
+)
+
+// Verdict is what a report comes to.
+type Verdict struct {
+	ExitStatus int
+	// Reason is one line that accounts for the status.
+	Reason string
+}
+
+// Verdict judges the report's cells. With strict, a failure counts even if a known issue expected it.
+func (r Report) Verdict(strict bool) Verdict {
+	t := r.tally()
+	var unexpected []string
+	add := func(n int, one, many string) { unexpected = append(unexpected, counted(n, one, many)...) }
+	if r.Plan.AlwaysStrict {
+		add(t.unexpectedFailures+t.knownFailures, "failure", "failures")
+	} else {
+		add(t.unexpectedFailures, "unexpected failure", "unexpected failures")
+		if strict {
+			add(t.knownFailures, "known failure, which --strict counts", "known failures, which --strict counts")
+		}
+	}
+	add(t.unexpectedPasses, "known issue that passed", "known issues that passed")
+	if r.Baseline != nil {
+		add(len(r.Baseline.Of(NewlyFailing)), "new failure since the baseline", "new failures since the baseline")
+	}
+
+	unjudged := t.unjudged()
+	switch {
+	case len(unexpected) > 0:
+		return Verdict{ExitUnexpected, strings.Join(slices.Concat(unexpected, unjudged), "; ")}
+	case len(unjudged) > 0:
+		return Verdict{ExitUnjudged, strings.Join(unjudged, "; ")}
+	case t.cells[Fail] > 0:
+		parts := slices.Concat(counted(t.cells[Pass], "cell passes", "cells pass"), counted(t.cells[Fail], "cell fails", "cells fail"))
+		return Verdict{ExitAsExpected, strings.Join(parts, ", ") +
+			"; the exit status is 0 because every failure is a known issue (--strict makes it 1)"}
+	default:
+		return Verdict{ExitAsExpected, counted(t.cells[Pass], "cell passes", "cells pass")[0]}
+	}
+}
+
+type tally struct {
+	cells                                               map[Outcome]int
+	knownFailures, unexpectedFailures, unexpectedPasses int
+}
+
+func (r Report) tally() tally {
+	t := tally{cells: map[Outcome]int{}}
+	for _, cell := range r.Cells {
+		if cell.Status == Missing {
+			t.cells[Missing]++
+			continue
+		}
+		t.cells[cell.Judge()]++
+		for _, result := range cell.Results {
+			switch {
+			case result.Outcome == Fail && result.Expected:
+				t.knownFailures++
+			case result.Outcome == Fail:
+				t.unexpectedFailures++
+			case result.Outcome == Pass && !result.Expected:
+				t.unexpectedPasses++
+			}
+		}
+	}
+	return t
+}
+
+func (t tally) unjudged() []string {
+	if len(t.cells) == 0 {
+		return []string{"no cell was run"}
+	}
+	return slices.Concat(
+		counted(t.cells[Error], "cell could not be run or judged", "cells could not be run or judged"),
+		counted(t.cells[Missing], "planned cell is missing", "planned cells are missing"),
+	)
+}
+
+// counted gives a phrase such as "2 cells pass", or none for zero.
+func counted(n int, one, many string) []string {
+	switch n {
+	case 0:
+		return nil
+	case 1:
+		return []string{"1 " + one}
+	default:
+		return []string{fmt.Sprintf("%d %s", n, many)}
+	}
+}
