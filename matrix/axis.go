@@ -1,0 +1,69 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// ParseKubernetes reads Kubernetes versions parted by commas or spaces, such as "1.33, V1.34.4".
+func ParseKubernetes(list string) ([]Version, error) { return kubernetesAxis().parseList(list) }
+
+// ParseEtcd reads etcd versions parted by commas or spaces, such as "3.5.12, 3.6".
+func ParseEtcd(list string) ([]Version, error) { return etcdAxis().parseList(list) }
+
+// ParseKCP reads kcp versions parted by commas or spaces, such as "0.26.0".
+func ParseKCP(list string) ([]Version, error) { return kcpAxis().parseList(list) }
+
+// An axis knows the versions that one server can have. That catches swapped flags, and a 1.30 that
+// some other tool has turned into 1.3.
+type axis struct {
+	server   string
+	oldest   Version
+	examples string
+}
+
+func kubernetesAxis() axis {
+	return axis{"Kubernetes", Version{major: 1, minor: 20}, "1.33, v1.33, 1.33.x or 1.33.13"}
+}
+
+func etcdAxis() axis { return axis{"etcd", Version{major: 3, minor: 4}, "3.6, v3.6, 3.6.x or 3.5.12"} }
+
+func kcpAxis() axis { return axis{"kcp", Version{minor: 20}, "0.26, v0.26, 0.26.x or 0.26.0"} }
+
+func (a axis) parse(text string) (Version, error) {
+	version, err := ParseVersion(text)
+	if err != nil || version.major != a.oldest.major || version.minor < a.oldest.minor {
+		return Version{}, fmt.Errorf("%.80q is not a version of %s: write a minor or a release from %s on, such as %s",
+			text, a.server, a.oldest, a.examples)
+	}
+	return version, nil
+}
+
+func (a axis) parseList(list string) ([]Version, error) {
+	words := splitList(list)
+	if len(words) == 0 {
+		return nil, fmt.Errorf("%.80q names no version of %s: write one or more, such as %s", list, a.server, a.examples)
+	}
+	if len(words) > maxListItems {
+		return nil, fmt.Errorf("%d versions of %s are more than the limit of %d", len(words), a.server, maxListItems)
+	}
+	versions, err := parseEach(words, a.parse)
+	return distinct(versions), err
+}
+
+func splitList(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+// distinct drops repeats and the zero Version, and keeps the order.
+func distinct(versions []Version) []Version {
+	var kept []Version
+	for _, version := range versions {
+		if !version.IsZero() && !slices.Contains(kept, version) {
+			kept = append(kept, version)
+		}
+	}
+	return kept
+}

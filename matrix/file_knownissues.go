@@ -1,0 +1,103 @@
+package matrix
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/watchmatrix/watchmatrix/matrix/internal/yamlfile"
+)
+
+func knownIssuesInto(issues *[]KnownIssue) yamlfile.Reader {
+	return yamlfile.Append(issues, maxListItems, readKnownIssue)
+}
+
+// readKnownIssue gives an issue for each scenario that the item names.
+func readKnownIssue(item yamlfile.Value) ([]KnownIssue, error) {
+	var issue KnownIssue
+	var scenarios []string
+	err := item.Read(yamlfile.Fields{
+		"scenario":  listInto(&scenarios, parseScenarioPatterns),
+		"violation": yamlfile.Scalar(&issue.Violation, func(text string) (string, error) { return strings.ToLower(text), nil }),
+		"cause":     yamlfile.Scalar(&issue.Cause, func(text string) (string, error) { return text, nil }),
+		"link":      yamlfile.Scalar(&issue.Link, parseLink),
+		"when":      yamlfile.Mapping(issue.When.fields()),
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(scenarios) == 0:
+		return nil, item.Errorf(`there is no "scenario": name the one that fails, such as watchlist/stream`)
+	case issue.Violation == "":
+		return nil, item.Errorf(`there is no "violation": give the code that the failure has in the report, such as lost-event`)
+	}
+	issues := make([]KnownIssue, len(scenarios))
+	for i, scenario := range scenarios {
+		issues[i] = issue
+		issues[i].Scenario = scenario
+	}
+	return issues, nil
+}
+
+func (w *Condition) fields() yamlfile.Fields {
+	return yamlfile.Fields{
+		"kubernetes":            yamlfile.Scalar(&w.Kubernetes, parseRange),
+		"kcp":                   yamlfile.Scalar(&w.KCP, parseRange),
+		"etcd":                  yamlfile.Scalar(&w.Etcd, parseRange),
+		"gates":                 w.readGates,
+		"watchCache":            yamlfile.Scalar(&w.WatchCache, parseOptionalBool),
+		"etcdProxy":             yamlfile.Scalar(&w.EtcdProxy, parseOptionalBool),
+		"progressNotifyAtLeast": yamlfile.Scalar(&w.ProgressNotifyAtLeast, ParseProgressInterval),
+	}
+}
+
+func (w *Condition) readGates(value yamlfile.Value) error {
+	gates, err := value.Entries()
+	if err != nil || len(gates) == 0 {
+		return err
+	}
+	w.Gates = map[string]bool{}
+	for _, gate := range gates {
+		var on bool
+		if err := yamlfile.Scalar(&on, yamlfile.ParseBool)(gate); err != nil {
+			return err
+		}
+		w.Gates[gate.Key()] = on
+	}
+	return nil
+}
+
+func parseOptionalBool(text string) (*bool, error) {
+	value, err := yamlfile.ParseBool(text)
+	return &value, err
+}
+
+func parseRange(text string) (Range, error) {
+	normal := strings.ToLower(text)
+	if _, err := semver.NewConstraint(normal); err != nil {
+		return "", fmt.Errorf(`%.80q is not a range of versions: write one such as "1.33", "<3.5.13" or ">=1.32 <1.35 || 1.36"`, text)
+	}
+	return Range(normal), nil
+}
+
+func parseScenarioPatterns(list string) ([]string, error) {
+	patterns, err := parseWords(list)
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil || !strings.Contains(pattern, "/") {
+			return nil, fmt.Errorf("%.80q is not a scenario: write SUITE/NAME, or a pattern such as watchlist/*", pattern)
+		}
+	}
+	return patterns, err
+}
+
+// parseLink takes web addresses only, as reports make it a link to click.
+func parseLink(text string) (string, error) {
+	link, err := url.Parse(text)
+	if err != nil || (link.Scheme != "https" && link.Scheme != "http") || link.Host == "" {
+		return "", fmt.Errorf("%.80q is not a link: write an address that starts with https://", text)
+	}
+	return text, nil
+}

@@ -1,0 +1,98 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+)
+
+// maxCells is far above real use; GitHub Actions stops at 256 jobs.
+const maxCells = 1000
+
+// A grid is versions on each axis. It stands for the cells that pair them, or serves as a filter on cells.
+type grid struct {
+	kubernetes, kcp, etcd []Version
+}
+
+// gridOf gives the versions that the cells use.
+func gridOf(cells []Cell) grid {
+	var g grid
+	for _, cell := range cells {
+		g.kubernetes = append(g.kubernetes, cell.Kubernetes)
+		g.kcp = append(g.kcp, cell.KCP)
+		g.etcd = append(g.etcd, cell.Etcd)
+	}
+	return grid{distinct(g.kubernetes), distinct(g.kcp), distinct(g.etcd)}
+}
+
+func (g grid) hasServer() bool { return len(g.kubernetes)+len(g.kcp) > 0 }
+
+func (g grid) isEmpty() bool { return !g.hasServer() && len(g.etcd) == 0 }
+
+// cells pairs each Kubernetes and each kcp with each etcd, in copies of the template.
+func (g grid) cells(template Cell) ([]Cell, error) {
+	kubernetes, kcp, etcd := distinct(g.kubernetes), distinct(g.kcp), distinct(g.etcd)
+	if err := checkCellCount((len(kubernetes) + len(kcp)) * len(etcd)); err != nil {
+		return nil, err
+	}
+	var cells []Cell
+	pairWithEtcd := func(kubernetes, kcp Version) {
+		for _, version := range etcd {
+			cell := template
+			cell.Kubernetes, cell.KCP, cell.Etcd = kubernetes, kcp, version
+			cells = append(cells, cell)
+		}
+	}
+	for _, version := range kubernetes {
+		pairWithEtcd(version, Version{})
+	}
+	for _, version := range kcp {
+		pairWithEtcd(Version{}, version)
+	}
+	return cells, nil
+}
+
+// matches reports whether the cell lies on the grid. An axis with no versions takes any.
+func (g grid) matches(cell Cell) bool {
+	server := !g.hasServer() || anyAccepts(g.kubernetes, cell.Kubernetes) || anyAccepts(g.kcp, cell.KCP)
+	return server && (len(g.etcd) == 0 || anyAccepts(g.etcd, cell.Etcd))
+}
+
+func anyAccepts(requests []Version, version Version) bool {
+	return slices.ContainsFunc(requests, func(request Version) bool { return request.Accepts(version) })
+}
+
+// checkMatches makes sure that each version of the filter picks a cell, as one that does not is a mistake.
+func (g grid) checkMatches(cells []Cell) error {
+	all := gridOf(cells)
+	matched := gridOf(slices.DeleteFunc(slices.Clone(cells), func(cell Cell) bool { return !g.matches(cell) }))
+	axes := []struct {
+		axis
+		wanted, all, matched []Version
+	}{
+		{kubernetesAxis(), g.kubernetes, all.kubernetes, matched.kubernetes},
+		{kcpAxis(), g.kcp, all.kcp, matched.kcp},
+		{etcdAxis(), g.etcd, all.etcd, matched.etcd},
+	}
+	for _, a := range axes {
+		for _, version := range a.wanted {
+			if !slices.ContainsFunc(a.all, version.Accepts) {
+				return fmt.Errorf("no cell has %s %s; the cells have %s %v", a.server, version, a.server, a.all)
+			}
+		}
+	}
+	for _, a := range axes {
+		for _, version := range a.wanted {
+			if !slices.ContainsFunc(a.matched, version.Accepts) {
+				return fmt.Errorf("no cell has %s %s together with the other versions given", a.server, version)
+			}
+		}
+	}
+	return nil
+}
+
+func checkCellCount(count int) error {
+	if count > maxCells {
+		return fmt.Errorf("%d cells are more than the limit of %d", count, maxCells)
+	}
+	return nil
+}

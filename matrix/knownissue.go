@@ -1,0 +1,102 @@
+package matrix
+
+import (
+	_ "embed"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/watchmatrix/watchmatrix/matrix/internal/yamlfile"
+)
+
+// KnownIssue says that a scenario is expected to fail, and how. It never changes an outcome.
+type KnownIssue struct {
+	// Scenario is a scenario's ID, or a pattern such as "watchlist/*".
+	Scenario string `json:"scenario"`
+	// Violation is the code that the failure must have.
+	Violation string    `json:"violation"`
+	Cause     string    `json:"cause,omitempty"`
+	Link      string    `json:"link,omitempty"`
+	When      Condition `json:"when,omitzero"`
+}
+
+// Covers reports whether the issue is about the scenario with this ID.
+func (k KnownIssue) Covers(scenario string) bool {
+	matched, err := path.Match(k.Scenario, scenario)
+	return err == nil && matched
+}
+
+// Condition limits a known issue to some cells. All that is set must hold.
+type Condition struct {
+	Kubernetes Range `json:"kubernetes,omitempty"`
+	KCP        Range `json:"kcp,omitempty"`
+	Etcd       Range `json:"etcd,omitempty"`
+	// Gates are the API server's feature gates. One that it does not report counts as off.
+	Gates map[string]bool `json:"gates,omitempty"`
+	// WatchCache is false for an API server with --watch-cache=false.
+	WatchCache *bool `json:"watchCache,omitempty"`
+	EtcdProxy  *bool `json:"etcdProxy,omitempty"`
+	// ProgressNotifyAtLeast holds where etcd's progress interval is this long or longer. Off is ten minutes.
+	ProgressNotifyAtLeast ProgressInterval `json:"progressNotifyAtLeast,omitzero"`
+}
+
+// Range is a set of versions, such as "1.33" or "<3.4.31 || >=3.5.0 <3.5.13". Empty means any.
+type Range string
+
+// Observed is what a cell's running servers say of themselves.
+type Observed struct {
+	// Etcd is the version of the oldest member.
+	Kubernetes, KCP, Etcd Version
+	Gates                 map[string]bool
+}
+
+// Expectations gives the known issues that apply to the running cell: its own, then the built-in ones.
+func (c Cell) Expectations(observed Observed) []KnownIssue {
+	return slices.DeleteFunc(slices.Concat(c.KnownIssues, builtInIssues()), func(issue KnownIssue) bool {
+		return !issue.When.holds(c, observed)
+	})
+}
+
+func (w Condition) holds(cell Cell, observed Observed) bool {
+	for gate, on := range w.Gates {
+		if observed.Gates[gate] != on {
+			return false
+		}
+	}
+	atLeast := time.Duration(w.ProgressNotifyAtLeast)
+	if w.ProgressNotifyAtLeast == ProgressOff {
+		atLeast = etcdProgressInterval
+	}
+	return w.Kubernetes.contains(observed.Kubernetes) &&
+		w.KCP.contains(observed.KCP) &&
+		w.Etcd.contains(observed.Etcd) &&
+		(w.WatchCache == nil || *w.WatchCache == cell.hasWatchCache()) &&
+		(w.EtcdProxy == nil || *w.EtcdProxy == cell.EtcdProxy) &&
+		cell.effectiveProgressInterval() >= atLeast
+}
+
+// contains is false for a version that was not observed: a failure is never excused on a guess.
+func (r Range) contains(version Version) bool {
+	if r == "" {
+		return true
+	}
+	constraints, err := semver.NewConstraint(string(r))
+	return err == nil && !version.IsZero() && constraints.Check(version.release())
+}
+
+//go:embed known-issues.yaml
+var builtInIssuesFile string
+
+func builtInIssues() []KnownIssue {
+	var issues []KnownIssue
+	list, err := yamlfile.Parse("known-issues.yaml", []byte(builtInIssuesFile))
+	if err == nil {
+		err = knownIssuesInto(&issues)(list)
+	}
+	if err != nil {
+		panic(err) // The file is compiled in.
+	}
+	return issues
+}
