@@ -1,0 +1,63 @@
+package binaries
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	interruptGrace = 2 * time.Second
+	errorLines     = 12
+)
+
+// goTool runs the go command in one folder, whatever the user has set up for their own builds.
+type goTool struct {
+	dir string
+	env []string
+}
+
+func newGoTool(ctx context.Context, dir string) (goTool, error) {
+	if _, err := exec.LookPath("go"); err != nil {
+		return goTool{}, fmt.Errorf("building needs Go; install it from https://go.dev/dl: %w", err)
+	}
+	// These come first, so that the user's own win. The compiler is faster when it collects garbage
+	// less often, and the soft limit takes that back where it would cost much memory.
+	tool := goTool{dir: dir, env: append([]string{"GOGC=400", "GOMEMLIMIT=1536MiB"}, os.Environ()...)}.with(
+		"GOFLAGS=-buildvcs=false", // An empty value would let the one from "go env -w" through.
+		"GOWORK=off", "GO111MODULE=on", "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH, "GOTMPDIR="+dir)
+	proxies, err := tool.run(ctx, "env", "GOPROXY")
+	if err != nil {
+		return goTool{}, err
+	}
+	// With "direct" behind it, a version that the proxy lacks would be sought on the projects' own hosts.
+	return tool.with("GOPROXY=" + strings.TrimSuffix(strings.TrimSuffix(proxies, ",direct"), "|direct")), nil
+}
+
+func (g goTool) with(env ...string) goTool {
+	return goTool{dir: g.dir, env: slices.Concat(g.env, env)}
+}
+
+// run returns the command's output without the final newline.
+func (g goTool) run(ctx context.Context, args ...string) (string, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.dir, g.env, &stdout, &stderr
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = interruptGrace
+	if err := cmd.Run(); err != nil {
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		}
+		lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(stderr.String()), "\n"),
+			func(line string) bool { return strings.HasPrefix(line, "go: downloading ") })
+		return "", fmt.Errorf("go %s: %w: %s", args[0], err, strings.Join(lines[:min(len(lines), errorLines)], "\n"))
+	}
+	return strings.TrimSpace(stdout.String()), nil
+}

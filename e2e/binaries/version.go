@@ -1,0 +1,75 @@
+package binaries
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/watchmatrix/watchmatrix/matrix"
+)
+
+// Pinned lists the versions of the program whose whole dependency tree is pinned, oldest first.
+func Pinned(program Program) []matrix.Version {
+	files, _ := fs.ReadDir(pinFiles, pinDir) // The folder is embedded.
+	return versionsIn(files, string(program.project())+"-", ".mod")
+}
+
+// versionsIn finds the files named prefix+VERSION+suffix and returns their versions, oldest first.
+func versionsIn(files []fs.DirEntry, prefix, suffix string) []matrix.Version {
+	var versions []matrix.Version
+	for _, file := range files {
+		text, hasPrefix := strings.CutPrefix(file.Name(), prefix)
+		text, hasSuffix := strings.CutSuffix(text, suffix)
+		if version, err := matrix.ParseVersion(text); hasPrefix && hasSuffix && err == nil && version.HasPatch() {
+			versions = append(versions, version)
+		}
+	}
+	slices.SortFunc(versions, matrix.Version.Compare)
+	return versions
+}
+
+func (s *Store) exactVersion(ctx context.Context, program Program, version matrix.Version) (matrix.Version, error) {
+	if version.IsZero() {
+		return version, fmt.Errorf("no version of %s was named", program)
+	}
+	if version.HasPatch() {
+		return version, nil
+	}
+	for _, pinned := range slices.Backward(Pinned(program)) {
+		if version.Accepts(pinned) {
+			return pinned, nil
+		}
+	}
+	entries, _ := os.ReadDir(s.binDir()) // A cache that is not there yet holds nothing.
+	for _, cached := range slices.Backward(versionsIn(entries, string(program)+"-", "")) {
+		if version.Accepts(cached) && s.entry(string(program), cached.String()).filled() {
+			return cached, nil
+		}
+	}
+	newest, err := newestPatch(ctx, program.project(), version)
+	if err != nil {
+		return version, fmt.Errorf("%s %s has no pin (pinned: %v) and its newest patch was not found; name one, such as %s.0: %w",
+			program, version, Pinned(program), version, err)
+	}
+	return newest, nil
+}
+
+func newestPatch(ctx context.Context, project project, minor matrix.Version) (matrix.Version, error) {
+	dir, err := os.MkdirTemp("", "watchmatrix-query-")
+	if err != nil {
+		return minor, err
+	}
+	defer os.RemoveAll(dir)
+	tool, err := newGoTool(ctx, dir)
+	if err != nil {
+		return minor, err
+	}
+	found, err := tool.run(ctx, "list", "-m", "-f", "{{.Version}}", project.module()+"@v"+minor.String())
+	if err != nil {
+		return minor, err
+	}
+	return matrix.ParseVersion(found)
+}
