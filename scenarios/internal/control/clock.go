@@ -1,0 +1,127 @@
+// Package control tells a stalled server from a starved machine. While a scenario waits, small control
+// requests go to the same server, and time counts only as they are answered.
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// beat is the pause between control requests, and what each answered one counts for.
+	beat = 250 * time.Millisecond
+	// lag marks the machine as starved. It is well under the 3 s after which an API server gives up on its cache.
+	lag = 750 * time.Millisecond
+	// grace is how far past its limit a wait goes on for want of answers.
+	grace       = 20 * time.Second
+	pingTimeout = 10 * time.Second
+	// failedPings in a row mean that the server is gone.
+	failedPings = 12
+	fastestPoll = 2 * time.Millisecond
+	slowestPoll = 25 * time.Millisecond
+)
+
+// ErrUnanswered means that nothing can be said about a wait, as the control requests went unanswered too.
+var ErrUnanswered = errors.New("control requests were not answered either, so the server is down or the machine is starved")
+
+// Clock measures waits. Concurrent waits share its control requests.
+type Clock struct {
+	ping func(context.Context) error
+
+	mu       sync.Mutex
+	beats    int
+	failures int
+	lastErr  error
+	// pinging is when the request in flight was sent; rested is when the last one ended.
+	pinging, rested time.Time
+	lagged          time.Time
+}
+
+// NewClock returns a clock whose control request is ping.
+func NewClock(ping func(context.Context) error) *Clock { return &Clock{ping: ping} }
+
+// Wait returns true as soon as done does, and false once the server has been responsive for the whole limit.
+func (c *Clock) Wait(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
+	start := time.Now()
+	c.mu.Lock()
+	firstBeat := c.beats
+	c.failures = 0
+	c.mu.Unlock()
+	for pause := fastestPoll; !done(); pause = min(2*pause, slowestPoll) {
+		asleep := time.Now()
+		if err := Sleep(ctx, pause); err != nil {
+			return false, err
+		}
+		beats, err := c.advance(ctx, start, time.Since(asleep))
+		waited := time.Since(start)
+		switch {
+		case err != nil:
+			return false, fmt.Errorf("%w: %w", ErrUnanswered, err)
+		case waited >= limit && time.Duration(beats-firstBeat)*beat >= limit:
+			return done(), nil
+		case waited > 2*limit+grace:
+			return false, ErrUnanswered
+		}
+	}
+	return true, nil
+}
+
+// advance sends the next control request if one is due, and returns how many have been answered.
+func (c *Clock) advance(ctx context.Context, waitingSince time.Time, slept time.Duration) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if slept > lag {
+		c.lagged = time.Now()
+	}
+	if c.failures >= failedPings {
+		return c.beats, c.lastErr
+	}
+	if c.pinging.IsZero() && time.Since(c.rested) >= beat && time.Since(waitingSince) >= beat {
+		c.pinging = time.Now()
+		// The request may outlast this wait, whose end must not look like a failure of the server.
+		go c.beat(context.WithoutCancel(ctx))
+	}
+	return c.beats, nil
+}
+
+func (c *Clock) beat(ctx context.Context) {
+	err := c.Ping(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil || time.Since(c.pinging) > lag {
+		c.lagged = time.Now()
+	}
+	c.pinging, c.rested, c.lastErr = time.Time{}, time.Now(), err
+	if err != nil {
+		c.failures++
+		return
+	}
+	c.beats, c.failures = c.beats+1, 0
+}
+
+// Ping sends one control request.
+func (c *Clock) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	return c.ping(ctx)
+}
+
+// StarvedSince tells whether a control request, or this process itself, has lagged since then.
+func (c *Clock) StarvedSince(then time.Time) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.lagged.After(then) || !c.pinging.IsZero() && time.Since(c.pinging) > lag
+}
+
+// Sleep pauses, unless the context ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}

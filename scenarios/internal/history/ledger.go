@@ -1,0 +1,101 @@
+package history
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// Ledger records writes. Many goroutines may write, but only one at a time to a key, and a deleted key is
+// never made again.
+type Ledger struct {
+	mu     sync.Mutex
+	writes []Write
+}
+
+// Begin records that a write is about to be sent, and stamps it.
+func (l *Ledger) Begin(change EventType, key Key, selected bool) Stamp {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	stamp := Stamp(len(l.writes) + 1)
+	l.writes = append(l.writes, Write{
+		Type: change, Object: Object{Key: key, Stamp: stamp, Selected: selected}, Sent: time.Now(),
+	})
+	return stamp
+}
+
+// Ack records the server's answer to a write.
+func (l *Ledger) Ack(stamp Stamp, stored Object) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	write := &l.writes[stamp-1]
+	write.Acked, write.Answered = true, time.Now()
+	if write.Type != Deleted {
+		write.RV, write.Payload = stored.RV, stored.Payload
+	}
+}
+
+// Writes is a copy of the ledger, in the order of the stamps.
+func (l *Ledger) Writes() []Write {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.writes)
+}
+
+// change is a write as a watch with some filter should see it.
+type change struct {
+	write Write
+	// seenAs differs from the write's type when the object enters or leaves the filter.
+	seenAs EventType
+	// carries is the write whose object the event holds: for DELETED, the one before.
+	carries Write
+}
+
+// identity tells events apart. An object's last state arrives twice: with its write and with its deletion.
+type identity struct {
+	key     Key
+	stamp   Stamp
+	deleted bool
+}
+
+func (c change) identity() identity {
+	return identity{c.write.Key, c.carries.Stamp, c.seenAs == Deleted}
+}
+func (e Event) identity() identity { return identity{e.Key, e.Stamp, e.Type == Deleted} }
+
+// changes gives the writes that are visible through the filter, in the order of their stamps.
+func changes(writes []Write, filter Filter) []change {
+	var seen []change
+	visible := map[Key]Write{}
+	for _, write := range writes {
+		before, was := visible[write.Key]
+		is := write.Type != Deleted && filter.admits(write.Object)
+		switch {
+		case is && was:
+			seen = append(seen, change{write, Modified, write})
+		case is:
+			seen = append(seen, change{write, Added, write})
+		case was:
+			seen = append(seen, change{write, Deleted, before})
+		}
+		if is {
+			visible[write.Key] = write
+		} else {
+			delete(visible, write.Key)
+		}
+	}
+	return seen
+}
+
+// byKey groups changes per object, and gives the keys in the order of their first change.
+func byKey(all []change) ([]Key, map[Key][]change) {
+	var keys []Key
+	grouped := map[Key][]change{}
+	for _, c := range all {
+		if grouped[c.write.Key] == nil {
+			keys = append(keys, c.write.Key)
+		}
+		grouped[c.write.Key] = append(grouped[c.write.Key], c)
+	}
+	return keys, grouped
+}

@@ -1,0 +1,70 @@
+// Package store asks etcd what it is and what it does.
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+)
+
+// RequestTimeout bounds one request, which the etcd client would otherwise retry for ever.
+const RequestTimeout = 10 * time.Second
+
+// Dial returns a quiet client, for the given endpoints or else all of the config's.
+func Dial(config clientv3.Config, endpoints ...string) (*clientv3.Client, error) {
+	config.Logger = zap.NewNop()
+	if len(endpoints) > 0 {
+		config.Endpoints = endpoints
+	}
+	client, err := clientv3.New(config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to etcd at %v: %w", config.Endpoints, err)
+	}
+	return client, nil
+}
+
+// Member is what an endpoint says of itself.
+type Member struct {
+	Endpoint string
+	Version  *semver.Version
+	Revision int64
+}
+
+// Status asks one endpoint.
+func Status(ctx context.Context, client *clientv3.Client, endpoint string) (Member, error) {
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
+	status, err := client.Status(ctx, endpoint)
+	if err != nil {
+		return Member{}, fmt.Errorf("asking etcd at %s for its status: %w", endpoint, err)
+	}
+	version, err := semver.NewVersion(status.Version)
+	if err != nil {
+		return Member{}, fmt.Errorf("reading the version %q of etcd at %s: %w", status.Version, endpoint, err)
+	}
+	return Member{Endpoint: endpoint, Version: version, Revision: status.Header.GetRevision()}, nil
+}
+
+// Oldest returns the endpoint with the lowest version, which is the one that the API server goes by.
+func Oldest(ctx context.Context, config clientv3.Config) (Member, error) {
+	client, err := Dial(config)
+	if err != nil {
+		return Member{}, err
+	}
+	defer client.Close()
+	var oldest Member
+	for _, endpoint := range config.Endpoints {
+		member, err := Status(ctx, client, endpoint)
+		if err != nil {
+			return Member{}, err
+		}
+		if oldest.Version == nil || member.Version.LessThan(oldest.Version) {
+			oldest = member
+		}
+	}
+	return oldest, nil
+}

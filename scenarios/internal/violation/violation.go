@@ -1,0 +1,64 @@
+// Package violation names the ways in which a promise can break. The codes are part of the report format.
+package violation
+
+import "github.com/watchmatrix/watchmatrix/matrix/report"
+
+// What a watch or a LIST delivered.
+const (
+	OutOfOrder        report.Violation = "out-of-order"
+	DuplicateEvent    report.Violation = "duplicate-event"
+	LostEvent         report.Violation = "lost-event"
+	ReplayedEvent     report.Violation = "replayed-event"
+	UnexpectedEvent   report.Violation = "unexpected-event"
+	BookmarkAhead     report.Violation = "bookmark-ahead"
+	FilterLeak        report.Violation = "filter-leak"
+	WrongInitialState report.Violation = "wrong-initial-state"
+	WrongList         report.Violation = "wrong-list"
+	StaleList         report.Violation = "stale-list"
+)
+
+// How the server answered.
+const (
+	RequestRefused  report.Violation = "request-refused"
+	InStreamError   report.Violation = "in-stream-error"
+	TooLarge        report.Violation = "too-large-resource-version"
+	MalformedStream report.Violation = "malformed-stream"
+	KeepsClosing    report.Violation = "keeps-closing"
+	RelistStorm     report.Violation = "relist-storm"
+)
+
+// What never came.
+const (
+	Stalled            report.Violation = "stalled"
+	SlowList           report.Violation = "slow-list"
+	NoEndMarker        report.Violation = "no-end-marker"
+	SilentExpiry       report.Violation = "silent-expiry"
+	TimeoutIgnored     report.Violation = "timeout-ignored"
+	NoBookmarks        report.Violation = "no-bookmarks"
+	BookmarksStalled   report.Violation = "bookmarks-stalled"
+	InformerHang       report.Violation = "informer-hang"
+	InformerStale      report.Violation = "informer-stale"
+	ProgressUnanswered report.Violation = "progress-unanswered"
+	NoProgressNotify   report.Violation = "no-progress-notify"
+)
+
+// All lists every code.
+func All() []report.Violation {
+	return []report.Violation{
+		OutOfOrder, DuplicateEvent, LostEvent, ReplayedEvent, UnexpectedEvent, BookmarkAhead, FilterLeak,
+		WrongInitialState, WrongList, StaleList,
+		RequestRefused, InStreamError, TooLarge, MalformedStream, KeepsClosing, RelistStorm,
+		Stalled, SlowList, NoEndMarker, SilentExpiry, TimeoutIgnored, NoBookmarks, BookmarksStalled,
+		InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify,
+	}
+}
+
+// LoadCanCause tells whether a healthy server could show the violation on a starved machine.
+func LoadCanCause(code report.Violation) bool {
+	switch code {
+	case RequestRefused, TooLarge, KeepsClosing, RelistStorm, Stalled, SlowList, NoEndMarker, SilentExpiry,
+		TimeoutIgnored, NoBookmarks, BookmarksStalled, InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,148 @@
+package wire
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+)
+
+// Encoding is the Accept header of a request.
+type Encoding string
+
+// The encodings that clients ask for.
+const (
+	JSON         Encoding = "application/json"
+	Protobuf     Encoding = "application/vnd.kubernetes.protobuf"
+	Metadata     Encoding = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+	MetadataList Encoding = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+)
+
+// AnyRV asks for whatever state the server has at hand.
+const AnyRV = "0"
+
+// Collection is the objects of one type in one namespace, or with no namespace in all.
+type Collection struct {
+	Client    *Client
+	Resource  schema.GroupVersionResource
+	Namespace string
+	// Prefix starts the name of every object that is recorded. Others are passed over.
+	Prefix string
+	// ByCluster keys objects by their logical cluster too.
+	ByCluster bool
+}
+
+// Query is the options of a LIST or a watch.
+type Query struct {
+	RV             string
+	NotOlderThan   bool
+	Labels, Fields string
+	Limit          int
+	Continue       string
+	Bookmarks      bool
+	// Stream asks for a streaming list.
+	Stream   bool
+	Timeout  time.Duration
+	Encoding Encoding
+}
+
+func (q Query) values() url.Values {
+	values := url.Values{}
+	set := func(when bool, name, value string) {
+		if when {
+			values.Set(name, value)
+		}
+	}
+	set(q.RV != "", "resourceVersion", q.RV)
+	set(q.NotOlderThan || q.Stream, "resourceVersionMatch", "NotOlderThan")
+	set(q.Labels != "", "labelSelector", q.Labels)
+	set(q.Fields != "", "fieldSelector", q.Fields)
+	set(q.Limit > 0, "limit", strconv.Itoa(q.Limit))
+	set(q.Continue != "", "continue", q.Continue)
+	set(q.Bookmarks || q.Stream, "allowWatchBookmarks", "true")
+	set(q.Stream, "sendInitialEvents", "true")
+	set(q.Timeout > 0, "timeoutSeconds", strconv.Itoa(int(q.Timeout.Seconds())))
+	return values
+}
+
+// Path is the URL path of the collection, or with a name, of one object.
+func (c Collection) Path(name ...string) string {
+	parts := []string{"/apis", c.Resource.Group, c.Resource.Version}
+	if c.Resource.Group == "" {
+		parts[0] = "/api"
+	}
+	if c.Namespace != "" {
+		parts = append(parts, "namespaces", c.Namespace)
+	}
+	return path.Join(append(append(parts, c.Resource.Resource), name...)...)
+}
+
+// Request is the LIST request for a query.
+func (c Collection) Request(q Query) Request {
+	return Request{Path: c.Path(), Query: q.values(), Accept: string(q.Encoding)}
+}
+
+func (c Collection) records(key history.Key) bool { return strings.HasPrefix(key.Name, c.Prefix) }
+
+// Page is one answer to a LIST.
+type Page struct {
+	history.Snapshot
+	Continue string
+}
+
+// List sends one LIST request.
+func (c Collection) List(ctx context.Context, q Query) (Page, error) {
+	var list struct {
+		Metadata struct{ ResourceVersion, Continue string }
+		Items    []object
+	}
+	page := Page{Snapshot: history.Snapshot{Sent: time.Now()}}
+	err := c.Client.Do(ctx, c.Request(q), &list)
+	page.Answered, page.Continue = time.Now(), list.Metadata.Continue
+	if err != nil {
+		return page, err
+	}
+	if page.RV, err = parseRV(list.Metadata.ResourceVersion); err != nil {
+		return page, err
+	}
+	for _, item := range list.Items {
+		o, err := item.summary(c.ByCluster)
+		if err != nil {
+			return page, err
+		}
+		if c.records(o.Key) {
+			page.Items = append(page.Items, o)
+		}
+	}
+	return page, nil
+}
+
+// Create posts an object and returns it as stored.
+func (c Collection) Create(ctx context.Context, body any) (history.Object, error) {
+	return c.write(ctx, Request{Method: http.MethodPost, Path: c.Path(), Body: body})
+}
+
+// Patch merges a patch into an object and returns it as stored.
+func (c Collection) Patch(ctx context.Context, name string, patch any) (history.Object, error) {
+	return c.write(ctx, Request{Method: http.MethodPatch, Path: c.Path(name), Body: patch})
+}
+
+// Delete deletes an object.
+func (c Collection) Delete(ctx context.Context, name string) error {
+	return c.Client.Do(ctx, Request{Method: http.MethodDelete, Path: c.Path(name)}, nil)
+}
+
+func (c Collection) write(ctx context.Context, r Request) (history.Object, error) {
+	var stored object
+	if err := c.Client.Do(ctx, r, &stored); err != nil {
+		return history.Object{}, err
+	}
+	return stored.summary(c.ByCluster)
+}

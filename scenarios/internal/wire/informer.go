@@ -1,0 +1,205 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+)
+
+// Streaming says what becomes of an informer's requests for a streaming list.
+type Streaming int
+
+const (
+	// AsServed sends them to the server.
+	AsServed Streaming = iota
+	// Refuse answers them with the 422 of a server whose WatchList gate is off.
+	Refuse
+)
+
+// InformerLog is what an informer has asked of the server.
+type InformerLog struct {
+	Request string
+	Sent    time.Time
+	Notes   []Note
+	// Streams and Lists count the attempts to get the whole state, by either way.
+	Streams, Lists int
+	// TooLarge counts the answers that said "too large resource version".
+	TooLarge int
+}
+
+// Informer is a real client-go informer whose requests are recorded.
+type Informer struct {
+	collection Collection
+	resource   dynamic.ResourceInterface
+	streaming  Streaming
+	informer   cache.SharedIndexInformer
+
+	mu  sync.Mutex
+	log InformerLog
+}
+
+// Inform runs an informer on the collection until the context ends.
+func (c Collection) Inform(ctx context.Context, streaming Streaming) (*Informer, error) {
+	config := rest.CopyConfig(c.Client.config)
+	config.WarningHandler = rest.NoWarnings{}
+	client, err := dynamic.NewForConfigAndClient(config, c.Client.http)
+	if err != nil {
+		return nil, fmt.Errorf("making an informer's client: %w", err)
+	}
+	i := &Informer{collection: c, resource: client.Resource(c.Resource).Namespace(c.Namespace), streaming: streaming}
+	i.log = InformerLog{Request: "informer on " + c.Client.Describe(c.Request(Query{})), Sent: time.Now()}
+	source := &cache.ListWatch{ListWithContextFunc: i.list, WatchFuncWithContext: i.watch}
+	i.informer = cache.NewSharedIndexInformer(source, &unstructured.Unstructured{}, 0, cache.Indexers{})
+	go i.informer.RunWithContext(logr.NewContext(ctx, logr.Discard()))
+	return i, nil
+}
+
+// Synced tells whether the informer has had its first state.
+func (i *Informer) Synced() bool { return i.informer.HasSynced() }
+
+// Objects are the recorded objects in the informer's store.
+func (i *Informer) Objects() []history.Object {
+	var objects []history.Object
+	for _, item := range i.informer.GetStore().List() {
+		meta := metadataOf(item.(*unstructured.Unstructured))
+		meta.Name, _, _ = strings.Cut(meta.Name, clusterSeparator)
+		// A bad resource version is the raw watches' to find; here the stamp tells the state.
+		if o, _ := (object{Metadata: meta}).summary(i.collection.ByCluster); i.collection.records(o.Key) {
+			objects = append(objects, o)
+		}
+	}
+	return objects
+}
+
+// Log is what the informer has asked so far.
+func (i *Informer) Log() InformerLog {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	log := i.log
+	log.Notes = slices.Clip(log.Notes)
+	return log
+}
+
+func (i *Informer) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	if options.Continue == "" {
+		i.note(report.MomentRequest, fmt.Sprintf("LIST at resourceVersion %q", options.ResourceVersion), &i.log.Lists)
+	}
+	list, err := i.resource.List(ctx, options)
+	if err != nil {
+		return nil, i.failed(err)
+	}
+	for n := range list.Items {
+		i.reduce(&list.Items[n])
+	}
+	return list, nil
+}
+
+func (i *Informer) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	if options.SendInitialEvents == nil {
+		i.note(report.MomentRequest, "watch from "+options.ResourceVersion, nil)
+	} else {
+		i.note(report.MomentRequest, "streaming list", &i.log.Streams)
+		if i.streaming == Refuse {
+			return nil, i.failed(apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "",
+				field.ErrorList{field.Forbidden(field.NewPath("sendInitialEvents"), "refused by watchmatrix")}))
+		}
+	}
+	events, err := i.resource.Watch(ctx, options)
+	if err != nil {
+		return nil, i.failed(err)
+	}
+	return relay(ctx, events, i.observe), nil
+}
+
+// relay shows each event to observe on its way. Unlike watch.Filter, it ends when its reader stops.
+func relay(ctx context.Context, source watch.Interface, observe func(watch.Event)) watch.Interface {
+	out := make(chan watch.Event)
+	proxy := watch.NewProxyWatcher(out)
+	go func() {
+		defer close(out)
+		defer source.Stop()
+		for {
+			select {
+			case event, open := <-source.ResultChan():
+				if !open {
+					return
+				}
+				observe(event)
+				select {
+				case out <- event:
+				case <-proxy.StopChan():
+					return
+				}
+			case <-proxy.StopChan():
+				return
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return proxy
+}
+
+func (i *Informer) observe(event watch.Event) {
+	o, isObject := event.Object.(*unstructured.Unstructured)
+	switch {
+	case event.Type == watch.Error:
+		_ = i.failed(apierrors.FromObject(event.Object))
+	case isObject && event.Type == watch.Bookmark:
+		marker := o.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
+		rv, _ := parseRV(o.GetResourceVersion())
+		i.note(report.MomentBookmark, history.Event{Type: history.Bookmark, Object: history.Object{RV: rv}, EndMarker: marker}.String(), nil)
+	case isObject:
+		i.reduce(o)
+	}
+}
+
+// clusterSeparator cannot occur in a name.
+const clusterSeparator = "%"
+
+// reduce drops an object's contents. It also puts the logical cluster into the name, as an informer would
+// otherwise merge namesakes.
+func (i *Informer) reduce(o *unstructured.Unstructured) {
+	o.Object = map[string]any{"apiVersion": o.GetAPIVersion(), "kind": o.GetKind(), "metadata": o.Object["metadata"]}
+	o.SetManagedFields(nil)
+	if i.collection.ByCluster {
+		o.SetName(o.GetName() + clusterSeparator + o.GetAnnotations()[clusterAnnotation])
+	}
+}
+
+func (i *Informer) failed(err error) error {
+	status := Status{Message: shorten(err.Error())}
+	if status.TooLarge() {
+		i.note(report.MomentError, status.Message, &i.log.TooLarge)
+	} else {
+		i.note(report.MomentError, status.Message, nil)
+	}
+	return err
+}
+
+func (i *Informer) note(kind report.MomentKind, text string, counter *int) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.log.Notes = append(i.log.Notes, Note{time.Now(), kind, text})
+	if counter != nil {
+		*counter++
+	}
+}

@@ -1,0 +1,96 @@
+package wire
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+)
+
+// The marks by which written objects are recognised.
+const (
+	StampAnnotation = "watchmatrix.io/write"
+	SelectedLabel   = "watchmatrix.io/selected"
+	// PayloadKey is in the object's "data".
+	PayloadKey        = "watchmatrix"
+	clusterAnnotation = "kcp.io/cluster"
+)
+
+// ErrMalformed means that no client could read what the server sent.
+var ErrMalformed = errors.New("malformed answer")
+
+// ErrOpaqueRV means that a resource version is not a number, so that the order of events cannot be judged.
+var ErrOpaqueRV = errors.New("the server's resource versions are not numbers")
+
+// object is the part of any object that is read.
+type object struct {
+	Kind       string
+	APIVersion string
+	Metadata   metadata
+	Data       payload
+}
+
+type metadata struct {
+	Name, Namespace, ResourceVersion string
+	Labels, Annotations              map[string]string
+}
+
+// payload keeps our own entry of "data" and nothing else, whatever shape that has in the user's type.
+type payload string
+
+func (p *payload) UnmarshalJSON(data []byte) error {
+	var ours struct {
+		Value string `json:"watchmatrix"`
+	}
+	if json.Unmarshal(data, &ours) == nil {
+		*p = payload(ours.Value)
+	}
+	return nil
+}
+
+func metadataOf(o metav1.Object) metadata {
+	return metadata{o.GetName(), o.GetNamespace(), o.GetResourceVersion(), o.GetLabels(), o.GetAnnotations()}
+}
+
+func (o object) summary(byCluster bool) (history.Object, error) {
+	meta := o.Metadata
+	stamp, _ := strconv.Atoi(meta.Annotations[StampAnnotation])
+	rv, err := parseRV(meta.ResourceVersion)
+	summary := history.Object{
+		Key:      history.Key{Namespace: meta.Namespace, Name: meta.Name},
+		RV:       rv,
+		Stamp:    history.Stamp(stamp),
+		Selected: meta.Labels[SelectedLabel] == "true",
+		Payload:  string(o.Data),
+	}
+	if byCluster {
+		summary.Cluster = meta.Annotations[clusterAnnotation]
+	}
+	return summary, err
+}
+
+func parseRV(text string) (history.RV, error) {
+	if text == "" {
+		return 0, fmt.Errorf("%w: no resourceVersion", ErrMalformed)
+	}
+	rv, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return 0, ErrOpaqueRV
+	}
+	return history.RV(rv), nil
+}
+
+// classify tells bad JSON from a connection that broke. The decoder's own text may quote the body.
+func classify(err error) error {
+	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("%w: not JSON", ErrMalformed)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%w: the field %q has the wrong type", ErrMalformed, mismatch.Field)
+	}
+	return err
+}

@@ -1,0 +1,85 @@
+package scenarios
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+// Observe reads versions and feature gates from the target's running servers. The etcd version is that of the
+// oldest endpoint. Gates are left out if the user may not read the server's metrics.
+func Observe(ctx context.Context, target Target) (report.Environment, error) {
+	var seen report.Environment
+	client, err := wire.NewClient(target.Config)
+	if err != nil {
+		return seen, err
+	}
+	var version struct{ GitVersion string }
+	if err := client.Do(ctx, wire.Request{Path: "/version"}, &version); err != nil {
+		return seen, fmt.Errorf("asking the API server for its version: %w", err)
+	}
+	// kcp calls itself "v1.31.0+kcp-v0.26.0".
+	seen.Kubernetes.Observed, seen.KCP.Observed, _ = strings.Cut(strings.TrimPrefix(version.GitVersion, "v"), "+kcp-v")
+	if seen.Gates, err = readGates(ctx, client); err != nil {
+		return seen, fmt.Errorf("reading the API server's feature gates: %w", err)
+	}
+	if target.Etcd != nil {
+		oldest, err := store.Oldest(ctx, target.Etcd.ClientConfig())
+		if err != nil {
+			return seen, err
+		}
+		seen.Etcd.Observed = oldest.Version.String()
+	}
+	return seen, nil
+}
+
+const gateMetric = "kubernetes_feature_enabled"
+
+func readGates(ctx context.Context, client *wire.Client) (map[string]bool, error) {
+	// A large cluster has megabytes of other metrics.
+	var samples bytes.Buffer
+	err := client.Read(ctx, wire.Request{Path: "/metrics", Accept: "text/plain"}, func(body io.Reader) error {
+		lines := bufio.NewScanner(body)
+		for lines.Scan() {
+			if bytes.HasPrefix(lines.Bytes(), []byte(gateMetric+"{")) {
+				fmt.Fprintln(&samples, lines.Text())
+			}
+		}
+		return lines.Err()
+	})
+	if code := wire.Code(err); code != 0 && code != http.StatusUnauthorized {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(&samples)
+	if err != nil {
+		return nil, err
+	}
+	relevant := []string{
+		"WatchList", "ConsistentListFromCache", "ListFromCacheSnapshot", "ResilientWatchCacheInitialization",
+		"WatchFromStorageWithoutResourceVersion",
+	}
+	gates := map[string]bool{}
+	for _, sample := range families[gateMetric].GetMetric() {
+		for _, label := range sample.GetLabel() {
+			if label.GetName() == "name" && slices.Contains(relevant, label.GetValue()) {
+				gates[label.GetValue()] = sample.GetUntyped().GetValue() == 1
+			}
+		}
+	}
+	return gates, nil
+}
