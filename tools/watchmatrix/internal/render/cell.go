@@ -1,0 +1,198 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+type cellView struct {
+	report.Cell
+	Planned report.PlannedCell
+	Anchor  string
+	Results []resultView
+}
+
+func newCellView(cell report.Cell, planned report.PlannedCell, anchor string) *cellView {
+	c := &cellView{Cell: cell, Planned: planned, Anchor: anchor}
+	for i := range cell.Results {
+		c.Results = append(c.Results, resultView{&cell.Results[i], c, fmt.Sprintf("%s-%d", anchor, i+1)})
+	}
+	return c
+}
+
+// Status is a cell's entry in the grid, such as "FAIL (known)".
+func Status(cell report.Cell) string {
+	status := cell.Status
+	if status != report.Missing {
+		status = cell.Judge()
+	}
+	word := strings.ToUpper(string(status))
+	has := func(outcome report.Outcome) bool {
+		return slices.ContainsFunc(cell.Results, func(r report.Result) bool { return r.Outcome == outcome && !r.Expected })
+	}
+	switch {
+	case status == report.Fail && !has(report.Fail) && has(report.Pass):
+		return word + " (known, unexpected pass)"
+	case status == report.Fail && !has(report.Fail):
+		return word + " (known)"
+	case status == report.Pass && has(report.Pass):
+		return word + " (unexpected)"
+	default:
+		return word
+	}
+}
+
+func (c *cellView) Badge() string { return Status(c.Cell) }
+
+// Label names the cell by what was observed, such as "k8s 1.35.12 × etcd 3.5.12".
+func (c *cellView) Label() string { return cellsLabel([]*cellView{c}) }
+
+// cellsLabel names cells that differ only in the version of their API server.
+func cellsLabel(cells []*cellView) string {
+	first := cells[0]
+	versions := strings.Join(distinct(cells, func(c *cellView) string { return version(c.server()) }), ", ")
+	pair := words(" × ", prefixed(first.product()+" ", versions), prefixed("etcd ", version(first.Etcd)))
+	if pair == "" {
+		return cmp.Or(first.Planned.Name, string(first.ID))
+	}
+	return words(" ", pair, bracketed(first.Planned.Name))
+}
+
+func version(c report.Component) string { return cmp.Or(c.Observed, c.Requested) }
+
+func (c *cellView) product() string {
+	if version(c.KCP) != "" {
+		return "kcp"
+	}
+	return "k8s"
+}
+
+func (c *cellView) server() report.Component {
+	if version(c.KCP) != "" {
+		return c.KCP
+	}
+	return c.Kubernetes
+}
+
+// WatchList tells how the cell's streaming lists were answered, such as "refused, fell back".
+func (c *cellView) WatchList() string {
+	var answers []string
+	for _, answer := range []report.WatchList{report.Streamed, report.Refused, report.FellBack} {
+		if slices.ContainsFunc(c.Results, func(r resultView) bool { return r.WatchList == answer }) {
+			answers = append(answers, watchListWords(answer))
+		}
+	}
+	return strings.Join(answers, ", ")
+}
+
+func watchListWords(answer report.WatchList) string {
+	return strings.ReplaceAll(string(answer), "-", " ")
+}
+
+// Tally counts the results, such as "12 passed, 7 failed".
+func (c *cellView) Tally() string { return tally(c.Count(), "%[2]d %[1]s") }
+
+// tally words each outcome that occurred; the format takes its verb and its count.
+func tally(count map[report.Outcome]int, format string) string {
+	var parts []string
+	for _, outcome := range []report.Outcome{report.Pass, report.Fail, report.Error, report.Skip} {
+		if count[outcome] > 0 {
+			parts = append(parts, fmt.Sprintf(format, verb(outcome), count[outcome]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func verb(outcome report.Outcome) string {
+	switch outcome {
+	case report.Pass:
+		return "passed"
+	case report.Fail:
+		return "failed"
+	case report.Skip:
+		return "skipped"
+	default:
+		return "not judged"
+	}
+}
+
+// OwnTrouble is what is wrong with the cell itself, beyond its results.
+func (c *cellView) OwnTrouble() string {
+	switch {
+	case c.Status == report.Missing:
+		return "no result was found: the cell's job did not finish, or its folder was left out of the merge"
+	case c.Problem != "":
+		return c.Problem
+	case c.Status == report.Error && c.Count()[report.Error] == 0:
+		return "no scenario passed or failed, so the cell shows nothing"
+	}
+	return ""
+}
+
+// asResult lets the cell's own trouble be told in the same way as a scenario's.
+func (c *cellView) asResult() resultView {
+	return resultView{&report.Result{Outcome: c.Status, Message: c.OwnTrouble()}, c, c.Anchor}
+}
+
+// troubles is everything in the cell but its expected passes.
+func (c *cellView) troubles() []resultView {
+	troubles := filter(c.Results, func(r resultView) bool { return r.isTrouble() && !r.isCutShort() })
+	if c.OwnTrouble() != "" {
+		troubles = append(troubles, c.asResult())
+	}
+	return troubles
+}
+
+// Findings are the cell's failures, errors and unexpected passes.
+func (c *cellView) Findings() []finding {
+	return newFindings(filter(c.troubles(), resultView.NeedsAttention))
+}
+
+// Untroubled are the scenarios that no finding of the cell tells.
+func (c *cellView) Untroubled() []resultView {
+	return filter(c.Scenarios(), func(r resultView) bool { return !r.NeedsAttention() || r.isCutShort() })
+}
+
+// Scenarios are the results that are not one of many resources.
+func (c *cellView) Scenarios() []resultView {
+	return filter(c.Results, func(r resultView) bool { return r.Resource == "" })
+}
+
+type fact struct {
+	Name   string
+	Values []string
+}
+
+// Provenance is what a reader needs to tell exactly what was tested.
+func (c *cellView) Provenance() []fact {
+	var facts []fact
+	add := func(name string, values ...string) {
+		if values = filter(values, func(v string) bool { return v != "" }); len(values) > 0 {
+			facts = append(facts, fact{name, values})
+		}
+	}
+	addServer := func(name string, server report.Component) {
+		add(name, words(" ", server.Observed, bracketed(prefixed("requested: ", server.Requested))), server.Image, server.Digest)
+		add(name+" flags", server.Flags...)
+	}
+	add("Cell", string(c.ID))
+	add("Settings", c.Planned.Settings...)
+	add("Backend", words(" ", c.Backend, bracketed(c.BackendReason)))
+	addServer("Kubernetes", c.Kubernetes)
+	addServer("kcp", c.KCP)
+	addServer("etcd", c.Etcd)
+	var gates []string
+	for _, gate := range slices.Sorted(maps.Keys(c.Gates)) {
+		gates = append(gates, fmt.Sprintf("%s=%t", gate, c.Gates[gate]))
+	}
+	add("Feature gates", gates...)
+	if !c.Started.IsZero() {
+		add("Started", timestamp(c.Started)+", took "+duration(float64(c.DurationMS)))
+	}
+	return facts
+}

@@ -1,0 +1,40 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+// Files writes the report as JSON, Markdown, HTML and JUnit XML into the folder of a report.Dir.
+func Files(dir string, r report.Report, options Options) error {
+	v := newView(r, options)
+	for _, file := range []struct {
+		name   string
+		render func() ([]byte, error)
+	}{
+		{report.JSONFile, func() ([]byte, error) {
+			data, err := json.MarshalIndent(r, "", "  ")
+			return append(data, '\n'), err
+		}},
+		{report.MarkdownFile, func() ([]byte, error) {
+			return fmt.Appendf(nil, "<!-- %s -->\n\n%s%s", report.Signature, markdownSummary(v), markdownCells(v)), nil
+		}},
+		{report.HTMLFile, func() ([]byte, error) { return page(v) }},
+		{report.JUnitFile, func() ([]byte, error) { return junit(v) }},
+	} {
+		path := filepath.Join(dir, file.name)
+		data, err := file.render()
+		if err == nil {
+			err = renameio.WriteFile(path, data, 0o644, renameio.WithTempDir(dir))
+		}
+		if err != nil {
+			return fmt.Errorf("writing %s: %w", path, err)
+		}
+	}
+	return nil
+}

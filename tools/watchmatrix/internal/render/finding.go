@@ -1,0 +1,178 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+// finding is a cause, told once, with everything that it accounts for.
+type finding struct {
+	Outcome  report.Outcome
+	Cause    string
+	CauseID  report.CauseID
+	Remedies []string
+	KnownAs  []string
+	Links    []string
+	Results  []resultView
+	Symptoms []symptom
+}
+
+// symptom is the results in which one scenario went wrong in one way. The first stands for them all.
+type symptom struct {
+	resultView
+	Results []resultView
+}
+
+func newFindings(results []resultView) []finding {
+	var findings []finding
+	for _, group := range groupBy(results, findingKeyOf) {
+		f := finding{
+			Outcome:  group[0].Outcome,
+			Cause:    group[0].cause(),
+			CauseID:  group[0].CauseID,
+			Remedies: distinct(group, resultView.remedy),
+			KnownAs:  distinct(group, resultView.knownAs),
+			Links:    distinct(group, resultView.link),
+			Results:  group,
+		}
+		for _, alike := range groupBy(group, symptomKeyOf) {
+			f.Symptoms = append(f.Symptoms, symptom{alike[0], alike})
+		}
+		findings = append(findings, f)
+	}
+	slices.SortStableFunc(findings, func(a, b finding) int { return b.urgency() - a.urgency() })
+	return findings
+}
+
+type findingKey struct {
+	outcome report.Outcome
+	cause   string
+	// seen keeps apart what has no cause to share.
+	seen string
+}
+
+func findingKeyOf(r resultView) findingKey {
+	key := findingKey{outcome: r.Outcome, cause: r.cause()}
+	switch {
+	case key.cause != "":
+	case r.Resource != "":
+		// Its message names the resource, and would make a finding of each.
+		key.seen = fmt.Sprint(r.Scenario, " ", r.Violation, " ", r.status())
+	default:
+		key.seen = r.Message
+	}
+	return key
+}
+
+type symptomKey struct {
+	scenario  report.ScenarioID
+	violation report.Violation
+	mark      string
+}
+
+func symptomKeyOf(r resultView) symptomKey { return symptomKey{r.Scenario, r.Violation, r.Mark()} }
+
+// IsKnown holds if known issues expected all of it.
+func (f finding) IsKnown() bool {
+	return f.Outcome == report.Fail && !slices.ContainsFunc(f.Results, func(r resultView) bool { return !r.Expected })
+}
+
+// urgency puts what turned the run red before what was known.
+func (f finding) urgency() int {
+	if f.IsKnown() {
+		return 0
+	}
+	return gravity(f.Outcome)
+}
+
+func (f finding) Badge() string { return f.Results[0].Badge() }
+
+// Mark is the mark that all the results share, if they do.
+func (f finding) Mark() string {
+	if len(groupBy(f.Symptoms, symptom.Mark)) > 1 {
+		return "partly known"
+	}
+	return f.Symptoms[0].Mark()
+}
+
+// Headline says where and what: by name if there is one of it, else by number.
+func (f finding) Headline() string {
+	cells := cellsOf(f.Results)
+	where := plural(len(cells), "cell")
+	if len(cells) == 1 {
+		where = cells[0].Label()
+	}
+	what := f.Results[0].Name()
+	if scenarios := distinct(f.Results, func(r resultView) report.ScenarioID { return r.Scenario }); len(scenarios) > 1 {
+		what = plural(len(scenarios), "scenario")
+	} else if resources := (api{Results: f.Results}).Resources(); len(resources) > 1 {
+		what = fmt.Sprintf("%s on %d resources", scenarios[0], len(resources))
+	}
+	return words("  ", where, what)
+}
+
+// Rerun is a command that reproduces the finding.
+func (f finding) Rerun() string { return f.Results[0].Rerun }
+
+// sharesMessage holds if there is no cause, and one message says it all.
+func (f finding) sharesMessage() bool {
+	return f.Cause == "" && len(groupBy(f.Results, func(r resultView) string { return r.Message })) == 1
+}
+
+func cellsOf(results []resultView) []*cellView {
+	return distinct(results, func(r resultView) *cellView { return r.Cell })
+}
+
+// PerCell is the symptom's first result in each cell.
+func (s symptom) PerCell() []resultView {
+	var firsts []resultView
+	for _, group := range groupBy(s.Results, func(r resultView) *cellView { return r.Cell }) {
+		firsts = append(firsts, group[0])
+	}
+	return firsts
+}
+
+// Where names the symptom's cells, a line for each etcd.
+func (s symptom) Where() []string {
+	type column struct{ product, etcd, name, runs string }
+	var lines []string
+	for _, group := range groupBy(s.PerCell(), func(r resultView) column {
+		return column{r.Cell.product(), version(r.Cell.Etcd), r.Cell.Planned.Name, r.Runs()}
+	}) {
+		lines = append(lines, words(": ", cellsLabel(cellsOf(group)), group[0].Runs()))
+	}
+	return lines
+}
+
+// APIs are the resources that show the symptom.
+func (s symptom) APIs() []api {
+	return byAPI(filter(s.Results, func(r resultView) bool { return r.Resource != "" }))
+}
+
+// The most that the terminal and Markdown list; the HTML and JSON hold everything.
+const (
+	listedAPIs      = 25
+	listedResources = 6
+)
+
+func apiLines(apis []api) []string {
+	var lines []string
+	for _, a := range apis[:min(len(apis), listedAPIs)] {
+		lines = append(lines, a.Name+": "+firstFew(a.Resources(), listedResources))
+	}
+	if rest := len(apis) - listedAPIs; rest > 0 {
+		lines = append(lines, fmt.Sprintf("and %s, listed in %s", plural(rest, "more APIService"), report.HTMLFile))
+	}
+	return lines
+}
+
+func isWebLink(link string) bool {
+	return (strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://")) &&
+		!strings.ContainsAny(link, " <>\\|`") && Clean(link) == link
+}
+
+// Title is the headline for formats that fold spaces.
+func (f finding) Title() string { return strings.Replace(f.Headline(), "  ", ", ", 1) }

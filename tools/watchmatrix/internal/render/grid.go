@@ -1,0 +1,74 @@
+package render
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+)
+
+// grid has a column for each etcd, and a row for each API server and cell name.
+type grid struct {
+	Columns []string
+	Rows    []gridRow
+}
+
+type gridRow struct {
+	Server, Name string
+	// Cells has nil where no such cell was planned.
+	Cells []*cellView
+}
+
+func (r gridRow) Label() string { return words(" ", r.Server, bracketed(r.Name)) }
+
+func newGrid(cells []*cellView) grid {
+	var etcds []string
+	for _, column := range groupBy(cells, func(c *cellView) string { return c.Etcd.Requested }) {
+		etcds = append(etcds, column[0].Etcd.Requested)
+	}
+	slices.SortStableFunc(etcds, compareVersions)
+
+	var g grid
+	for _, etcd := range etcds {
+		column := filter(cells, func(c *cellView) bool { return c.Etcd.Requested == etcd })
+		g.Columns = append(g.Columns, "etcd "+heading(etcd, distinct(column, func(c *cellView) string { return c.Etcd.Observed })))
+	}
+	type rowKey struct{ product, version, name string }
+	for _, row := range groupBy(cells, func(c *cellView) rowKey { return rowKey{c.product(), c.server().Requested, c.Planned.Name} }) {
+		observed := distinct(row, func(c *cellView) string { return c.server().Observed })
+		server := row[0].product() + " " + heading(row[0].server().Requested, observed)
+		shared := gridRow{server, row[0].Planned.Name, make([]*cellView, len(etcds))}
+		g.Rows = append(g.Rows, shared)
+		for _, cell := range row {
+			column, into := slices.Index(etcds, cell.Etcd.Requested), shared
+			if shared.Cells[column] != nil {
+				// No cell may hide another: only its ID tells this one apart.
+				into = gridRow{server, string(cell.ID), make([]*cellView, len(etcds))}
+				g.Rows = append(g.Rows, into)
+			}
+			into.Cells[column] = cell
+		}
+	}
+	return g
+}
+
+// heading is the version that was asked for, or failing that the one observed.
+func heading(requested string, observed []string) string {
+	switch {
+	case requested != "":
+		return requested
+	case len(observed) == 1:
+		return observed[0]
+	default:
+		return "unknown"
+	}
+}
+
+func compareVersions(a, b string) int {
+	first, errA := semver.NewVersion(a)
+	second, errB := semver.NewVersion(b)
+	if errA != nil || errB != nil {
+		return strings.Compare(a, b)
+	}
+	return first.Compare(second)
+}

@@ -1,0 +1,139 @@
+// Package render writes a report for people and for other programs. All formats are drawn from one
+// view, which groups and words the results; each format lays it out and escapes it in its own way.
+package render
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+// Options say how a report is judged and shown.
+type Options struct {
+	// Strict counts known failures against the run.
+	Strict bool
+	// Color lets Text use terminal colours.
+	Color bool
+}
+
+// view holds text as it came: whoever prints a field escapes it.
+type view struct {
+	Title   string
+	IsCheck bool
+	Strict  bool
+	Tool    string
+	Started string
+	// Gaps are the reasons why this is no qualification.
+	Gaps     []string
+	Verdict  report.Verdict
+	Cells    []*cellView
+	Grid     grid
+	Findings []finding
+	Skips    []finding
+	Baseline *baselineView
+}
+
+func newView(r report.Report, options Options) view {
+	v := view{
+		IsCheck: r.Plan.AlwaysStrict,
+		Strict:  options.Strict || r.Plan.AlwaysStrict,
+		Tool:    r.Plan.Tool,
+		Started: timestamp(r.Started()),
+		Gaps:    r.Gaps(),
+		Verdict: r.Verdict(options.Strict),
+	}
+	switch {
+	case v.IsCheck:
+		v.Title, v.Gaps = "Cluster check", r.Plan.Partial
+	case len(v.Gaps) > 0:
+		v.Title = "Partial run"
+	default:
+		v.Title = "Qualification report"
+	}
+	var results []resultView
+	for i, cell := range r.Cells {
+		planned, _ := r.Plan.Cell(cell.ID)
+		c := newCellView(cell, planned, fmt.Sprintf("cell-%d", i+1))
+		v.Cells = append(v.Cells, c)
+		results = append(results, c.troubles()...)
+	}
+	v.Grid = newGrid(v.Cells)
+	findings := newFindings(results)
+	v.Findings = filter(findings, func(f finding) bool { return f.Outcome != report.Skip })
+	v.Skips = filter(findings, func(f finding) bool { return f.Outcome == report.Skip })
+	if r.Baseline != nil {
+		v.Baseline = newBaselineView(*r.Baseline)
+	}
+	return v
+}
+
+// Caveat introduces the gaps.
+func (v view) Caveat() string {
+	if v.IsCheck {
+		return "Partial check"
+	}
+	return "Partial run, not a qualification"
+}
+
+// Conclusion names the exit status in a word or two.
+func (v view) Conclusion() string {
+	switch v.Verdict.ExitStatus {
+	case report.ExitAsExpected:
+		return "As expected"
+	case report.ExitUnexpected:
+		return "Failed"
+	default:
+		return "Incomplete"
+	}
+}
+
+// Tone is the outcome whose colour the verdict takes.
+func (v view) Tone() report.Outcome {
+	switch v.Verdict.ExitStatus {
+	case report.ExitAsExpected:
+		return report.Pass
+	case report.ExitUnexpected:
+		return report.Fail
+	default:
+		return report.Error
+	}
+}
+
+// Byline says what made the report, and when.
+func (v view) Byline() string {
+	backends := distinct(v.Cells, func(c *cellView) string { return c.Backend })
+	return words(" · ", prefixed("watchmatrix ", v.Tool), v.Started, prefixed("backend: ", firstFew(backends, len(backends))))
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+func bracketed(text string) string {
+	if text == "" {
+		return ""
+	}
+	return "(" + text + ")"
+}
+
+func timestamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format("2006-01-02 15:04 UTC")
+}
+
+func duration(ms float64) string {
+	switch size := max(ms, -ms); {
+	case size >= 1000:
+		return fmt.Sprintf("%.1f s", ms/1000)
+	case size >= 10 || ms == float64(int(ms)):
+		return fmt.Sprintf("%.0f ms", ms)
+	default:
+		return fmt.Sprintf("%.1f ms", ms)
+	}
+}
