@@ -55,11 +55,15 @@ func (l logFile) tail() string {
 	return string(text)
 }
 
-// lastLines is the end of the log, for a message. A usage text or a stack trace would bury the cause,
-// so indented lines are left out and the last complaint is kept however far back it is.
 func (l logFile) lastLines() string {
+	return LastLines(l.path, l.tail())
+}
+
+// LastLines is the end of a log, for a message. A usage text or a stack trace would bury the cause,
+// so indented lines are left out and the last complaint is kept however far back it is.
+func LastLines(title, log string) string {
 	var lines []string
-	for line := range strings.Lines(l.tail()) {
+	for line := range strings.Lines(log) {
 		if line = strings.TrimRight(line, "\r\n"); line != "" && line[0] != ' ' && line[0] != '\t' {
 			lines = append(lines, line)
 		}
@@ -75,7 +79,7 @@ func (l logFile) lastLines() string {
 			break
 		}
 	}
-	text := "the end of " + l.path + ":"
+	text := "the end of " + title + ":"
 	for _, line := range shown {
 		if len(line) > lineWidth {
 			line = strings.ToValidUTF8(line[:lineWidth/2]+" … "+line[len(line)-lineWidth/2:], "")

@@ -21,7 +21,8 @@ const (
 	startAttempts       = 5
 )
 
-var errPortTaken = errors.New("a port was taken")
+// ErrPortTaken says that another program took a port between its choice and its use.
+var ErrPortTaken = errors.New("a port was taken")
 
 // Port is a TCP port on Loopback.
 type Port int
@@ -42,7 +43,7 @@ func WithPorts(ctx context.Context, count int, start func([]Port) error) error {
 		if err != nil {
 			return err
 		}
-		if err := start(ports); !errors.Is(err, errPortTaken) || attempt == startAttempts {
+		if err := start(ports); !errors.Is(err, ErrPortTaken) || attempt == startAttempts {
 			return err
 		}
 	}

@@ -184,7 +184,7 @@ func (p *Process) Terminate(grace time.Duration) {
 func (p *Process) death(what string) error {
 	err := fmt.Errorf("%s %s (%s)\n%s", p.name, what, p.exit, p.log.lastLines())
 	if strings.Contains(p.log.tail(), syscall.EADDRINUSE.Error()) {
-		return fmt.Errorf("%w: %w", errPortTaken, err)
+		return fmt.Errorf("%w: %w", ErrPortTaken, err)
 	}
 	return err
 }

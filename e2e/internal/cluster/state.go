@@ -19,6 +19,9 @@ const backendFile = "backend"
 // ErrInUse says that a cluster's owner is still alive.
 var ErrInUse = errors.New("a live run still uses it")
 
+// ErrLeftBehind says that a failed Create could not remove all that it had made. The folder is then kept for Remove.
+var ErrLeftBehind = errors.New("part of the cluster is left behind")
+
 // State is the private folder of a named cluster. Whoever holds it holds a lock, which ends with the process.
 type State struct {
 	Name string

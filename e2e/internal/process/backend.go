@@ -1,0 +1,54 @@
+// Package process runs a cell's real servers as child processes on loopback.
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/matrix"
+)
+
+// Backend is the process backend.
+type Backend struct{}
+
+// Refusal implements cluster.Backend.
+func (Backend) Refusal(cell matrix.Cell) error {
+	if cell.Images != (matrix.Images{}) {
+		return errors.New("the process backend runs no images: name binaries instead, or use --backend kind")
+	}
+	for _, member := range cell.EtcdMembers {
+		if ip := net.ParseIP(member.AdvertiseHost); ip != nil && !ip.IsLoopback() {
+			return fmt.Errorf("the process backend stays on loopback, so no etcd member can advertise %s", ip)
+		}
+	}
+	return cluster.RefuseWiring(cell)
+}
+
+// Prepare implements cluster.Backend.
+func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
+	for _, member := range cluster.EtcdMembers(spec.Cell) {
+		if _, err := etcdProgram(ctx, spec, member.Version); err != nil {
+			return err
+		}
+	}
+	_, err := serverProgram(ctx, spec)
+	return err
+}
+
+// Create implements cluster.Backend.
+func (Backend) Create(ctx context.Context, spec cluster.Spec) (cluster.Cluster, error) {
+	plane, err := startControlPlane(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return plane, nil
+}
+
+// Remove implements cluster.Backend.
+func (Backend) Remove(ctx context.Context, _, stateDir string) error {
+	return child.Sweep(ctx, stateDir)
+}

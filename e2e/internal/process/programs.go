@@ -1,0 +1,66 @@
+package process
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+
+	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/matrix"
+)
+
+// serverProgram is the cell's kube-apiserver or kcp.
+func serverProgram(ctx context.Context, spec cluster.Spec) (binaries.Binary, error) {
+	program, version, own := binaries.KubeAPIServer, spec.Cell.Kubernetes, spec.Cell.Binaries.APIServer
+	if !spec.Cell.KCP.IsZero() {
+		program, version, own = binaries.KCP, spec.Cell.KCP, spec.Cell.Binaries.KCP
+	}
+	if own != "" {
+		return ownProgram(own, version)
+	}
+	return spec.Binaries.Get(ctx, program, version)
+}
+
+// etcdProgram is etcd at a version. The user's own binary stands for the cell's version only.
+func etcdProgram(ctx context.Context, spec cluster.Spec, version matrix.Version) (binaries.Binary, error) {
+	if spec.Cell.Binaries.Etcd == "" || version != spec.Cell.Etcd {
+		return spec.Binaries.Get(ctx, binaries.Etcd, version)
+	}
+	binary, err := ownProgram(spec.Cell.Binaries.Etcd, version)
+	if err != nil {
+		return binary, err
+	}
+	// Flags are spelled for what the binary is, so that a wrong one starts and is then reported as wrong.
+	output, _ := exec.CommandContext(ctx, binary.Path, "--version").Output() // if it cannot run, its start will say why
+	if own, err := matrix.ParseVersion(regexp.MustCompile(`\d+\.\d+\.\d+`).FindString(string(output))); err == nil {
+		binary.Version = own
+	}
+	return binary, nil
+}
+
+func ownProgram(path string, version matrix.Version) (binaries.Binary, error) {
+	absolute, err := filepath.Abs(path)
+	if err == nil {
+		_, err = exec.LookPath(absolute)
+	}
+	if err != nil {
+		return binaries.Binary{}, fmt.Errorf("the cell's own binary cannot be run: %w", err)
+	}
+	file, err := os.Open(absolute)
+	if err != nil {
+		return binaries.Binary{}, fmt.Errorf("reading the cell's own binary: %w", err)
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return binaries.Binary{}, fmt.Errorf("reading the cell's own binary: %w", err)
+	}
+	return binaries.Binary{Path: absolute, Version: version, SHA256: hex.EncodeToString(hash.Sum(nil))}, nil
+}

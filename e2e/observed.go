@@ -1,0 +1,84 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
+)
+
+// observe reads a cluster back from its servers and holds it to the cell.
+func observe(ctx context.Context, running cluster.Cluster, cell matrix.Cell) (report.Environment, error) {
+	seen, err := scenarios.Observe(ctx, running.Target())
+	if err != nil {
+		return report.Environment{}, fmt.Errorf("reading the cluster's versions: %w", err)
+	}
+	if err := mismatch(cell, seen); err != nil {
+		return report.Environment{}, fmt.Errorf("the cluster is not what the cell asks for: %w", err)
+	}
+	env := running.Provenance()
+	env.Kubernetes.Requested, env.Kubernetes.Observed = cell.Kubernetes.String(), seen.Kubernetes.Observed
+	env.KCP.Requested, env.KCP.Observed = cell.KCP.String(), seen.KCP.Observed
+	env.Etcd.Requested, env.Etcd.Observed = cell.Etcd.String(), seen.Etcd.Observed
+	env.Gates = seen.Gates
+	return env, nil
+}
+
+func mismatch(cell matrix.Cell, seen report.Environment) error {
+	problems := []error{
+		versionMismatch("Kubernetes", cell.Kubernetes, seen.Kubernetes.Observed),
+		versionMismatch("kcp", cell.KCP, seen.KCP.Observed),
+		versionMismatch("etcd", oldestEtcd(cell), seen.Etcd.Observed),
+	}
+	asked := askedGates(cell.APIServerArgs)
+	for _, gate := range slices.Sorted(maps.Keys(asked)) {
+		if on, observed := seen.Gates[gate]; observed && on != asked[gate] {
+			problems = append(problems, fmt.Errorf("asked for %s=%t, but the API server runs with %s=%t", gate, asked[gate], gate, on))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func versionMismatch(server string, asked matrix.Version, observed string) error {
+	if asked.IsZero() {
+		return nil
+	}
+	version, err := matrix.ParseVersion(observed)
+	if err != nil {
+		return fmt.Errorf("asked for %s %s, but the server gives its version as %q", server, asked, observed)
+	}
+	if !asked.Accepts(version) {
+		return fmt.Errorf("asked for %s %s, but %s runs", server, asked, version)
+	}
+	return nil
+}
+
+// oldestEtcd is the version that the store as a whole must be seen at.
+func oldestEtcd(cell matrix.Cell) matrix.Version {
+	return slices.MinFunc(cluster.EtcdMembers(cell), func(a, b matrix.EtcdMember) int { return a.Version.Compare(b.Version) }).Version
+}
+
+func askedGates(args []string) map[string]bool {
+	gates := map[string]bool{}
+	for _, arg := range args {
+		list, isGates := strings.CutPrefix(arg, "--feature-gates=")
+		if !isGates {
+			continue
+		}
+		for setting := range strings.SplitSeq(list, ",") {
+			gate, value, _ := strings.Cut(setting, "=")
+			if on, err := strconv.ParseBool(strings.TrimSpace(value)); err == nil {
+				gates[strings.TrimPrefix(strings.TrimSpace(gate), "kube:")] = on
+			}
+		}
+	}
+	return gates
+}
