@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/kind"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/process"
 )
 
@@ -35,5 +36,8 @@ func ParseBackend(name string) (Backend, error) {
 
 // driver is the implementation of Kind or Process.
 func (b Backend) driver() cluster.Backend {
+	if b == Kind {
+		return kind.Backend{}
+	}
 	return process.Backend{}
 }

@@ -1,0 +1,100 @@
+package kind
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
+)
+
+const etcdDialTimeout = 10 * time.Second
+
+// kindCluster is a cell on kind.
+type kindCluster struct {
+	spec   cluster.Spec
+	node   node
+	images images
+	ports  ports
+
+	admin   *rest.Config
+	etcdTLS *tls.Config
+	health  health
+}
+
+// connect takes the credentials of a cluster that is up.
+func (c *kindCluster) connect(ctx context.Context) (err error) {
+	if c.admin, err = clientcmd.BuildConfigFromFlags("", c.Kubeconfig()); err != nil {
+		return fmt.Errorf("reading its kubeconfig: %w", err)
+	}
+	etcdClient := &rest.Config{Host: c.ports.etcd.URL()}
+	// They are kept as files for the user of a kept cluster.
+	for _, key := range []struct {
+		inNode, here string
+		field        *string
+	}{
+		{"etcd/ca.crt", "etcd-ca.crt", &etcdClient.CAFile},
+		{"apiserver-etcd-client.crt", "etcd-client.crt", &etcdClient.CertFile},
+		{"apiserver-etcd-client.key", "etcd-client.key", &etcdClient.KeyFile},
+	} {
+		*key.field = filepath.Join(c.spec.StateDir, key.here)
+		pem, err := c.node.exec(ctx, "cat", nodePKIDir+"/"+key.inNode)
+		if err == nil {
+			err = os.WriteFile(*key.field, []byte(pem+"\n"), 0o600)
+		}
+		if err != nil {
+			return fmt.Errorf("copying %s from the node: %w", key.inNode, err)
+		}
+	}
+	if err = rest.LoadTLSFiles(etcdClient); err == nil {
+		c.etcdTLS, err = rest.TLSConfigFor(etcdClient)
+	}
+	if err != nil {
+		return fmt.Errorf("reading etcd's client certificate: %w", err)
+	}
+	return c.startHealth(ctx)
+}
+
+// Kubeconfig implements cluster.Cluster.
+func (c *kindCluster) Kubeconfig() string { return filepath.Join(c.spec.StateDir, "kubeconfig") }
+
+// Target implements cluster.Cluster.
+func (c *kindCluster) Target() scenarios.Target {
+	return scenarios.Target{Config: rest.CopyConfig(c.admin), Etcd: c}
+}
+
+// ClientConfig implements scenarios.Etcd.
+func (c *kindCluster) ClientConfig() clientv3.Config {
+	return clientv3.Config{Endpoints: []string{c.ports.etcd.URL()}, TLS: c.etcdTLS.Clone(), DialTimeout: etcdDialTimeout}
+}
+
+// Disposable implements scenarios.Etcd.
+func (c *kindCluster) Disposable() bool { return true }
+
+// Provenance implements cluster.Cluster. It leaves out the flags that are the same in every cell.
+func (c *kindCluster) Provenance() report.Environment {
+	node, etcd := c.images.node, c.images.etcd
+	return report.Environment{
+		Kubernetes: report.Component{Image: withoutDigest(node.Name), Digest: node.Digest, Flags: slices.Clone(c.spec.Cell.APIServerArgs)},
+		Etcd:       report.Component{Image: withoutDigest(etcd.Name), Digest: etcd.Digest, Flags: c.etcdSettings()},
+	}
+}
+
+// Stop implements cluster.Cluster.
+func (c *kindCluster) Stop(ctx context.Context) error {
+	c.health.close()
+	if err := c.saveServerLogs(ctx); err != nil {
+		c.spec.Binaries.Progressf("the logs of %s could not be saved: %v", c.spec.Name, err)
+	}
+	return c.node.remove(ctx)
+}

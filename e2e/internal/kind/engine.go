@@ -1,0 +1,120 @@
+package kind
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// Engine is the command of a container engine.
+type Engine string
+
+// The engines, in the order in which kind itself prefers them.
+const (
+	Docker Engine = "docker"
+	Podman Engine = "podman"
+)
+
+const (
+	// engineVariable is kind's own way to choose an engine.
+	engineVariable = "KIND_EXPERIMENTAL_PROVIDER"
+	answerTimeout  = 8 * time.Second
+	// pipeGrace bounds the wait for a killed client's children to let go of its output.
+	pipeGrace = time.Second
+)
+
+// ErrNoEngine says that neither Docker nor Podman answered.
+var ErrNoEngine = errors.New("no container engine answers")
+
+// FindEngine returns the first engine that answers.
+func FindEngine(ctx context.Context) (Engine, error) {
+	candidates := []Engine{Docker, Podman}
+	switch chosen := Engine(os.Getenv(engineVariable)); chosen {
+	case "":
+	case Docker, Podman:
+		candidates = []Engine{chosen}
+	default:
+		return "", fmt.Errorf("%w (%s is %q: want docker or podman)", ErrNoEngine, engineVariable, chosen)
+	}
+	var reasons []string
+	for _, engine := range candidates {
+		err := engine.probe(ctx)
+		if err == nil {
+			return engine, nil
+		}
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		}
+		reasons = append(reasons, err.Error())
+	}
+	return "", fmt.Errorf("%w (%s)", ErrNoEngine, strings.Join(reasons, "; "))
+}
+
+func (e Engine) probe(ctx context.Context) error {
+	if _, err := exec.LookPath(string(e)); err != nil {
+		return fmt.Errorf("%s is not installed", e)
+	}
+	if host := os.Getenv("DOCKER_HOST"); e == Docker && isRemote(host) {
+		return errors.New("DOCKER_HOST names another machine, where a node's ports would be out of reach")
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, fmt.Errorf("no answer in %s", answerTimeout))
+	defer cancel()
+	if e == Docker {
+		if version, _ := e.Run(ctx, "--version"); strings.HasPrefix(version, "podman") {
+			return errors.New("docker is a stand-in for podman")
+		}
+	}
+	_, err := e.Run(ctx, "ps", "--quiet", "--filter", "label="+clusterLabel)
+	return err
+}
+
+func isRemote(dockerHost string) bool {
+	address, err := url.Parse(dockerHost)
+	if err != nil || address.Scheme != "tcp" && address.Scheme != "ssh" {
+		return false
+	}
+	return address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback()
+}
+
+// Run runs the engine's command and returns its output without the final newline.
+func (e Engine) Run(ctx context.Context, args ...string) (string, error) {
+	var output strings.Builder
+	err := e.Stream(ctx, nil, &output, args...)
+	return strings.TrimSpace(output.String()), err
+}
+
+// Stream runs the engine's command between two streams, either of which may be nil.
+func (e Engine) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, string(e), args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdin, stdout, &stderr, pipeGrace
+	err := cmd.Run()
+	if err == nil {
+		return nil
+	}
+	if complaint := lastComplaint(stderr.String()); ctx.Err() != nil {
+		err = context.Cause(ctx)
+	} else if complaint != "" {
+		err = errors.New(complaint)
+	}
+	return fmt.Errorf("%s %s: %w", e, args[0], err)
+}
+
+// lastComplaint skips the warnings before an engine's error, and the pointer to its help after it.
+func lastComplaint(stderr string) string {
+	var complaint string
+	for line := range strings.Lines(stderr) {
+		if line = strings.TrimSpace(line); line != "" && !strings.Contains(line, "--help") {
+			complaint = strings.TrimPrefix(line, "Error: ")
+		}
+	}
+	return complaint
+}
