@@ -18,6 +18,10 @@ type Target struct {
 	Etcd            Etcd
 	Aggregator      Aggregator
 	LogicalClusters LogicalClusters
+	Replicas        Replicas
+	Upgrades        Upgrades
+	// MemberDialer reaches the addresses that etcd's members advertise. By default this machine's network does.
+	MemberDialer Dialer
 }
 
 // Subject is a type that scenarios write and watch.

@@ -31,8 +31,18 @@ type Family struct {
 	// Detach lets the servers outlive this process.
 	Detach bool
 
-	mu      sync.Mutex
-	members []*Process
+	mu       sync.Mutex
+	members  []*Process
+	branches []*Family
+}
+
+// Branch gives a family whose servers can be ended by themselves. They count as this family's too.
+func (f *Family) Branch() *Family {
+	branch := &Family{StateDir: f.StateDir, LogDir: f.LogDir}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.branches = append(f.branches, branch)
+	return branch
 }
 
 // Command is a server to start. It runs in the caller's working folder.
@@ -103,6 +113,9 @@ func (f *Family) Health() error {
 		default:
 		}
 	}
+	for _, branch := range f.branches {
+		deaths = append(deaths, branch.Health())
+	}
 	return errors.Join(deaths...)
 }
 
@@ -110,10 +123,13 @@ func (f *Family) Health() error {
 func (f *Family) Kill() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	for _, branch := range f.branches {
+		branch.Kill()
+	}
 	for _, p := range slices.Backward(f.members) {
 		p.Kill()
 	}
-	f.members = nil
+	f.members, f.branches = nil, nil
 }
 
 // Await polls until ready returns nil. If the server exits it returns at once, with the last log lines.

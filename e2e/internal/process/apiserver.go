@@ -18,6 +18,9 @@ import (
 // a server with both WatchList and ConsistentListFromCache off never makes the call.
 const versionCheckWait = 10 * time.Second
 
+// apiServerGrace is short, as a server with open watches would otherwise linger for a minute.
+const apiServerGrace = time.Second
+
 // apiServer is one kube-apiserver.
 type apiServer struct {
 	etcd    *etcd
@@ -60,6 +63,12 @@ func (s *apiServer) run(ctx context.Context) error {
 		return err
 	}
 	return s.awaitVersionChecks(ctx, checksBefore+len(s.endpoints))
+}
+
+// Restart implements scenarios.Replica.
+func (s *apiServer) Restart(ctx context.Context) error {
+	s.process.Terminate(apiServerGrace)
+	return s.run(ctx)
 }
 
 func (s *apiServer) awaitVersionChecks(ctx context.Context, want int) error {

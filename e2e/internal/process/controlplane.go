@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/watchmatrix/watchmatrix/e2e/internal/aggregated"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -29,6 +31,8 @@ type controlPlane struct {
 	*site
 	etcd   *etcd
 	server *apiServer
+	// replicas and rehearsals count what scenarios have started, to number the logs.
+	replicas, rehearsals atomic.Int32
 }
 
 func startControlPlane(ctx context.Context, spec cluster.Spec) (*controlPlane, error) {
@@ -79,7 +83,12 @@ func (c *controlPlane) Kubeconfig() string { return filepath.Join(c.dir, "kubeco
 
 // Target implements cluster.Cluster.
 func (c *controlPlane) Target() scenarios.Target {
-	return scenarios.Target{Config: c.server.config(), Etcd: c.etcd}
+	return scenarios.Target{
+		Config: c.server.config(), Etcd: c.etcd, MemberDialer: c.etcd, Replicas: c, Upgrades: c,
+		Aggregator: aggregated.Aggregator{
+			Mode: c.spec.Cell.Aggregated, Kubeconfig: c.Kubeconfig(), Binaries: c.spec.Binaries, Family: c.family,
+		},
+	}
 }
 
 // Provenance implements cluster.Cluster. It leaves out the flags that are the same in every cell.

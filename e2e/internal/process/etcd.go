@@ -169,6 +169,20 @@ func (e *etcd) ClientConfig() clientv3.Config {
 	return clientv3.Config{Endpoints: urls(e.endpoints), TLS: e.keys.etcdTLS.Clone()}
 }
 
+// DialContext implements scenarios.Dialer. It asks no name server: only "localhost" and the names under it exist.
+func (*etcd) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasSuffix("."+host, ".localhost") {
+		host = child.Loopback
+	} else if !net.ParseIP(host).IsLoopback() {
+		return nil, &net.DNSError{Err: "no such host", Name: host, IsNotFound: true}
+	}
+	return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(host, port))
+}
+
 // Disposable implements scenarios.Etcd.
 func (*etcd) Disposable() bool { return true }
 

@@ -1,0 +1,93 @@
+package process
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"go.etcd.io/etcd/client/v3/snapshot"
+	"go.uber.org/zap"
+
+	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+)
+
+// revisionBump is far more than was written since the snapshot, as it has to be.
+const revisionBump = "1000000000"
+
+func (r *rehearsal) snapshotFile() string { return filepath.Join(r.plane.dir, "snapshot.db") }
+
+// Snapshot implements scenarios.Rehearsal.
+func (r *rehearsal) Snapshot(ctx context.Context) (int64, error) {
+	store := r.plane.etcd
+	source := store.oldest()
+	// A member answers /health only once it has applied all that was acknowledged.
+	if err := source.process.Await(ctx, child.Answers(store.http, source.client.URL()+"/health")); err != nil {
+		return 0, err
+	}
+	config := store.ClientConfig()
+	config.Endpoints, config.Logger = []string{source.client.URL()}, zap.NewNop()
+	if _, err := snapshot.SaveWithVersion(ctx, config.Logger, config, r.snapshotFile()); err != nil {
+		return 0, fmt.Errorf("saving a snapshot of %s: %w", source.name, err)
+	}
+	return r.verifySnapshot(ctx)
+}
+
+// verifySnapshot restores the snapshot aside, as only a restore checks its checksum. It returns the revision.
+func (r *rehearsal) verifySnapshot(ctx context.Context) (int64, error) {
+	aside, err := os.MkdirTemp(r.plane.dir, "verify-")
+	if err != nil {
+		return 0, fmt.Errorf("verifying the snapshot: %w", err)
+	}
+	defer os.RemoveAll(aside)
+	if _, err := r.etcdutl(ctx, "restore", "--data-dir="+aside); err != nil {
+		return 0, err
+	}
+	output, err := r.etcdutl(ctx, "status", "--write-out=json")
+	if err != nil {
+		return 0, err
+	}
+	var status struct{ Revision int64 }
+	if err := json.Unmarshal(output, &status); err != nil {
+		return 0, fmt.Errorf("reading the snapshot's status: %w", err)
+	}
+	return status.Revision, nil
+}
+
+// Restore implements scenarios.Rehearsal.
+func (r *rehearsal) Restore(ctx context.Context) error {
+	store := r.plane.etcd
+	if err := store.wipe(); err != nil {
+		return err
+	}
+	for _, m := range store.members {
+		flags := store.identity(m)
+		if !store.spec.Cell.Upgrade.SkipRevisionBump {
+			flags = append(flags, "--bump-revision="+revisionBump, "--mark-compacted")
+		}
+		if _, err := r.etcdutl(ctx, "restore", flags...); err != nil {
+			return err
+		}
+	}
+	return store.run(ctx, store.members...)
+}
+
+// etcdutl runs "etcdutl snapshot" on the snapshot, at the version of the member that it is taken from.
+func (r *rehearsal) etcdutl(ctx context.Context, verb string, flags ...string) ([]byte, error) {
+	program, err := r.plane.spec.Binaries.Get(ctx, binaries.Etcdutl, r.plane.etcd.oldest().program.Version)
+	if err != nil {
+		return nil, err
+	}
+	var log bytes.Buffer
+	cmd := exec.CommandContext(ctx, program.Path, append([]string{"snapshot", verb, r.snapshotFile()}, flags...)...)
+	cmd.Stderr = &log
+	output, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("etcdutl snapshot %s: %w\n%s", verb, err, child.LastLines("its output", log.String()))
+	}
+	return output, nil
+}
