@@ -42,6 +42,15 @@ const (
 	NoProgressNotify   report.Violation = "no-progress-notify"
 )
 
+// What became of etcd's members and data.
+const (
+	MemberUnresolved  report.Violation = "member-unresolved"
+	MemberUnreachable report.Violation = "member-unreachable"
+	MemberCertificate report.Violation = "member-certificate"
+	MixedVersions     report.Violation = "mixed-versions"
+	MembersChanged    report.Violation = "members-changed"
+)
+
 // All lists every code.
 func All() []report.Violation {
 	return []report.Violation{
@@ -50,6 +59,7 @@ func All() []report.Violation {
 		RequestRefused, InStreamError, TooLarge, MalformedStream, KeepsClosing, RelistStorm,
 		Stalled, SlowList, NoEndMarker, SilentExpiry, TimeoutIgnored, NoBookmarks, BookmarksStalled,
 		InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify,
+		MemberUnresolved, MemberUnreachable, MemberCertificate, MixedVersions, MembersChanged,
 	}
 }
 

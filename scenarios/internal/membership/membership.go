@@ -1,0 +1,199 @@
+// Package membership checks that etcd's members can be reached where they say that they are. It only reads.
+package membership
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+)
+
+const (
+	attempts = 3
+	pause    = 500 * time.Millisecond
+)
+
+// ErrProxy means that the members cannot be seen from here.
+var ErrProxy = errors.New("etcd is reached through a proxy, which lists itself in place of the members")
+
+// Dial opens a connection.
+type Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Member is a member as etcd lists it.
+type Member struct {
+	ID                   uint64
+	Name                 string
+	ClientURLs, PeerURLs []string
+	Learner              bool
+}
+
+func (m Member) String() string { return "member " + cmp.Or(m.Name, fmt.Sprintf("%x", m.ID)) }
+
+// List gives the members in the order of their names.
+func List(ctx context.Context, config clientv3.Config) ([]Member, error) {
+	client, err := store.Dial(config)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	var members []Member
+	err = retry(ctx, func(ctx context.Context) error {
+		list, err := client.MemberList(ctx)
+		if err != nil {
+			return err
+		}
+		for _, m := range list.Members {
+			members = append(members, Member{m.ID, m.Name, m.ClientURLs, m.PeerURLs, m.IsLearner})
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("listing etcd's members at %v: %w", config.Endpoints, err)
+	case len(members) == 0 || members[0].ID == 0:
+		return nil, ErrProxy
+	}
+	slices.SortFunc(members, func(a, b Member) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	return members, nil
+}
+
+// Visit is what came of calling on a member. One of Version, Finding and Err is set.
+type Visit struct {
+	Member  Member
+	Version *semver.Version
+	// Finding is a definite answer, such as "no such host". Err is the lack of one.
+	Finding *history.Finding
+	Err     error
+}
+
+// Call visits a member at each address that it advertises to clients, with the config's credentials.
+func Call(ctx context.Context, config clientv3.Config, dial Dial, member Member) Visit {
+	visit := Visit{Member: member}
+	if len(member.ClientURLs) == 0 {
+		visit.Finding = found(violation.MemberUnreachable, "%s advertises no address: it was added, but has never started", member)
+	}
+	for _, address := range member.ClientURLs {
+		var status *pb.StatusResponse
+		err := retry(ctx, func(ctx context.Context) (err error) {
+			status, err = askStatus(ctx, config, dial, address)
+			return err
+		})
+		advertises := fmt.Sprintf("%s advertises %s", member, address)
+		if err != nil {
+			if finding := definite(advertises, err); finding != nil {
+				return Visit{Member: member, Finding: finding}
+			}
+			return Visit{Member: member, Err: fmt.Errorf("%s, where it could not be read in %d tries: %w", advertises, attempts, err)}
+		}
+		if other := status.Header.GetMemberId(); other != member.ID {
+			return Visit{Member: member, Finding: found(violation.MemberUnreachable, "%s, where another member (%x) answers", advertises, other)}
+		}
+		if visit.Version, err = semver.NewVersion(status.Version); err != nil {
+			return Visit{Member: member, Err: fmt.Errorf("reading the version %q of %s: %w", status.Version, member, err)}
+		}
+	}
+	return visit
+}
+
+// askStatus shakes hands by itself first, as gRPC would turn every cause into a timeout.
+func askStatus(ctx context.Context, config clientv3.Config, dial Dial, address string) (*pb.StatusResponse, error) {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := dial(ctx, "tcp", parsed.Host)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	if parsed.Scheme == "https" {
+		config.TLS = cmp.Or(config.TLS, &tls.Config{}).Clone()
+		config.TLS.ServerName = parsed.Hostname()
+		if err := tls.Client(conn, config.TLS).HandshakeContext(ctx); err != nil {
+			return nil, err
+		}
+	}
+	conn.Close()
+	config.Context = ctx
+	config.DialOptions = append(slices.Clip(config.DialOptions), grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+		return dial(ctx, "tcp", parsed.Host)
+	}))
+	client, err := store.Dial(config, address)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	return pb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+}
+
+// definite returns nil for an error that proves nothing about the member, such as a timeout.
+func definite(advertises string, err error) *history.Finding {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
+		return found(violation.MemberUnresolved, "%s, and that name does not resolve", advertises)
+	}
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return found(violation.MemberUnreachable, "%s, which refuses connections", advertises)
+	}
+	if wrong, ok := errors.AsType[x509.HostnameError](err); ok {
+		names := slices.Clone(wrong.Certificate.DNSNames)
+		for _, ip := range wrong.Certificate.IPAddresses {
+			names = append(names, ip.String())
+		}
+		return found(violation.MemberCertificate, "%s, but its certificate covers only [%s]", advertises, strings.Join(names, ", "))
+	}
+	return nil
+}
+
+// SameVersion holds if all members that answered run one version. Otherwise it names those behind the newest.
+func SameVersion(visits []Visit) *history.Finding {
+	answered := slices.DeleteFunc(slices.Clone(visits), func(v Visit) bool { return v.Version == nil })
+	if len(answered) == 0 {
+		return nil
+	}
+	newest := slices.MaxFunc(answered, func(a, b Visit) int { return a.Version.Compare(b.Version) })
+	var behind []string
+	for _, visit := range answered {
+		if visit.Version.LessThan(newest.Version) {
+			behind = append(behind, fmt.Sprintf("%s runs %s", visit.Member, visit.Version))
+		}
+	}
+	if len(behind) == 0 {
+		return nil
+	}
+	return found(violation.MixedVersions, "%s, while %s runs %s", strings.Join(behind, ", "), newest.Member, newest.Version)
+}
+
+// retry returns the last error, so a fault counts only if it lasts.
+func retry(ctx context.Context, read func(context.Context) error) error {
+	for attempt := 1; ; attempt++ {
+		bounded, cancel := context.WithTimeout(ctx, store.RequestTimeout)
+		err := read(bounded)
+		cancel()
+		if err == nil || attempt == attempts || control.Sleep(ctx, pause) != nil {
+			return err
+		}
+	}
+}
+
+func found(code report.Violation, format string, args ...any) *history.Finding {
+	return &history.Finding{Violation: code, Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,92 @@
+package membership_test
+
+import (
+	"context"
+	"net"
+	"os"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/membership"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+)
+
+func TestVisitsToRealMembers(t *testing.T) {
+	g := gomega.NewWithT(t)
+	version := func(text string) matrix.Version {
+		v, err := matrix.ParseVersion(text)
+		g.Expect(err).NotTo(gomega.HaveOccurred())
+		return v
+	}
+	cell, err := e2e.Start(t.Context(), matrix.Cell{Kubernetes: version("1.33"), Etcd: version("3.5.21"), EtcdMembers: []matrix.EtcdMember{
+		{AdvertiseHost: "localhost"}, {Version: version("3.5.12")}, {AdvertiseHost: "gone.invalid"}, {AdvertiseHost: "other.localhost"},
+	}}, e2e.Options{Backend: e2e.Process})
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	t.Cleanup(func() { g.Expect(cell.Stop(context.Background())).To(gomega.Succeed()) })
+	config, dial := cell.Target().Etcd.ClientConfig(), cell.Target().MemberDialer.DialContext
+	members, err := membership.List(t.Context(), config)
+	g.Expect(members, err).To(gomega.HaveLen(4))
+	sound, old, gone, uncovered := members[0], members[1], members[2], members[3]
+
+	failing := func(times int32, err error) membership.Dial {
+		var calls atomic.Int32
+		return func(ctx context.Context, network, address string) (net.Conn, error) {
+			if calls.Add(1) <= times {
+				return nil, err
+			}
+			return dial(ctx, network, address)
+		}
+	}
+	hangingUp := func(context.Context, string, string) (net.Conn, error) {
+		near, far := net.Pipe()
+		return near, far.Close()
+	}
+	misled := func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return dial(ctx, network, strings.TrimPrefix(old.ClientURLs[0], "https://"))
+	}
+	const always = 100
+	for name, c := range map[string]struct {
+		member membership.Member
+		dial   membership.Dial
+		// With no violation, text is that of the error, and with neither, the member answers.
+		violation report.Violation
+		text      string
+	}{
+		"sound":              {sound, dial, "", ""},
+		"no such name":       {gone, dial, violation.MemberUnresolved, "etcd-3 advertises https://gone.invalid:"},
+		"not in certificate": {uncovered, dial, violation.MemberCertificate, "covers only [localhost, 127.0.0.1]"},
+		"down":               {sound, failing(always, syscall.ECONNREFUSED), violation.MemberUnreachable, "refuses connections"},
+		"another's address":  {sound, misled, violation.MemberUnreachable, "another member"},
+		"never started":      {membership.Member{ID: 0xab}, dial, violation.MemberUnreachable, "member ab advertises no address"},
+		"down for a moment":  {sound, failing(2, syscall.ECONNREFUSED), "", ""},
+		"name server silent": {sound, failing(always, &net.DNSError{Err: "no answer", IsTimeout: true}), "", "no answer"},
+		"no answer":          {sound, failing(always, os.ErrDeadlineExceeded), "", "timeout"},
+		"certificate unread": {uncovered, hangingUp, "", "could not be read in 3 tries"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g := gomega.NewWithT(t)
+			visit := membership.Call(t.Context(), config, c.dial, c.member)
+			switch {
+			case c.violation != "":
+				g.Expect(visit.Finding, visit.Err).To(gomega.HaveField("Violation", c.violation))
+				g.Expect(visit.Finding.Message).To(gomega.ContainSubstring(c.text))
+			case c.text != "":
+				g.Expect(visit.Err, visit.Finding).To(gomega.MatchError(gomega.ContainSubstring(c.text)))
+			default:
+				g.Expect(visit.Version, visit.Finding, visit.Err).To(gomega.HaveField("Original()", "3.5.21"))
+			}
+		})
+	}
+
+	visits := []membership.Visit{membership.Call(t.Context(), config, dial, sound), membership.Call(t.Context(), config, dial, old)}
+	g.Expect(membership.SameVersion(visits)).To(gomega.HaveField("Message", "member etcd-2 runs 3.5.12, while member etcd-1 runs 3.5.21"))
+	g.Expect(membership.SameVersion(visits[:1])).To(gomega.BeNil())
+}
