@@ -1,6 +1,9 @@
 package report
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Comparison is how a report differs from an earlier one.
 type Comparison struct {
@@ -81,6 +84,8 @@ type resultKey struct {
 	scenario ScenarioID
 	resource string
 }
+
+func (k resultKey) String() string { return strings.TrimSpace(string(k.scenario) + " " + k.resource) }
 
 func (r Result) key() resultKey { return resultKey{r.Scenario, r.Resource} }
 

@@ -13,10 +13,9 @@ import (
 // Dir is a result folder that a run is writing: the plan, then a file for each finished cell.
 // Its methods may be called from several goroutines.
 type Dir struct {
-	path       string
-	plan       Plan
-	planDigest string
-	lock       *flock.Flock
+	path string
+	plan digestedPlan
+	lock *flock.Flock
 }
 
 // Create starts a run in the folder. It removes what an earlier run wrote there, and nothing else.
@@ -38,7 +37,7 @@ func Resume(path string, plan Plan) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	if difference := earlier.Plan.differenceFrom(plan); difference != "" {
+	if difference := earlier.differenceFrom(plan); difference != "" {
 		return nil, refuse("cannot resume: %s holds a different plan (%s); repeat its selection, or leave out --resume", path, difference)
 	}
 	return open(path, plan, func(d *Dir) error {
@@ -59,7 +58,7 @@ func open(path string, plan Plan, prepare func(*Dir) error) (*Dir, error) {
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, fmt.Errorf("making the result folder: %w", err)
 	}
-	d := &Dir{path: path, plan: plan, planDigest: plan.digest(), lock: flock.New(path, flock.SetFlag(os.O_RDONLY))}
+	d := &Dir{path: path, plan: plan.digested(), lock: flock.New(path, flock.SetFlag(os.O_RDONLY))}
 	// Some network file systems cannot lock a folder; a run there goes ahead unguarded.
 	if locked, err := d.lock.TryLock(); err == nil && !locked {
 		return nil, refuse("another run is writing to %s: wait for it, or choose another folder with --out", path)
@@ -81,14 +80,14 @@ func (d *Dir) LogDir(id CellID) string { return filepath.Join(d.path, logsDir, s
 
 // WriteCell judges a finished cell against its plan and stores it atomically.
 func (d *Dir) WriteCell(cell Cell) error {
-	if err := cell.validate(d.plan); err != nil {
+	if err := cell.validate(d.plan.Plan); err != nil {
 		return fmt.Errorf("storing a result: %w", err)
 	}
 	if err := os.MkdirAll(filepath.Join(d.path, cellsDir), 0o755); err != nil {
 		return fmt.Errorf("storing the cell %s: %w", cell.ID, err)
 	}
 	planned, _ := d.plan.Cell(cell.ID)
-	return writeFile(cellPath(d.path, cell.ID), cellFile{Signature, SchemaVersion, d.planDigest, planned.complete(cell)})
+	return writeFile(cellPath(d.path, cell.ID), cellFile{Signature, SchemaVersion, d.plan.digest, planned.complete(cell)})
 }
 
 // Read returns the whole plan with the cells stored so far.
@@ -97,11 +96,11 @@ func (d *Dir) Read() (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	return New(d.plan, cells...), nil
+	return New(d.plan.Plan, cells...), nil
 }
 
 func (d *Dir) writePlan(merged bool) error {
-	return writeFile(filepath.Join(d.path, planName), planFile{Signature, SchemaVersion, merged, d.plan})
+	return writeFile(filepath.Join(d.path, planName), planFile{Signature, SchemaVersion, merged, d.plan.Plan})
 }
 
 func (d *Dir) derivedFiles() []string {
@@ -115,8 +114,8 @@ func (d *Dir) derivedFiles() []string {
 // removeEarlier clears the way for the plan: the earlier run's files and its cells' logs.
 func (d *Dir) removeEarlier() error {
 	var earlier []CellID
-	if file, err := readPlan(d.path); err == nil {
-		for _, cell := range file.Plan.Cells {
+	if plan, err := readPlan(d.path); err == nil {
+		for _, cell := range plan.Cells {
 			earlier = append(earlier, cell.ID)
 		}
 	}

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"crypto/sha256"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,57 +58,6 @@ type cellFile struct {
 
 func cellPath(dir string, id CellID) string { return filepath.Join(dir, cellsDir, string(id)+".json") }
 
-// digest is spelled out field by field, so that a field added later leaves stored digests valid.
-func (p Plan) digest() string {
-	sum := sha256.New()
-	fmt.Fprintf(sum, "%q %q %t", p.Tool, p.Partial, p.AlwaysStrict)
-	for _, c := range p.Cells {
-		fmt.Fprintf(sum, " %q %q %q", c.ID, c.Digest, c.Scenarios)
-	}
-	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
-}
-
-// differenceFrom names the first thing that tells two plans apart, or is empty if nothing does.
-func (p Plan) differenceFrom(other Plan) string {
-	if p.digest() == other.digest() {
-		return ""
-	}
-	if p.Tool != other.Tool {
-		return fmt.Sprintf("one is by watchmatrix %q, the other by %q", p.Tool, other.Tool)
-	}
-	for _, cell := range slices.Concat(p.Cells, other.Cells) {
-		a, inOne := p.Cell(cell.ID)
-		b, inOther := other.Cell(cell.ID)
-		switch {
-		case !inOne || !inOther:
-			return fmt.Sprintf("only one has the cell %q", cell.ID)
-		case !slices.Equal(a.Scenarios, b.Scenarios):
-			return fmt.Sprintf("the cell %q has other scenarios", cell.ID)
-		case a.Digest != b.Digest:
-			return fmt.Sprintf("the cell %q has other settings", cell.ID)
-		}
-	}
-	return "their cells were selected differently"
-}
-
-func (p Plan) validate() error {
-	if len(p.Cells) == 0 {
-		return errors.New("no cell is planned")
-	}
-	seen := map[CellID]bool{}
-	for _, cell := range p.Cells {
-		// An ID names a folder that a rerun removes.
-		if id := string(cell.ID); id == "." || !filepath.IsLocal(id) || strings.ContainsAny(id, "/\x00") {
-			return fmt.Errorf("the cell ID %q is not a file name", id)
-		}
-		if seen[cell.ID] {
-			return fmt.Errorf("the cell %q is planned twice", cell.ID)
-		}
-		seen[cell.ID] = true
-	}
-	return nil
-}
-
 func (c Cell) validate(plan Plan) error {
 	if _, planned := plan.Cell(c.ID); !planned {
 		return fmt.Errorf("the cell %q is not in the plan", c.ID)
@@ -121,13 +70,17 @@ func (c Cell) validate(plan Plan) error {
 	return nil
 }
 
-// readFile checks the version before the shape, as a newer file may have another.
-func readFile[T planFile | cellFile | Report](path string) (T, error) {
-	var file T
+func readFile[T planFile | cellFile | Report](path string) (file T, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return file, refuse("reading results: %w", err)
 	}
+	return decode[T](path, data)
+}
+
+// decode checks the version before the shape, as a newer file may have another.
+func decode[T planFile | cellFile | Report](path string, data []byte) (T, error) {
+	var file T
 	var head struct {
 		SchemaVersion int `json:"schemaVersion"`
 	}
@@ -145,36 +98,77 @@ func readFile[T planFile | cellFile | Report](path string) (T, error) {
 	return file, nil
 }
 
-func readPlan(dir string) (planFile, error) {
+// storedPlan is a plan.json that has been found valid.
+type storedPlan struct {
+	digestedPlan
+	merged bool
+}
+
+func readPlan(dir string) (storedPlan, error) { return new(planReader).read(dir) }
+
+// planReader decodes a plan once however many folders hold it. With a job for each cell, every
+// cell comes with the whole plan, and a merge would otherwise cost the square of their number.
+type planReader struct {
+	buffer   bytes.Buffer
+	lastData []byte
+	last     storedPlan
+}
+
+func (r *planReader) read(dir string) (storedPlan, error) {
 	path := filepath.Join(dir, planName)
-	file, err := readFile[planFile](path)
+	if err := r.fill(path); err != nil {
+		return storedPlan{}, refuse("reading results: %w", err)
+	}
+	data := r.buffer.Bytes()
+	if r.lastData != nil && bytes.Equal(data, r.lastData) {
+		return r.last, nil
+	}
+	file, err := decode[planFile](path, data)
 	if err != nil {
-		return file, err
+		return storedPlan{}, err
 	}
 	if err := file.Plan.validate(); err != nil {
-		return file, refuse("%s: %w", path, err)
+		return storedPlan{}, refuse("%s: %w", path, err)
 	}
-	return file, nil
+	r.lastData, r.last = bytes.Clone(data), storedPlan{file.Plan.digested(), file.Merged}
+	return r.last, nil
+}
+
+func (r *planReader) fill(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	r.buffer.Reset()
+	_, err = r.buffer.ReadFrom(file)
+	return err
 }
 
 // readCells reads the planned cells that have a file.
-func readCells(dir string, plan Plan) ([]Cell, error) {
-	digest := plan.digest()
+func readCells(dir string, plan digestedPlan) ([]Cell, error) {
+	entries, err := os.ReadDir(filepath.Join(dir, cellsDir))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, refuse("reading results: %w", err)
+	}
 	var cells []Cell
-	for _, planned := range plan.Cells {
+	for _, entry := range entries {
+		name, isJSON := strings.CutSuffix(entry.Name(), ".json")
+		planned, isPlanned := plan.Cell(CellID(name))
+		if !isJSON || !isPlanned {
+			continue
+		}
 		path := cellPath(dir, planned.ID)
 		file, err := readFile[cellFile](path)
 		switch {
-		case errors.Is(err, os.ErrNotExist):
-			continue
 		case err != nil:
 			return nil, err
-		case file.PlanDigest != digest:
+		case file.PlanDigest != plan.digest:
 			return nil, refuse("%s comes from a different plan than the %s beside it", path, planName)
 		case file.ID != planned.ID:
 			return nil, refuse("%s holds another cell, %q", path, file.ID)
 		}
-		if err := file.validate(plan); err != nil {
+		if err := file.validate(plan.Plan); err != nil {
 			return nil, refuse("%s: %w", path, err)
 		}
 		cells = append(cells, file.Cell)

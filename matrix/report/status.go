@@ -26,16 +26,6 @@ func New(plan Plan, cells ...Cell) Report {
 	return r
 }
 
-// Cell returns the planned cell of that ID.
-func (p Plan) Cell(id CellID) (PlannedCell, bool) {
-	for _, planned := range p.Cells {
-		if planned.ID == id {
-			return planned, true
-		}
-	}
-	return PlannedCell{}, false
-}
-
 // complete holds a cell to its plan, so that a scenario cannot pass by being left out.
 func (p PlannedCell) complete(cell Cell) Cell {
 	cell.Kubernetes.Requested = cmp.Or(cell.Kubernetes.Requested, p.Kubernetes)
