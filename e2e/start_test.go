@@ -32,7 +32,7 @@ func cellOn(t *testing.T, etcd string) matrix.Cell {
 }
 
 func processOptions(t *testing.T) e2e.Options {
-	store, err := binaries.New(binaries.Options{})
+	store, err := binaries.New(binaries.Options{Source: binaries.Build})
 	gomega.NewWithT(t).Expect(err).NotTo(gomega.HaveOccurred())
 	return e2e.Options{Backend: e2e.Process, Name: e2e.NewName(), LogDir: t.TempDir(), Binaries: store}
 }

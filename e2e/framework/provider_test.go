@@ -18,6 +18,7 @@ import (
 
 func TestProviderUnderEnvfuncs(t *testing.T) {
 	g := gomega.NewWithT(t)
+	t.Setenv("WATCHMATRIX_SOURCE", "build")
 	file := filepath.Join(t.TempDir(), "cell.yaml")
 	g.Expect(os.WriteFile(file, []byte("kubernetes: 1.33\netcd: 3.5.21\n"), 0o600)).To(gomega.Succeed())
 	provider := framework.NewProvider(matrix.Cell{}, e2e.Options{Backend: e2e.Process, LogDir: t.TempDir()})

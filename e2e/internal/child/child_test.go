@@ -144,7 +144,7 @@ func TestCancelledWaitGivesTheLastAnswer(t *testing.T) {
 
 func TestPortTakenBeforeTheBindIsChosenAgain(t *testing.T) {
 	g := gomega.NewWithT(t)
-	store, err := binaries.New(binaries.Options{})
+	store, err := binaries.New(binaries.Options{Source: binaries.Build})
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	version, err := matrix.ParseVersion("3.5.21")
 	g.Expect(err).NotTo(gomega.HaveOccurred())

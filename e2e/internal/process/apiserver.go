@@ -45,6 +45,12 @@ func startAPIServer(ctx context.Context, store *etcd, name string, endpoints []c
 }
 
 func (s *apiServer) run(ctx context.Context) error {
+	// The default namespace is made in the background, and readiness does not wait for it.
+	return s.launch(ctx, s.args(), "/readyz", "/api/v1/namespaces/default")
+}
+
+// launch returns once every path answers and the server has learnt etcd's version.
+func (s *apiServer) launch(ctx context.Context, args []string, readyPaths ...string) error {
 	client, err := rest.HTTPClientFor(s.config())
 	if err != nil {
 		return fmt.Errorf("making a client for %s: %w", s.name, err)
@@ -54,13 +60,14 @@ func (s *apiServer) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("before starting %s: %w", s.name, err)
 	}
-	s.process, err = s.etcd.family.Start(child.Command{Name: s.etcd.prefix + s.name, Path: s.program.Path, Args: s.args()})
+	s.process, err = s.etcd.family.Start(child.Command{Name: s.etcd.prefix + s.name, Path: s.program.Path, Args: args})
 	if err != nil {
 		return err
 	}
-	// The default namespace is made in the background, and readiness does not wait for it.
-	if err := s.process.Await(ctx, child.Answers(client, s.port.URL()+"/readyz", s.port.URL()+"/api/v1/namespaces/default")); err != nil {
-		return err
+	for _, path := range readyPaths {
+		if err := s.process.Await(ctx, child.Answers(client, s.port.URL()+path)); err != nil {
+			return err
+		}
 	}
 	return s.awaitVersionChecks(ctx, checksBefore+len(s.endpoints))
 }

@@ -20,6 +20,7 @@ import (
 
 func TestVisitsToRealMembers(t *testing.T) {
 	g := gomega.NewWithT(t)
+	t.Setenv("WATCHMATRIX_SOURCE", "build")
 	version := func(text string) matrix.Version {
 		v, err := matrix.ParseVersion(text)
 		g.Expect(err).NotTo(gomega.HaveOccurred())
