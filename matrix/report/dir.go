@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/gofrs/flock"
 )
@@ -56,7 +57,7 @@ func open(path string, plan Plan, prepare func(*Dir) error) (*Dir, error) {
 		return nil, refuse("%s is a file, and results need a folder", path)
 	}
 	if err := os.MkdirAll(path, 0o755); err != nil {
-		return nil, fmt.Errorf("making the result folder: %w", err)
+		return nil, refuseIfLasting(fmt.Errorf("making the result folder: %w", err))
 	}
 	d := &Dir{path: path, plan: plan.digested(), lock: flock.New(path, flock.SetFlag(os.O_RDONLY))}
 	// Some network file systems cannot lock a folder; a run there goes ahead unguarded.
@@ -64,9 +65,17 @@ func open(path string, plan Plan, prepare func(*Dir) error) (*Dir, error) {
 		return nil, refuse("another run is writing to %s: wait for it, or choose another folder with --out", path)
 	}
 	if err := prepare(d); err != nil {
-		return nil, errors.Join(err, d.Close())
+		return nil, errors.Join(refuseIfLasting(err), d.Close())
 	}
 	return d, nil
+}
+
+// refuseIfLasting counts a folder that can never take results as bad input, unlike one that is merely full.
+func refuseIfLasting(err error) error {
+	if errors.Is(err, os.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.ENOTDIR) {
+		return refusal{err}
+	}
+	return err
 }
 
 // Close lets another run use the folder.

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -23,9 +24,10 @@ func newBaselineView(c report.Comparison) *baselineView {
 	b := &baselineView{Source: words(" · ",
 		prefixed("watchmatrix ", c.Tool), timestamp(c.Started), prefixed("a partial run: ", strings.Join(c.Gaps, "; ")))}
 	add := func(kind report.ChangeKind, title string, tone report.Outcome) {
-		group := changeGroup{Title: title, Tone: tone}
-		for _, change := range c.Of(kind) {
-			group.Lines = append(group.Lines, changeLine(change))
+		changes := c.Of(kind)
+		group := changeGroup{Title: fmt.Sprintf("%s (%d)", title, len(changes)), Tone: tone}
+		for _, alike := range groupBy(changes, withoutResource) {
+			group.Lines = append(group.Lines, changeLine(alike))
 		}
 		if len(group.Lines) > 0 {
 			b.Groups = append(b.Groups, group)
@@ -39,7 +41,15 @@ func newBaselineView(c report.Comparison) *baselineView {
 	return b
 }
 
-func changeLine(c report.Change) string {
+// changeLine tells changes that differ only in their resource.
+func changeLine(changes []report.Change) string {
+	c := changes[0]
+	resources := firstFew(distinct(changes, func(c report.Change) string { return c.Resource }), listedResources)
 	move := cmp.Or(string(c.Before), "absent") + " → " + cmp.Or(string(c.After), "absent")
-	return words(" ", string(c.Cell), string(c.Scenario), c.Resource) + ": " + words(" ", move, bracketed(string(c.Violation)))
+	return words(" ", string(c.Cell), string(c.Scenario), prefixed("on ", resources)) + ": " + words(" ", move, bracketed(string(c.Violation)))
+}
+
+func withoutResource(c report.Change) report.Change {
+	c.Resource = ""
+	return c
 }

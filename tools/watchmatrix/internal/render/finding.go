@@ -152,23 +152,6 @@ func (s symptom) APIs() []api {
 	return byAPI(filter(s.Results, func(r resultView) bool { return r.Resource != "" }))
 }
 
-// The most that the terminal and Markdown list; the HTML and JSON hold everything.
-const (
-	listedAPIs      = 25
-	listedResources = 6
-)
-
-func apiLines(apis []api) []string {
-	var lines []string
-	for _, a := range apis[:min(len(apis), listedAPIs)] {
-		lines = append(lines, a.Name+": "+firstFew(a.Resources(), listedResources))
-	}
-	if rest := len(apis) - listedAPIs; rest > 0 {
-		lines = append(lines, fmt.Sprintf("and %s, listed in %s", plural(rest, "more APIService"), report.HTMLFile))
-	}
-	return lines
-}
-
 func isWebLink(link string) bool {
 	return (strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://")) &&
 		!strings.ContainsAny(link, " <>\\|`") && Clean(link) == link

@@ -35,9 +35,22 @@ func page(v view) ([]byte, error) {
 	return b.Bytes(), err
 }
 
-// Passing counts the cells that pass.
-func (v view) Passing() int {
-	return len(filter(v.Cells, func(c *cellView) bool { return c.Status == report.Pass }))
+// Headline answers the reader's question, and claims no more than was run.
+func (v view) Headline() string {
+	passing := len(filter(v.Cells, func(c *cellView) bool { return c.Status == report.Pass }))
+	share := fmt.Sprintf("%d of %s", passing, plural(len(v.Cells), "cell"))
+	switch {
+	case !v.IsCheck && len(v.Gaps) == 0:
+		return "LIST and WATCH keep their promises in " + share
+	case !v.IsCheck:
+		return "What ran passes in " + share
+	case v.Tone() == report.Pass:
+		return "LIST and WATCH kept every promise that was checked"
+	case v.Tone() == report.Fail:
+		return "LIST and WATCH break their promises here"
+	default:
+		return "The check could not be completed"
+	}
 }
 
 // Observed gives the versions that ran in the cell.

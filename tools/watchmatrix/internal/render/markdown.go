@@ -16,15 +16,17 @@ func markdownSummary(v view) string {
 		m.paragraph("> **", v.Caveat(), ":** ", prose(strings.Join(v.Gaps, "; ")))
 	}
 	m.paragraph("**", v.Conclusion(), ":** ", v.Verdict.Reason, ".")
-	m.grid(v.Grid)
+	if !v.IsCheck {
+		m.grid(v.Grid)
+	}
+	for _, cell := range v.Cells {
+		m.answers(cell)
+	}
 	m.paragraph(prose(v.Byline()))
 	if v.Baseline != nil {
 		m.baseline(*v.Baseline)
 	}
 	m.findings("Causes", v.Findings)
-	for _, cell := range v.Cells {
-		m.answers(cell)
-	}
 	m.findings("Skipped", v.Skips)
 	return m.String()
 }
@@ -42,6 +44,7 @@ func markdownCells(v view) string {
 			}
 			m.WriteString("\n")
 		}
+		m.resources(cell.Answers())
 		for _, fact := range cell.Provenance() {
 			var values []string
 			for _, value := range fact.Values {
@@ -76,7 +79,7 @@ func (m *markdown) grid(g grid) {
 		for _, cell := range row.Cells {
 			field := "–"
 			if cell != nil {
-				field = words("<br>", emoji(cell.Status)+" **"+cell.Badge()+"**", prefixed("WatchList ", cell.WatchList()))
+				field = words("<br>", emoji(cell.Status)+" **"+cell.Badge()+"**", prefixed("WatchList ", cell.WatchList()), cell.Skipped())
 			}
 			fields = append(fields, field)
 		}
@@ -103,7 +106,7 @@ func (m *markdown) baseline(b baselineView) {
 		m.paragraph("Nothing changed.")
 	}
 	for _, group := range b.Groups {
-		m.paragraph(fmt.Sprintf("### %s (%d)", group.Title, len(group.Lines)))
+		m.paragraph("### ", group.Title)
 		for _, line := range group.Lines {
 			m.item(prose(line))
 		}
@@ -153,66 +156,24 @@ func (m *markdown) answers(cell *cellView) {
 	m.paragraph("## How the resources of ", prose(cell.Label()), " answered")
 	m.header("Answer", "Resources", "By APIService")
 	for _, a := range answers {
-		m.row(prose(a.How), fmt.Sprint(a.Count), prose(strings.Join(apiLines(a.APIs), "\n")))
+		where := a.APISummary()
+		if cell.IsNotable(a) {
+			where = strings.Join(apiLines(a.APIs), "\n")
+		}
+		m.row(prose(a.How), fmt.Sprint(a.Count), prose(where))
 	}
 	m.WriteString("\n")
 }
 
-// prose escapes text so that it stays text in a paragraph, a heading, a list item or a table.
-func prose(text string) string {
-	var b strings.Builder
-	for n, line := range cleanLines(text) {
-		if n > 0 {
-			b.WriteString("<br>")
-		}
-		for i, r := range line {
-			switch {
-			case strings.ContainsRune("<>&", r):
-				b.WriteString(html.EscapeString(string(r)))
-			case isMarkup(line, i):
-				b.WriteString(`\` + string(r))
-			default:
-				b.WriteRune(r)
-			}
+func (m *markdown) resources(answers []answer) {
+	if len(answers) == 0 {
+		return
+	}
+	m.header("Answer", "APIService", "Resources")
+	for _, a := range answers {
+		for _, api := range a.APIs {
+			m.row(prose(a.How), prose(api.Name), prose(strings.Join(api.Resources(), ", ")))
 		}
 	}
-	return b.String()
-}
-
-// isMarkup tells whether the byte at i could start some Markdown where it stands.
-func isMarkup(line string, i int) bool {
-	isAlphanumeric := func(at int) bool {
-		return at >= 0 && at < len(line) && strings.IndexByte("0123456789abcdefghijklmnopqrstuvwxyz", line[at]|0x20) >= 0
-	}
-	switch line[i] {
-	case '\\', '`', '*', '[', ']', '|', '~', '#', '$':
-		return true
-	case '_':
-		return !isAlphanumeric(i-1) || !isAlphanumeric(i+1)
-	case '-', '+', '=':
-		return i == 0
-	case '.', ')': // a numbered list, or a bare web address
-		return strings.Trim(line[:i], "0123456789") == "" && !isAlphanumeric(i+1) || strings.HasSuffix(line[:i], "www")
-	case ':':
-		return strings.HasPrefix(line[i:], "://")
-	}
-	return false
-}
-
-func code(text string) string {
-	switch text = Clean(text); {
-	case text == "":
-		return ""
-	case strings.ContainsAny(text, "`|<"):
-		return "<code>" + prose(text) + "</code>"
-	default:
-		return "`" + text + "`"
-	}
-}
-
-func link(address string) string {
-	if isWebLink(address) {
-		return "<" + address + ">"
-	}
-	return prose(address)
+	m.WriteString("\n")
 }

@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -107,56 +106,4 @@ func (r resultView) link() string {
 		return ""
 	}
 	return r.KnownIssue.Link
-}
-
-// answer is the resources of a sweep that answered in the same way.
-type answer struct {
-	Outcome report.Outcome
-	How     string
-	Count   int
-	APIs    []api
-}
-
-// api is some of the resources of one APIService.
-type api struct {
-	Name    string
-	Results []resultView
-}
-
-func (a api) Resources() []string {
-	return distinct(a.Results, func(r resultView) string { return r.Resource })
-}
-
-func byAPI(results []resultView) []api {
-	var apis []api
-	for _, group := range groupBy(results, func(r resultView) string { return r.APIService }) {
-		apis = append(apis, api{cmp.Or(group[0].APIService, "resources"), group})
-	}
-	return apis
-}
-
-// Answers groups the results of a scenario that ran once per resource, the worst first.
-func (c *cellView) Answers() []answer {
-	var answers []answer
-	swept := filter(c.Results, func(r resultView) bool { return r.Resource != "" })
-	for _, group := range groupBy(swept, resultView.how) {
-		count := len(api{Results: group}.Resources())
-		answers = append(answers, answer{group[0].Outcome, group[0].how(), count, byAPI(group)})
-	}
-	slices.SortStableFunc(answers, func(a, b answer) int { return gravity(b.Outcome) - gravity(a.Outcome) })
-	return answers
-}
-
-func (r resultView) how() string {
-	switch {
-	case r.Outcome == report.Pass && r.WatchList == report.Refused:
-		return "refused cleanly, so clients fall back to LIST"
-	case r.Outcome == report.Pass && r.WatchList != "":
-		return watchListWords(r.WatchList)
-	}
-	return words(": ", verb(r.Outcome), string(r.Violation))
-}
-
-func gravity(outcome report.Outcome) int {
-	return slices.Index([]report.Outcome{report.Skip, report.Pass, report.Missing, report.Error, report.Fail}, outcome)
 }

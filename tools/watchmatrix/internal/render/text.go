@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,7 +18,7 @@ func Text(w io.Writer, r report.Report, options Options) error {
 		t.line(t.paint(report.Error, v.Caveat()+":"), " ", Clean(strings.Join(v.Gaps, "; ")))
 		t.line()
 	}
-	for _, f := range append(v.Skips, v.Findings...) {
+	for _, f := range slices.Concat(v.Skips, v.Findings) {
 		t.finding(f)
 		t.line()
 	}
@@ -28,7 +29,13 @@ func Text(w io.Writer, r report.Report, options Options) error {
 	if v.Baseline != nil {
 		t.baseline(*v.Baseline)
 	}
-	t.grid(v.Grid)
+	if v.IsCheck {
+		for _, cell := range v.Cells {
+			t.line(t.paint(cell.Status, cell.Badge()), "  ", Clean(words("  ", cell.Label(), bracketed(cell.Tally()))))
+		}
+	} else {
+		t.grid(v.Grid)
+	}
 	t.line(t.paint(v.Tone(), v.Conclusion()+":"), " ", v.Verdict.Reason)
 	if _, err := io.WriteString(w, t.String()); err != nil {
 		return fmt.Errorf("printing the report: %w", err)
@@ -127,12 +134,14 @@ func (t *terminal) answers(cell *cellView) {
 	}
 	t.line("How the resources of ", Clean(cell.Label()), " answered")
 	for _, a := range answers {
-		t.line("  ", t.paint(a.Outcome, fmt.Sprintf("%4d", a.Count)), "  ", Clean(a.How), "  (", plural(len(a.APIs), "APIService"), ")")
-		// The findings above list the rest. A refusal is worth naming only beside resources that stream.
-		if a.APIs[0].Results[0].WatchList == report.Refused && strings.Contains(cell.WatchList(), string(report.Streamed)) {
-			for _, line := range apiLines(a.APIs) {
-				t.block("          ", Clean(line))
-			}
+		t.line("  ", t.paint(a.Outcome, fmt.Sprintf("%4d", a.Count)), "  ", Clean(a.How))
+		lines := []string{a.APISummary()}
+		// The findings above have named the resources that failed.
+		if a.Outcome == report.Pass && cell.IsNotable(a) {
+			lines = apiLines(a.APIs)
+		}
+		for _, line := range lines {
+			t.line("        ", Clean(line))
 		}
 	}
 	t.line()
@@ -156,7 +165,7 @@ func (t *terminal) baseline(b baselineView) {
 		t.line("  nothing changed")
 	}
 	for _, group := range b.Groups {
-		t.line("  ", t.paint(group.Tone, group.Title), fmt.Sprintf(" (%d)", len(group.Lines)))
+		t.line("  ", t.paint(group.Tone, group.Title))
 		for _, line := range group.Lines {
 			t.line("    ", Clean(line))
 		}
@@ -185,7 +194,7 @@ func (t *terminal) grid(g grid) {
 		for _, cell := range row.Cells {
 			status, watchList := entry{text: "-"}, entry{}
 			if cell != nil {
-				status, watchList = entry{cell.Badge(), cell.Status}, entry{text: cell.WatchList()}
+				status, watchList = entry{words(", ", cell.Badge(), cell.Skipped()), cell.Status}, entry{text: cell.WatchList()}
 			}
 			asked = asked || watchList.text != ""
 			statuses, watchLists = append(statuses, status), append(watchLists, watchList)

@@ -1,0 +1,97 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+// answer is the resources of a sweep that answered in the same way.
+type answer struct {
+	Outcome report.Outcome
+	How     string
+	Count   int
+	APIs    []api
+}
+
+// api is some of the resources of one APIService.
+type api struct {
+	Name    string
+	Results []resultView
+}
+
+func (a api) Resources() []string {
+	return distinct(a.Results, func(r resultView) string { return r.Resource })
+}
+
+func byAPI(results []resultView) []api {
+	var apis []api
+	for _, group := range groupBy(results, func(r resultView) string { return r.APIService }) {
+		apis = append(apis, api{cmp.Or(group[0].APIService, "resources"), group})
+	}
+	// The core and built-in groups have the fewest dots, and come before the custom ones.
+	slices.SortStableFunc(apis, func(a, b api) int { return strings.Count(a.Name, ".") - strings.Count(b.Name, ".") })
+	return apis
+}
+
+// Answers groups the results of a scenario that ran once per resource, the worst first.
+func (c *cellView) Answers() []answer {
+	var answers []answer
+	swept := filter(c.Results, func(r resultView) bool { return r.Resource != "" })
+	for _, group := range groupBy(swept, resultView.how) {
+		count := len(api{Results: group}.Resources())
+		answers = append(answers, answer{group[0].Outcome, group[0].how(), count, byAPI(group)})
+	}
+	slices.SortStableFunc(answers, func(a, b answer) int { return gravity(b.Outcome) - gravity(a.Outcome) })
+	return answers
+}
+
+func (r resultView) how() string {
+	switch {
+	case r.Outcome == report.Pass && r.WatchList == report.Refused:
+		return "refused cleanly, so clients fall back to LIST"
+	case r.Outcome == report.Pass && r.WatchList != "":
+		return watchListWords(r.WatchList)
+	}
+	return words(": ", verb(r.Outcome), string(r.Violation))
+}
+
+func gravity(outcome report.Outcome) int {
+	return slices.Index([]report.Outcome{report.Skip, report.Pass, report.Missing, report.Error, report.Fail}, outcome)
+}
+
+// The most that a summary lists. The files hold everything.
+const (
+	listedAPIs      = 12
+	listedResources = 6
+)
+
+func apiLines(apis []api) []string {
+	var lines []string
+	for _, a := range apis[:min(len(apis), listedAPIs)] {
+		lines = append(lines, a.Name+": "+firstFew(a.Resources(), listedResources))
+	}
+	if rest := len(apis) - listedAPIs; rest > 0 {
+		lines = append(lines, fmt.Sprintf("and %s, listed in %s", plural(rest, "more APIService"), report.HTMLFile))
+	}
+	return lines
+}
+
+// APISummary counts the resources of the first few APIServices, on one line.
+func (a answer) APISummary() string {
+	var counts []string
+	for _, api := range a.APIs {
+		counts = append(counts, fmt.Sprintf("%s (%d)", api.Name, len(api.Resources())))
+	}
+	return firstFew(counts, listedResources)
+}
+
+// IsNotable holds for the resources that a reader wants by name. Refusals are, if others stream.
+func (c *cellView) IsNotable(a answer) bool {
+	streams := func(r resultView) bool { return r.WatchList == report.Streamed }
+	return a.Outcome != report.Skip && (a.Outcome != report.Pass ||
+		a.APIs[0].Results[0].WatchList == report.Refused && slices.ContainsFunc(c.Results, streams))
+}
