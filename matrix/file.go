@@ -22,20 +22,21 @@ func Load(path string) ([]Cell, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the matrix file: %w", err)
 	}
-	return parseFile(path, data)
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, fmt.Errorf("finding the folder of %s: %w", path, err)
+	}
+	return parseFile(path, dir, data)
 }
 
-func parseFile(path string, data []byte) ([]Cell, error) {
+// parseFile names path in errors, and starts the file's relative paths at dir.
+func parseFile(path, dir string, data []byte) ([]Cell, error) {
 	root, err := yamlfile.Parse(path, data)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkFileVersion(root); err != nil {
 		return nil, err
-	}
-	dir, err := filepath.Abs(filepath.Dir(path))
-	if err != nil {
-		return nil, fmt.Errorf("finding the folder of %s: %w", path, err)
 	}
 
 	top := entry{dir: dir}
@@ -60,13 +61,16 @@ func parseFile(path string, data []byte) ([]Cell, error) {
 	if cells, err = exclude(cells, excludes); err != nil {
 		return nil, err
 	}
+	if err := checkAll(cells, root); err != nil {
+		return nil, err
+	}
 	if cells, err = include(cells, includes, top); err != nil {
 		return nil, err
 	}
 	if len(cells) == 0 {
 		return nil, root.Errorf("the file gives no cell: it needs kubernetes and etcd versions that are not all excluded, or an include")
 	}
-	return cells, checkAll(cells, root)
+	return cells, nil
 }
 
 // checkFileVersion comes first, so that a newer file is refused as such and not for a key that is new in it.

@@ -44,9 +44,9 @@ func readKnownIssue(item yamlfile.Value) ([]KnownIssue, error) {
 
 func (w *Condition) fields() yamlfile.Fields {
 	return yamlfile.Fields{
-		"kubernetes":            yamlfile.Scalar(&w.Kubernetes, parseRange),
-		"kcp":                   yamlfile.Scalar(&w.KCP, parseRange),
-		"etcd":                  yamlfile.Scalar(&w.Etcd, parseRange),
+		"kubernetes":            rangeInto(&w.Kubernetes),
+		"kcp":                   rangeInto(&w.KCP),
+		"etcd":                  rangeInto(&w.Etcd),
 		"gates":                 w.readGates,
 		"watchCache":            yamlfile.Scalar(&w.WatchCache, parseOptionalBool),
 		"etcdProxy":             yamlfile.Scalar(&w.EtcdProxy, parseOptionalBool),
@@ -75,12 +75,35 @@ func parseOptionalBool(text string) (*bool, error) {
 	return &value, err
 }
 
-func parseRange(text string) (Range, error) {
-	normal := strings.ToLower(text)
-	if _, err := semver.NewConstraint(normal); err != nil {
-		return "", fmt.Errorf(`%.80q is not a range of versions: write one such as "1.33", "<3.5.13" or ">=1.32 <1.35 || 1.36"`, text)
+// rangeInto takes a range, or a list of which any may hold.
+func rangeInto(into *Range) yamlfile.Reader {
+	return func(value yamlfile.Value) error {
+		var alternatives []string
+		if err := listInto(&alternatives, parseRanges)(value); err != nil {
+			return err
+		}
+		if len(alternatives) == 0 {
+			return value.Errorf("the list is empty: name versions, or leave the key out for any")
+		}
+		*into = Range(strings.Join(alternatives, " || "))
+		if _, err := semver.NewConstraint(string(*into)); err != nil {
+			return value.Errorf("%w", err)
+		}
+		return nil
 	}
-	return Range(normal), nil
+}
+
+func parseRanges(text string) ([]string, error) {
+	normal := strings.ToLower(text)
+	// "1.33, 1.34" means either, as on an axis. As one range it would mean both, and so nothing.
+	words := splitList(normal)
+	if _, err := parseEach(words, ParseVersion); err == nil && len(words) > 0 {
+		return words, nil
+	}
+	if _, err := semver.NewConstraint(normal); err != nil {
+		return nil, fmt.Errorf(`%.80q is not a range of versions: write one such as "1.33", "<3.5.13" or ">=1.32 <1.35 || 1.36"`, text)
+	}
+	return []string{normal}, nil
 }
 
 func parseScenarioPatterns(list string) ([]string, error) {

@@ -101,15 +101,21 @@ func membersInto(members *[]EtcdMember) yamlfile.Reader {
 			return yamlfile.Scalar(members, parseMemberCount)(value)
 		}
 		*members = nil
-		return yamlfile.Append(members, maxEtcdMembers, func(item yamlfile.Value) ([]EtcdMember, error) {
-			var member EtcdMember
-			err := item.Read(yamlfile.Fields{
-				"version":       yamlfile.Scalar(&member.Version, etcdAxis().parse),
-				"advertiseHost": yamlfile.Scalar(&member.AdvertiseHost, parseHost),
-			})
-			return []EtcdMember{member}, err
-		})(value)
+		return yamlfile.Append(members, maxEtcdMembers, readMember)(value)
 	}
+}
+
+// readMember takes a member, or just its version.
+func readMember(item yamlfile.Value) ([]EtcdMember, error) {
+	members := make([]EtcdMember, 1)
+	readVersion := yamlfile.Scalar(&members[0].Version, etcdAxis().parse)
+	if item.IsScalar() {
+		return members, readVersion(item)
+	}
+	return members, item.Read(yamlfile.Fields{
+		"version":       readVersion,
+		"advertiseHost": yamlfile.Scalar(&members[0].AdvertiseHost, parseHost),
+	})
 }
 
 func parseMemberCount(text string) ([]EtcdMember, error) {

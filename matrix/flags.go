@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 var (
@@ -16,6 +17,10 @@ var (
 // parseFlag gives a server's flag as "--name" or "--name=value", the only forms that every backend can pass on.
 func parseFlag(text string) (string, error) {
 	parts := flagPattern.FindStringSubmatch(strings.TrimSpace(text))
+	// YAML parts [--feature-gates=A=true,B=false] at the comma.
+	if parts != nil && parts[1] == "" && unicode.IsUpper(rune(parts[2][0])) {
+		return "", fmt.Errorf("%.80q is not a flag: if it belongs to the flag before it, put quotes around both", text)
+	}
 	// A bare word is most likely the value of the flag before it.
 	if parts == nil || parts[1]+parts[3] == "" {
 		return "", fmt.Errorf("%.80q is not a flag: write --name=value", text)
@@ -29,7 +34,7 @@ func parseFlag(text string) (string, error) {
 // flagValue is the value last given under any of the names, as that is the one a server takes.
 func flagValue(flags []string, names ...string) string {
 	for _, flag := range slices.Backward(flags) {
-		if name, value, _ := strings.Cut(flag, "="); slices.Contains(names, name) {
+		if name, value, _ := strings.Cut(flag, "="); slices.Contains(names, strings.ReplaceAll(name, "_", "-")) {
 			return value
 		}
 	}

@@ -12,7 +12,7 @@ var defaultFile string
 
 // Default is the stock matrix: every pinned Kubernetes minor on every pinned etcd.
 func Default() []Cell {
-	cells, err := parseFile("default.yaml", []byte(defaultFile))
+	cells, err := parseFile("default.yaml", "", []byte(defaultFile))
 	if err != nil {
 		panic(err) // The file is compiled in.
 	}

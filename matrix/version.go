@@ -28,7 +28,8 @@ var versionPattern = regexp.MustCompile(
 func ParseVersion(text string) (Version, error) {
 	text = strings.TrimSpace(text)
 	parts := versionPattern.FindStringSubmatch(strings.ToLower(text))
-	if parts == nil || len(text) > maxVersionLength {
+	// A bare 0.0 would be the zero Version, which means "not set".
+	if parts == nil || len(text) > maxVersionLength || parts[1]+parts[2]+parts[3] == "00" {
 		return Version{}, fmt.Errorf("%.80q is not a version: write MAJOR.MINOR or MAJOR.MINOR.PATCH", text)
 	}
 	number := func(digits string) int {

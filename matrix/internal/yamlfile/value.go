@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -69,6 +71,10 @@ func (v Value) Entries() ([]Value, error) {
 		}
 		if !key.IsScalar() {
 			return nil, key.Errorf("expected a key, found %s", key.describe())
+		}
+		// YAML takes such a space as part of the key, which then lands on another level than it seems to.
+		if first, _ := utf8.DecodeRuneInString(key.node.Value); first > unicode.MaxASCII && unicode.IsSpace(first) {
+			return nil, key.Errorf("the line is indented with %U: use plain spaces", first)
 		}
 		value.key, value.line = strings.TrimSpace(key.node.Value), key.line
 		if first, repeated := lines[value.key]; repeated {

@@ -1,0 +1,211 @@
+package matrix
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/onsi/gomega"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// safeID is what may go into a file name, a shell word and a job's name as it is.
+const safeID = `^(k8s|kcp)-[a-z0-9._-]+$`
+
+// oneCell is the least that a file must say.
+const oneCell = "kubernetes: 1.33\netcd: 3.6\n"
+
+func parse(text string) ([]Cell, error) { return parseFile("m.yaml", "/nowhere", []byte(text)) }
+
+func cellsOf(t *testing.T, text string) []Cell {
+	t.Helper()
+	cells, err := parse(text)
+	gomega.NewWithT(t).Expect(err).NotTo(gomega.HaveOccurred())
+	return cells
+}
+
+func ids(cells []Cell) []string {
+	var all []string
+	for _, cell := range cells {
+		all = append(all, string(cell.ID()))
+	}
+	return all
+}
+
+func read(t testing.TB, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	gomega.NewWithT(t).Expect(err).NotTo(gomega.HaveOccurred())
+	return string(data)
+}
+
+func write(t *testing.T, path, text string, mode os.FileMode) string {
+	t.Helper()
+	g := gomega.NewWithT(t)
+	g.Expect(os.MkdirAll(filepath.Dir(path), 0o700)).To(gomega.Succeed())
+	g.Expect(os.WriteFile(path, []byte(text), mode)).To(gomega.Succeed())
+	return path
+}
+
+func TestAVersion1FileKeepsItsMeaning(t *testing.T) {
+	g := gomega.NewWithT(t)
+	cells, err := Load("testdata/v1.yaml")
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	g.Expect(json.Marshal(cells)).To(gomega.MatchJSON(read(t, "testdata/v1.cells.json")))
+	g.Expect(ids(cells)).To(gomega.Equal([]string{
+		"k8s-1.30_etcd-3.5.12", "k8s-1.35.12_etcd-3.5.12", "k8s-1.35.12_etcd-3.6", "k8s-1.36_etcd-3.5.21_slow-progress",
+		"k8s-1.36_etcd-3.5.21_upgrade", "k8s-1.33_etcd-3.6_images", "kcp-0.26.0_etcd-3.5.21",
+	}))
+}
+
+func TestSettingsTellHowACellDiffersFromStock(t *testing.T) {
+	g := gomega.NewWithT(t)
+	g.Expect(cellsOf(t, oneCell+"progressNotify: 5s\nsuites: storage")[0].Settings()).To(gomega.BeEmpty())
+	cells := cellsOf(t, read(t, "testdata/v1.yaml"))
+	g.Expect(cells[3].Settings()).To(gomega.Equal([]string{
+		"progress interval 1m0s", "API server flags --v=2 --feature-gates=WatchList=false", "etcd flags --snapshot-count=100",
+		"etcd behind grpc-proxy", "aggregated API server strip",
+	}))
+	g.Expect(cells[4].Settings()).To(gomega.Equal([]string{
+		"API server flags --v=2", "etcd members 3.5.12, 3.5.21 (advertised as etcd-2.invalid), 3.5.21",
+		"upgrade to etcd 3.6", "no API server restart after the upgrade", "no revision bump on restore",
+	}))
+}
+
+func TestFilesAsPeopleTypeThemGiveTheCleanFilesCells(t *testing.T) {
+	const clean = "kubernetes: [\"1.30\", \"1.34\"]\netcd: [\"3.6\"]\napiserverArgs: [\"--v=2\"]\n"
+	const rest = "\netcd: 3.6\napiserverArgs: --v=2\n"
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	gomega.NewWithT(t).Expect(err).NotTo(gomega.HaveOccurred())
+
+	for name, text := range map[string]string{
+		"byte order mark":     "\uFEFF" + clean,
+		"UTF-16":              utf16,
+		"CRLF":                "kubernetes:\r\n  - 1.30\r\n  - 1.34\r\netcd: 3.6\r\napiserverArgs: --v=2\r\n",
+		"comments":            "# top\n\nkubernetes: [1.30, 1.34] # why" + rest + "# end",
+		"document markers":    "# top\n---\n" + clean + "...\n",
+		"a stray marker":      clean + "---\n",
+		"unquoted, single":    "kubernetes: [1.30, 1.34]" + rest,
+		"a list in one value": "kubernetes: 1.30, V1.34" + rest,
+		"other spellings":     "version: '1'\nkubernetes: [v1.30, ' 1.34.x ', 1.30]\netcd: 3.6.X\napiserverArgs: v=2",
+		"keys left empty":     clean + "include:\nexclude:\nname: ~\nupgrade:\n",
+		"anchors":             "x-old: &old 1.30\nkubernetes: [*old, 1.34]" + rest,
+		"a merge":             "x-base: &base {kubernetes: [1.30, 1.34], etcd: 3.5.12}\n<<: *base" + rest,
+		"only an include":     "include: {kubernetes: [1.30, 1.34], etcd: 3.6, apiserverArgs: --v=2}",
+		"JSON":                `{"$schema":"matrix.schema.json","kubernetes":[1.30,"1.34"],"etcd":3.6,"apiserverArgs":["--v=2"]}`,
+		"JSON with tabs":      "\uFEFF{\r\n\t\"kubernetes\": [\r\n\t\t1.30,\r\n\t\t1.34\r\n\t],\r\n\t\"etcd\": 3.6,\r\n\t\"apiserverArgs\": \"--v=2\"\r\n}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			gomega.NewWithT(t).Expect(parse(text)).To(gomega.Equal(cellsOf(t, clean)))
+		})
+	}
+}
+
+func TestShortFormsOfSettings(t *testing.T) {
+	for short, long := range map[string]string{
+		"etcdMembers: 3":                   "etcdMembers: [{}, {}, {}]",
+		"etcdMembers: [3.5.12, {}]":        "etcdMembers: [{version: 3.5.12}, {}]",
+		"etcdProxy: Yes":                   "etcdProxy: true",
+		"aggregated: Gate-Off":             "aggregated: gate-off",
+		"suites: Watchlist, storage":       "suites: [watchlist, storage]",
+		"etcdArgs: [-log-level=warn, a=b]": "etcdArgs: [--log-level=warn, --a=b]",
+	} {
+		gomega.NewWithT(t).Expect(parse(oneCell+short)).To(gomega.Equal(cellsOf(t, oneCell+long)), short)
+	}
+}
+
+func TestIncludedCellsInheritSettingsButNotFromEachOther(t *testing.T) {
+	g := gomega.NewWithT(t)
+	cells := cellsOf(t, oneCell+`
+name: top
+etcdArgs: [--a, --b, --c]
+etcdProxy: true
+etcdMembers: 3
+suites: storage
+include:
+  - {kubernetes: 1.34, etcd: 3.6, etcdArgs: --d, etcdProxy: false, etcdMembers: [3.5.21], focus: watchlist/*}
+  - {kubernetes: 1.35, etcd: 3.6, etcdArgs: --e}
+`)
+	g.Expect(json.Marshal(cells)).To(gomega.MatchJSON(`[
+		{"name": "top", "kubernetes": "1.33", "etcd": "3.6", "etcdArgs": ["--a", "--b", "--c"],
+		 "etcdProxy": true, "etcdMembers": [{}, {}, {}], "suites": ["storage"]},
+		{"kubernetes": "1.34", "etcd": "3.6", "etcdArgs": ["--a", "--b", "--c", "--d"],
+		 "etcdMembers": [{"version": "3.5.21"}], "focus": ["watchlist/*"]},
+		{"kubernetes": "1.35", "etcd": "3.6", "etcdArgs": ["--a", "--b", "--c", "--e"],
+		 "etcdProxy": true, "etcdMembers": [{}, {}, {}], "suites": ["storage"]}]`))
+}
+
+func TestExcludeTakesMinorsMayOverlapAndSparesIncludes(t *testing.T) {
+	cells := cellsOf(t, `
+kubernetes: [1.33, 1.34]
+kcp: 0.26
+etcd: [3.5.12, 3.5.21, 3.6]
+exclude: [{etcd: 3.5}, {kubernetes: 1.33, etcd: [3.5.12, 3.6]}]
+include: {kubernetes: 1.33, etcd: 3.5.12}
+`)
+	gomega.NewWithT(t).Expect(ids(cells)).To(gomega.Equal([]string{"k8s-1.34_etcd-3.6", "kcp-0.26_etcd-3.6", "k8s-1.33_etcd-3.5.12"}))
+}
+
+func TestBinariesAreFoundFromTheFileNotTheWorkingFolder(t *testing.T) {
+	g := gomega.NewWithT(t)
+	root := t.TempDir()
+	t.Setenv("HOME", root)
+	server := write(t, filepath.Join(root, "my project", "my bin", "kube-apiserver"), "", 0o700)
+	etcd := write(t, filepath.Join(root, "etcd"), "", 0o700)
+	write(t, filepath.Join(root, "my project", "m.yaml"), oneCell+"binaries: {apiserver: my bin/kube-apiserver, etcd: ~/etcd}", 0o600)
+	t.Chdir(root)
+
+	g.Expect(Load("my project/m.yaml")).To(gomega.ConsistOf(gomega.HaveField("Binaries", Binaries{APIServer: server, Etcd: etcd})))
+
+	for text, want := range map[string]string{
+		oneCell + "binaries: {etcd: my project}":            `m.yaml:3: binaries.etcd: .* is not an executable file`,
+		oneCell + "binaries: {etcd: m.yaml}":                `m.yaml:3: binaries.etcd: .* is not an executable file`,
+		oneCell + "binaries: {kcp: etcd}":                   `m.yaml:1: .* no use for binaries.kcp`,
+		"kcp: 0.26\netcd: 3.6\nbinaries: {apiserver: etcd}": `m.yaml:1: .* no use for binaries.apiserver`,
+	} {
+		g.Expect(Load(write(t, "m.yaml", text, 0o600))).Error().To(gomega.MatchError(gomega.MatchRegexp(want)))
+	}
+}
+
+func TestTheManualsExamplesLoad(t *testing.T) {
+	g := gomega.NewWithT(t)
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, "../docs/matrix-file.md"), -1)
+	g.Expect(examples).NotTo(gomega.BeEmpty())
+	for _, example := range examples {
+		g.Expect(parse(example[1])).NotTo(gomega.BeEmpty())
+		g.Expect(validate(t, example[1])).To(gomega.Succeed())
+	}
+}
+
+func FuzzParseFile(f *testing.F) {
+	f.Add(read(f, "testdata/v1.yaml"))
+	f.Add(`{"kubernetes":[1.30],"etcd":"3.6","name":"../A b"}`)
+	f.Add("x-a: &a {etcd: 3.6, <<: {kcp: 0.26}}\ninclude: [*a, {<<: *a, name: b}]")
+	for _, mistake := range mistakes() {
+		f.Add(mistake.text)
+	}
+	placed := regexp.MustCompile(`^m\.yaml:[1-9]\d*: \P{Cc}{1,1000}\P{Cc}{0,1000}$`)
+	f.Fuzz(func(t *testing.T, text string) {
+		g := gomega.NewWithT(t)
+		cells, err := parse(text)
+		if err != nil {
+			g.Expect(placed.MatchString(err.Error())).To(gomega.BeTrue(), "want one short line with file and line, got %q", err)
+			return
+		}
+		g.Expect(cells).NotTo(gomega.BeEmpty())
+		seen := map[string]bool{}
+		for _, id := range ids(cells) {
+			g.Expect(id).To(gomega.MatchRegexp(safeID))
+			g.Expect(seen).NotTo(gomega.HaveKey(id))
+			seen[id] = true
+		}
+		// A worker gets its cell as JSON.
+		encoded, err := json.Marshal(cells)
+		g.Expect(err).NotTo(gomega.HaveOccurred())
+		var decoded []Cell
+		g.Expect(json.Unmarshal(encoded, &decoded)).To(gomega.Succeed())
+		g.Expect(decoded).To(gomega.Equal(cells))
+	})
+}
