@@ -117,6 +117,13 @@ func (s *Store) Get(ctx context.Context, program Program, version matrix.Version
 	return Binary{Path: entry.binary(), Version: exact, SHA256: sum}, nil
 }
 
+// Has tells whether Get would find the program whole in the cache.
+func (s *Store) Has(program Program, version matrix.Version) bool {
+	exact, known := s.knownPatch(program, version)
+	_, err := s.entry(string(program), exact.String()).verify()
+	return known && err == nil
+}
+
 func (s *Store) obtain(ctx context.Context, wanted release, workDir, out string) error {
 	if s.source == Build {
 		return s.build(ctx, wanted, workDir, out)

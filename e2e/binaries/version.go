@@ -35,19 +35,8 @@ func (s *Store) exactVersion(ctx context.Context, program Program, version matri
 	if version.IsZero() {
 		return version, fmt.Errorf("no version of %s was named", program)
 	}
-	if version.HasPatch() {
-		return version, nil
-	}
-	for _, pinned := range slices.Backward(Pinned(program)) {
-		if version.Accepts(pinned) {
-			return pinned, nil
-		}
-	}
-	entries, _ := os.ReadDir(s.binDir()) // A cache that is not there yet holds nothing.
-	for _, cached := range slices.Backward(versionsIn(entries, string(program)+"-", "")) {
-		if version.Accepts(cached) && s.entry(string(program), cached.String()).filled() {
-			return cached, nil
-		}
+	if exact, known := s.knownPatch(program, version); known {
+		return exact, nil
 	}
 	newest, err := newestPatch(ctx, program.project(), version)
 	if err != nil {
@@ -55,6 +44,25 @@ func (s *Store) exactVersion(ctx context.Context, program Program, version matri
 			program, version, Pinned(program), version, err)
 	}
 	return newest, nil
+}
+
+// knownPatch settles a version without the network, if it can.
+func (s *Store) knownPatch(program Program, version matrix.Version) (exact matrix.Version, known bool) {
+	if version.HasPatch() {
+		return version, true
+	}
+	for _, pinned := range slices.Backward(Pinned(program)) {
+		if version.Accepts(pinned) {
+			return pinned, true
+		}
+	}
+	entries, _ := os.ReadDir(s.binDir()) // A cache that is not there yet holds nothing.
+	for _, cached := range slices.Backward(versionsIn(entries, string(program)+"-", "")) {
+		if version.Accepts(cached) && s.entry(string(program), cached.String()).filled() {
+			return cached, true
+		}
+	}
+	return version, false
 }
 
 func newestPatch(ctx context.Context, project project, minor matrix.Version) (matrix.Version, error) {

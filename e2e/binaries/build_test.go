@@ -1,0 +1,128 @@
+package binaries
+
+import (
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"golang.org/x/mod/modfile"
+
+	"github.com/watchmatrix/watchmatrix/matrix"
+)
+
+// useModuleProxy gives the go command a proxy in a folder, with a tiny etcd that prints its version.
+func useModuleProxy(t *testing.T, versions ...string) {
+	g, proxy, module := NewWithT(t), t.TempDir(), etcdProject.module()
+	dir, goMod := filepath.Join(proxy, module, "@v"), "module "+module+"\ngo 1.22\n"
+	g.Expect(os.MkdirAll(dir, 0o755)).To(Succeed())
+	files := map[string][]byte{}
+	for _, v := range versions {
+		files["list"] = append(files["list"], v+"\n"...)
+		files[v+".info"], files[v+".mod"] = []byte(`{"Version":"`+v+`"}`), []byte(goMod)
+		files[v+".zip"] = pack(g, ".zip", []member{
+			{name: module + "@" + v + "/go.mod", text: goMod},
+			{name: module + "@" + v + "/main.go", text: `package main; func main() { print("` + v + `") }`},
+		})
+	}
+	for name, data := range files {
+		g.Expect(os.WriteFile(filepath.Join(dir, name), data, 0o600)).To(Succeed())
+	}
+	t.Setenv("GOPROXY", "file://"+proxy)
+	t.Setenv("GOSUMDB", "off")
+	t.Setenv("GOMODCACHE", t.TempDir())
+	t.Cleanup(func() { // The go command makes what it unpacks read-only.
+		g.Expect(exec.Command("chmod", "-R", "u+w", os.Getenv("GOMODCACHE")).Run()).To(Succeed()) //nolint:noctx // The test's has ended.
+	})
+}
+
+func (s *site) prints(binary Binary) string {
+	output, err := exec.CommandContext(s.t.Context(), binary.Path).CombinedOutput()
+	s.Expect(err).NotTo(HaveOccurred())
+	return string(output)
+}
+
+func TestAutoBuildsWhatItCannotDownloadEvenWithNoPin(t *testing.T) {
+	s := newSite(t)
+	useModuleProxy(t, "v3.5.99")
+
+	binary, err := s.get(Auto)
+
+	s.Expect(err).NotTo(HaveOccurred())
+	s.Expect(s.prints(binary)).To(Equal("v3.5.99"))
+	s.Expect(s.progress).To(gbytes.Say(`(?s)could not download etcd 3.5.99, so it is built from source: .*404.*has no pin.*a first build takes minutes`))
+}
+
+func TestBuildNeverDownloadsAndTakesAMinorsNewestPatch(t *testing.T) {
+	s := newSite(t)
+	useModuleProxy(t, "v3.9.2", "v3.9.10", "v3.10.0")
+
+	binary, err := s.store(Build).Get(t.Context(), Etcd, version(t, "3.9"))
+
+	s.Expect(err).NotTo(HaveOccurred())
+	s.Expect(s.prints(binary)).To(Equal("v3.9.10"))
+	s.Expect(s.progress).NotTo(gbytes.Say("download"))
+	t.Setenv("GOPROXY", "off")
+	s.Expect(s.store(Build).Get(t.Context(), Etcd, version(t, "3.9"))).To(Equal(binary))
+}
+
+func TestVersionThatCannotBeHadSaysWhy(t *testing.T) {
+	s := newSite(t)
+	useModuleProxy(t, "v3.5.12")
+
+	s.Expect(s.get(Auto)).Error().To(MatchError(MatchRegexp(`the download failed \(.*404.*\), and so did the build: find etcd 3.5.99 on the Go module proxy`)))
+	s.Expect(s.store(Build).Get(t.Context(), Etcd, version(t, "3.9"))).Error().To(MatchError(ContainSubstring("name one, such as 3.9.0")))
+	s.Expect(s.store(Build).Get(t.Context(), Etcd, version(t, "3.5.12"))).Error().To(MatchError(ContainSubstring("checksum mismatch")),
+		"a proxy that serves something else under a pinned version")
+	t.Setenv("PATH", t.TempDir())
+	s.Expect(s.get(Build)).Error().To(MatchError(ContainSubstring("building needs Go")))
+}
+
+func TestDerivedModuleCarriesOverWhatOnlyAMainModuleMaySay(t *testing.T) {
+	t.Parallel()
+	goMod, err := pin{kubernetesProject, version(t, "1.37.3")}.goMod([]byte(`module k8s.io/kubernetes
+go 1.26.0
+godebug default=go1.26
+require example.com/other v1.0.0
+replace (
+	k8s.io/api => ./staging/src/k8s.io/api
+	example.com/other v1.0.0 => example.com/fork v1.0.1
+)`))
+	g := NewWithT(t)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(string(goMod)).To(Equal(`module watchmatrix.invalid/pin
+go 1.26.0
+godebug default=go1.26
+require k8s.io/kubernetes v1.37.3
+replace k8s.io/api => k8s.io/api v0.37.3
+replace example.com/other v1.0.0 => example.com/fork v1.0.1
+`))
+}
+
+func TestEveryDefaultCellIsPinnedToTheVersionInItsFilesName(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for _, cell := range matrix.Default() {
+		for program, asked := range map[Program]matrix.Version{KubeAPIServer: cell.Kubernetes, Etcd: cell.Etcd, Etcdutl: cell.Etcd} {
+			exact, _ := s.store(Build).knownPatch(program, asked)
+			data, err := pinFiles.ReadFile(path.Join(pinDir, pin{program.project(), exact}.fileName("mod")))
+			s.Expect(err).NotTo(HaveOccurred())
+			s.Expect(modfile.Parse("go.mod", data, nil)).To(HaveField("Require", ContainElement(
+				HaveField("Mod.String()", program.project().module()+"@v"+exact.String()))))
+		}
+	}
+}
+
+func TestWritePinGivesAModuleAndItsChecksums(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	useModuleProxy(t, "v3.5.99")
+	goMod, goSum := filepath.Join(dir, "etcd-3.5.99.mod"), filepath.Join(dir, "etcd-3.5.99.sum")
+
+	g.Expect(WritePin(t.Context(), Etcd, version(t, "3.5.99"), dir)).To(Equal([]string{goMod, goSum}))
+
+	g.Expect(os.ReadFile(goSum)).To(ContainSubstring(etcdProject.module() + " v3.5.99 h1:"))
+	g.Expect(WritePin(t.Context(), Etcd, version(t, "3.5"), dir)).Error().To(MatchError(ContainSubstring("needs a patch number")))
+}
