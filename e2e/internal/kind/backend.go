@@ -20,21 +20,20 @@ type Backend struct{}
 
 // Ready finds an engine and gets the cell's images. It says what the cell would run on.
 func Ready(ctx context.Context, spec cluster.Spec) (string, error) {
-	engine, images, err := prepare(ctx, spec)
+	engine, _, err := prepare(ctx, spec)
 	if err != nil {
 		return "", err
 	}
-	found := fmt.Sprintf("%s answers and has the images", engine)
-	if spec.PodNetwork && !images.node.hasPodNetwork() {
-		found += "; a locally built node has no pod network"
-	}
-	return found, nil
+	return fmt.Sprintf("%s answers and has the images", engine), nil
 }
 
 // Prepare implements cluster.Backend.
 func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
-	_, _, err := prepare(ctx, spec)
-	return WithAdvice(err)
+	_, images, err := prepare(ctx, spec)
+	if spec.PodNetwork && !images.node.hasPodNetwork() {
+		spec.Binaries.Progressf("%s runs on %s, which was built locally and has no pod network", spec.Cell.ID(), images.node.Name)
+	}
+	return withAdvice(err)
 }
 
 func prepare(ctx context.Context, spec cluster.Spec) (Engine, images, error) {
@@ -46,8 +45,8 @@ func prepare(ctx context.Context, spec cluster.Spec) (Engine, images, error) {
 	return engine, found, err
 }
 
-// WithAdvice adds what to do about a missing engine, for a user who asked for this backend by name.
-func WithAdvice(err error) error {
+// withAdvice adds what to do about a missing engine, for a user who asked for this backend by name.
+func withAdvice(err error) error {
 	if errors.Is(err, ErrNoEngine) {
 		return fmt.Errorf("%w: install and start Docker or Podman, or pass --backend process", err)
 	}
@@ -58,7 +57,7 @@ func WithAdvice(err error) error {
 func (Backend) Create(ctx context.Context, spec cluster.Spec) (cluster.Cluster, error) {
 	engine, images, err := prepare(ctx, spec)
 	if err != nil {
-		return nil, WithAdvice(err)
+		return nil, withAdvice(err)
 	}
 	if err := os.WriteFile(filepath.Join(spec.StateDir, engineFile), []byte(engine), 0o600); err != nil {
 		return nil, fmt.Errorf("recording the cluster's engine: %w", err)

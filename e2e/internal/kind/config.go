@@ -17,7 +17,7 @@ const (
 	nodePatchDir = "/watchmatrix/patches"
 	nodePKIDir   = "/etc/kubernetes/pki"
 	// loadedEtcd is the name in the node of an etcd image that is copied from the engine.
-	loadedEtcd = EtcdRepository + ":loaded"
+	loadedEtcd = localEtcdRepository + ":loaded"
 )
 
 // ports are the cluster's on this machine's loopback.

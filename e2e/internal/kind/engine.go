@@ -34,7 +34,10 @@ const (
 // ErrNoEngine says that neither Docker nor Podman answered.
 var ErrNoEngine = errors.New("no container engine answers")
 
-// FindEngine returns the first engine that answers.
+// errNoClient says that the engine's own command is not there to ask.
+var errNoClient = errors.New("is not installed")
+
+// FindEngine returns the first engine that answers. One that the environment names is the only one asked.
 func FindEngine(ctx context.Context) (Engine, error) {
 	candidates := []Engine{Docker, Podman}
 	switch chosen := Engine(os.Getenv(engineVariable)); chosen {
@@ -54,30 +57,42 @@ func FindEngine(ctx context.Context) (Engine, error) {
 			return "", context.Cause(ctx)
 		}
 		reasons = append(reasons, err.Error())
+		// With no Docker client, DOCKER_HOST is likely Podman's socket, set for the sake of other tools.
+		if os.Getenv(engine.hostVariable()) != "" && !errors.Is(err, errNoClient) {
+			break
+		}
 	}
 	return "", fmt.Errorf("%w (%s)", ErrNoEngine, strings.Join(reasons, "; "))
 }
 
 func (e Engine) probe(ctx context.Context) error {
 	if _, err := exec.LookPath(string(e)); err != nil {
-		return fmt.Errorf("%s is not installed", e)
+		return fmt.Errorf("%s %w", e, errNoClient)
 	}
-	if host := os.Getenv("DOCKER_HOST"); e == Docker && isRemote(host) {
-		return errors.New("DOCKER_HOST names another machine, where a node's ports would be out of reach")
+	if isRemote(os.Getenv(e.hostVariable())) {
+		return fmt.Errorf("%s names another machine, where a node's ports would be out of reach", e.hostVariable())
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, fmt.Errorf("no answer in %s", answerTimeout))
 	defer cancel()
 	if e == Docker {
 		if version, _ := e.Run(ctx, "--version"); strings.HasPrefix(version, "podman") {
-			return errors.New("docker is a stand-in for podman")
+			return fmt.Errorf("docker %w, only Podman's stand-in for it", errNoClient)
 		}
 	}
 	_, err := e.Run(ctx, "ps", "--quiet", "--filter", "label="+clusterLabel)
 	return err
 }
 
-func isRemote(dockerHost string) bool {
-	address, err := url.Parse(dockerHost)
+// hostVariable tells the engine's client where to connect.
+func (e Engine) hostVariable() string {
+	if e == Podman {
+		return "CONTAINER_HOST"
+	}
+	return "DOCKER_HOST"
+}
+
+func isRemote(host string) bool {
+	address, err := url.Parse(host)
 	if err != nil || address.Scheme != "tcp" && address.Scheme != "ssh" {
 		return false
 	}

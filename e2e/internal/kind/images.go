@@ -11,14 +11,14 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
-// What the backend must know of the node images that are built locally.
+// What the backend must know of the node images that tools/nodeimage builds.
 const (
-	// NodeRepository is tagged "v" and the Kubernetes version.
-	NodeRepository = "localhost/watchmatrix/node"
-	// EtcdRepository is in such a node's own containerd, tagged with the etcd version.
-	EtcdRepository = "localhost/watchmatrix/etcd"
-	// EtcdLabel lists those tags, with commas between. An image that has it has no pod network.
-	EtcdLabel = "watchmatrix.etcd"
+	// localNodeRepository is tagged "v" and the Kubernetes version.
+	localNodeRepository = "localhost/watchmatrix/node"
+	// localEtcdRepository is in such a node's own containerd, tagged with the etcd version.
+	localEtcdRepository = "localhost/watchmatrix/etcd"
+	// etcdLabel lists those tags, with commas between. An image that has it has no pod network.
+	etcdLabel = "watchmatrix.etcd"
 )
 
 const (
@@ -73,10 +73,10 @@ func (e Engine) Inspect(ctx context.Context, name string) (Image, error) {
 }
 
 func (i Image) bundledEtcds() []string {
-	return strings.FieldsFunc(i.Labels[EtcdLabel], func(r rune) bool { return r == ',' })
+	return strings.FieldsFunc(i.Labels[etcdLabel], func(r rune) bool { return r == ',' })
 }
 
-func (i Image) hasPodNetwork() bool { return i.Labels[EtcdLabel] == "" }
+func (i Image) hasPodNetwork() bool { return i.Labels[etcdLabel] == "" }
 
 // images are what a cell runs.
 type images struct {
@@ -96,12 +96,12 @@ func (e Engine) findImages(ctx context.Context, cell matrix.Cell, podNetwork boo
 	name := cell.Images.Etcd
 	if name == "" {
 		if tag, ok := newestAccepted(cell.Etcd, node.bundledEtcds()); ok {
-			name = EtcdRepository + ":" + tag
+			name = localEtcdRepository + ":" + tag
 		} else if name, err = publishedEtcd(cell.Etcd); err != nil {
 			return images{}, err
 		}
 	}
-	if tag, ok := strings.CutPrefix(name, EtcdRepository+":"); ok && slices.Contains(node.bundledEtcds(), tag) {
+	if tag, ok := strings.CutPrefix(name, localEtcdRepository+":"); ok && slices.Contains(node.bundledEtcds(), tag) {
 		return images{node: node, etcd: Image{Name: name}, etcdBundled: true}, nil
 	}
 	etcd, err := get(ctx, name)
@@ -113,11 +113,11 @@ func (e Engine) findNode(ctx context.Context, cell matrix.Cell, podNetwork bool,
 	if cell.Images.Node != "" {
 		return get(ctx, cell.Images.Node)
 	}
-	listed, err := e.Run(ctx, "images", "--format", "{{.Repository}}:{{.Tag}}", NodeRepository)
+	listed, err := e.Run(ctx, "images", "--format", "{{.Repository}}:{{.Tag}}", localNodeRepository)
 	if err != nil {
 		return Image{}, err
 	}
-	tag, builtHere := newestAccepted(cell.Kubernetes, strings.Fields(strings.ReplaceAll(listed, NodeRepository+":", "")))
+	tag, builtHere := newestAccepted(cell.Kubernetes, strings.Fields(strings.ReplaceAll(listed, localNodeRepository+":", "")))
 	if !builtHere || podNetwork {
 		name, err := publishedNode(cell.Kubernetes)
 		var published Image
@@ -131,7 +131,7 @@ func (e Engine) findNode(ctx context.Context, cell matrix.Cell, podNetwork bool,
 			return Image{}, fmt.Errorf("%w; \"go run ./tools/nodeimage --k8s %s\" in a checkout builds one", err, cell.Kubernetes)
 		}
 	}
-	return e.Inspect(ctx, NodeRepository+":"+tag)
+	return e.Inspect(ctx, localNodeRepository+":"+tag)
 }
 
 func publishedNode(request matrix.Version) (string, error) {

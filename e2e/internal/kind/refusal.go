@@ -35,6 +35,9 @@ func unhonoured(cell matrix.Cell) string {
 		return "an etcd before 3.5.11, which does not answer kubeadm's probes"
 	}
 	for _, arg := range slices.Concat(cell.APIServerArgs, cell.EtcdArgs) {
+		if name := cluster.FlagName(arg); slices.Contains([]string{"anonymous-auth", "authorization-mode", "listen-metrics-urls"}, name) {
+			return "--" + name + ", as the kubelet depends on kubeadm's value"
+		}
 		if namesFile(arg) {
 			return "--" + cluster.FlagName(arg) + ", as a node does not see this machine's files"
 		}

@@ -1,0 +1,57 @@
+package e2e_test
+
+import (
+	"testing"
+
+	"github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/matrix"
+)
+
+func TestSettingThatKindCannotHonourIsNeverIgnored(t *testing.T) {
+	t.Setenv("PATH", t.TempDir()) // No engine's client is to be found.
+	for want, change := range map[string]func(*matrix.Cell){
+		"a kcp cell":               func(c *matrix.Cell) { c.KCP, c.Kubernetes = parsed(t, "0.26.0"), matrix.Version{} },
+		"binaries of your own":     func(c *matrix.Cell) { c.Binaries.Etcd = "etcd" },
+		"an etcd grpc-proxy":       func(c *matrix.Cell) { c.EtcdProxy = true },
+		"a list of etcd members":   func(c *matrix.Cell) { c.EtcdMembers = make([]matrix.EtcdMember, 3) },
+		"an aggregated API server": func(c *matrix.Cell) { c.Aggregated = matrix.AggregatedStrip },
+		"an etcd upgrade":          func(c *matrix.Cell) { c.Upgrade.SkipRestart = true },
+		"an etcd before 3.5.11":    func(c *matrix.Cell) { c.Etcd = parsed(t, "3.5.10") },
+		"--audit-policy-file":      func(c *matrix.Cell) { c.APIServerArgs = []string{"--audit-policy-file=policy.yaml"} },
+		"--log-outputs":            func(c *matrix.Cell) { c.EtcdArgs = []string{"--log-outputs=/logs/etcd"} },
+		"--anonymous-auth":         func(c *matrix.Cell) { c.APIServerArgs = []string{"--anonymous-auth=false"} },
+	} {
+		t.Run(want, func(t *testing.T) {
+			g, cell := gomega.NewWithT(t), cellOn(t, "3.6")
+			change(&cell)
+			named := gomega.HavePrefix("kind cannot honour " + want)
+
+			g.Expect(e2e.Refusal(cell, e2e.Kind)).To(gomega.MatchError(gomega.And(named, gomega.HaveSuffix("use --backend process or auto"))))
+			g.Expect(e2e.Refusal(cell, e2e.Auto)).To(gomega.Succeed())
+			backend, reason, err := e2e.Choose(t.Context(), cell, e2e.Options{})
+			g.Expect(backend, err).To(gomega.Equal(e2e.Process))
+			g.Expect(reason).To(named)
+		})
+	}
+}
+
+func TestChoiceWithNoEngine(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	g, cell := gomega.NewWithT(t), cellOn(t, "3.6")
+	cell.APIServerArgs = []string{"--feature-gates=WatchList=true", "--etcd-prefix=/mine", "--runtime-config=api/all=true", "--audit-log-path=-"}
+	g.Expect(e2e.Refusal(cell, e2e.Kind)).To(gomega.Succeed())
+
+	backend, reason, err := e2e.Choose(t.Context(), cell, e2e.Options{})
+	g.Expect(backend, err).To(gomega.Equal(e2e.Process))
+	g.Expect(reason).To(gomega.HavePrefix("no container engine answers"))
+
+	backend, _, err = e2e.Choose(t.Context(), cell, e2e.Options{Backend: e2e.Kind})
+	g.Expect(backend, err).To(gomega.Equal(e2e.Kind), "a named backend never falls back")
+
+	cell.Images.Node = "mine:1"
+	g.Expect(e2e.Choose(t.Context(), cell, e2e.Options{})).Error().To(gomega.MatchError(gomega.HavePrefix("only kind can run")))
+	cell.EtcdProxy = true
+	g.Expect(e2e.Refusal(cell, e2e.Auto)).To(gomega.MatchError(gomega.HavePrefix("no backend can run it")))
+}
