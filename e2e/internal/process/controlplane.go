@@ -31,6 +31,8 @@ type controlPlane struct {
 	*site
 	etcd   *etcd
 	server *apiServer
+	// kcp is set if the server is a shard of kcp.
+	kcp *kcp
 	// replicas and rehearsals count what scenarios have started, to number the logs.
 	replicas, rehearsals atomic.Int32
 }
@@ -56,12 +58,18 @@ func (c *controlPlane) start(ctx context.Context) (err error) {
 	if c.etcd, err = startEtcd(ctx, c.site); err != nil {
 		return err
 	}
+	if !c.spec.Cell.KCP.IsZero() {
+		if c.kcp, err = startKCP(ctx, c.etcd); err == nil {
+			c.server = c.kcp.shard
+		}
+		return err
+	}
 	c.server, err = startAPIServer(ctx, c.etcd, "kube-apiserver", c.etcd.endpoints)
 	return err
 }
 
 func (c *controlPlane) writeKubeconfig() error {
-	name, config := c.spec.Name, c.server.config()
+	name, config := c.spec.Name, c.Target().Config
 	file := clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthority: config.CAFile}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificate: config.CertFile, ClientKey: config.KeyFile}},
@@ -83,6 +91,9 @@ func (c *controlPlane) Kubeconfig() string { return filepath.Join(c.dir, "kubeco
 
 // Target implements cluster.Cluster.
 func (c *controlPlane) Target() scenarios.Target {
+	if c.kcp != nil {
+		return scenarios.Target{Config: c.kcp.config(), Etcd: c.etcd, MemberDialer: c.etcd, LogicalClusters: c.kcp}
+	}
 	return scenarios.Target{
 		Config: c.server.config(), Etcd: c.etcd, MemberDialer: c.etcd, Replicas: c, Upgrades: c,
 		Aggregator: aggregated.Aggregator{
@@ -94,10 +105,14 @@ func (c *controlPlane) Target() scenarios.Target {
 // Provenance implements cluster.Cluster. It leaves out the flags that are the same in every cell.
 func (c *controlPlane) Provenance() report.Environment {
 	oldest := c.etcd.oldest().program
-	return report.Environment{
+	env := report.Environment{
 		Kubernetes: report.Component{Digest: "sha256:" + c.server.program.SHA256, Flags: slices.Clone(c.spec.Cell.APIServerArgs)},
 		Etcd:       report.Component{Digest: "sha256:" + oldest.SHA256, Flags: cluster.EtcdSettings(c.spec.Cell, oldest.Version)},
 	}
+	if c.kcp != nil {
+		env.KCP, env.Kubernetes = env.Kubernetes, report.Component{}
+	}
+	return env
 }
 
 // Health implements cluster.Cluster.

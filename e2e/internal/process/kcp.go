@@ -1,0 +1,85 @@
+package process
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/scenarios"
+)
+
+// kcp is a single shard of kcp, which takes the place of a cell's kube-apiserver.
+type kcp struct {
+	shard *apiServer
+	// consumers are the logical clusters that bind the export. exportURL is its virtual workspace.
+	consumers []string
+	exportURL string
+}
+
+func startKCP(ctx context.Context, store *etcd) (*kcp, error) {
+	program, err := serverProgram(ctx, store.spec)
+	if err != nil {
+		return nil, err
+	}
+	k := &kcp{shard: &apiServer{etcd: store, name: "kcp", program: program, endpoints: store.endpoints}}
+	err = child.WithPorts(ctx, 1, func(ports []child.Port) error {
+		k.shard.port = ports[0]
+		return k.shard.launch(ctx, k.args(), "/readyz")
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := k.makeWorkspaces(ctx); err != nil {
+		return nil, fmt.Errorf("making kcp's workspaces: %w", err)
+	}
+	return k, nil
+}
+
+func (k *kcp) args() []string {
+	store, port := k.shard.etcd, k.shard.port
+	keys := store.keys
+	return append([]string{"start"}, cluster.Override([]string{
+		"--root-directory=" + filepath.Join(store.dir, "kcp"),
+		"--bind-address=" + child.Loopback,
+		"--secure-port=" + port.String(),
+		// kcp calls itself at these addresses, which otherwise are that of the default route.
+		"--external-hostname=" + child.Loopback, "--shard-base-url=" + port.URL(), "--shard-external-url=" + port.URL(),
+		"--tls-cert-file=" + keys.apiServer.CertFile, "--tls-private-key-file=" + keys.apiServer.KeyFile,
+		"--client-ca-file=" + keys.apiCA.CertFile,
+		"--etcd-servers=" + strings.Join(urls(k.shard.endpoints), ","),
+		"--etcd-cafile=" + keys.etcdCA.CertFile, "--etcd-certfile=" + keys.etcdClient.CertFile, "--etcd-keyfile=" + keys.etcdClient.KeyFile,
+	}, store.spec.Cell.APIServerArgs)...)
+}
+
+// config reaches an ordinary workspace, which holds nothing of the wildcard views' own.
+func (k *kcp) config() *rest.Config { return k.at(k.clusterURL(rootCluster + ":" + plainWorkspace)) }
+
+// at reaches a URL of the shard as its administrator, who alone may read /clusters/*.
+func (k *kcp) at(url string) *rest.Config {
+	config := k.shard.config()
+	config.Host = url
+	return config
+}
+
+func (k *kcp) clusterURL(path string) string { return k.shard.port.URL() + "/clusters/" + path }
+
+// Wildcards implements scenarios.LogicalClusters. The views show different types, so neither disturbs the other.
+func (k *kcp) Wildcards(context.Context) ([]scenarios.Wildcard, error) {
+	view := func(url string, subject scenarios.Subject) scenarios.Wildcard {
+		clusters := map[string]*rest.Config{}
+		for _, name := range k.consumers {
+			clusters[name] = k.at(k.clusterURL(name))
+		}
+		return scenarios.Wildcard{Config: k.at(url), Subject: subject, Clusters: clusters}
+	}
+	return []scenarios.Wildcard{
+		// An ordinary CRD is not served under "*".
+		view(k.clusterURL("*"), scenarios.Subject{Resource: configMaps(), Kind: "ConfigMap"}),
+		view(k.exportURL+"/clusters/*", scenarios.Subject{Resource: exported(), Kind: exportedKind}),
+	}, nil
+}
