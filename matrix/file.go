@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/watchmatrix/watchmatrix/matrix/internal/yamlfile"
 )
@@ -84,7 +85,7 @@ func checkFileVersion(root yamlfile.Value) error {
 			continue
 		}
 		return yamlfile.Scalar(new(string), func(text string) (string, error) {
-			if text != fileVersion {
+			if strings.TrimSuffix(text, ".0") != fileVersion {
 				return "", fmt.Errorf("this watchmatrix reads matrix files of version %s, not %.80q", fileVersion, text)
 			}
 			return text, nil

@@ -95,6 +95,7 @@ func TestFilesAsPeopleTypeThemGiveTheCleanFilesCells(t *testing.T) {
 		"a merge":             "x-base: &base {kubernetes: [1.30, 1.34], etcd: 3.5.12}\n<<: *base" + rest,
 		"only an include":     "include: {kubernetes: [1.30, 1.34], etcd: 3.6, apiserverArgs: --v=2}",
 		"JSON":                `{"$schema":"matrix.schema.json","kubernetes":[1.30,"1.34"],"etcd":3.6,"apiserverArgs":["--v=2"]}`,
+		"JSON escapes":        `{"version":1.0,"x-note":"\/ \ud83d\ude00 \"","kubernetes":"1.30\n1.34","etcd":3.6,"apiserverArgs":"--v\u003d2"}`,
 		"JSON with tabs":      "\uFEFF{\r\n\t\"kubernetes\": [\r\n\t\t1.30,\r\n\t\t1.34\r\n\t],\r\n\t\"etcd\": 3.6,\r\n\t\"apiserverArgs\": \"--v=2\"\r\n}",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -4,13 +4,14 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
-	"sort"
-	"strings"
+	"strconv"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -48,6 +49,7 @@ func Parse(file string, data []byte) (Value, error) {
 	if err != nil {
 		return Value{}, fmt.Errorf("%s:1: decoding the text: %w", file, err)
 	}
+	data = withYAMLEscapes(data)
 	documents, err := decode(data)
 	if err != nil {
 		return Value{}, syntaxError(file, data, err)
@@ -64,6 +66,20 @@ func Parse(file string, data []byte) (Value, error) {
 			file, node.Line, maxExpandedValues, maxExpandedBytes>>20)
 	}
 	return Value{file: file, line: documents[0].Line, node: documents[0]}, nil
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// withYAMLEscapes respells the strings of a JSON file, as the parser knows neither \/ nor surrogate pairs.
+func withYAMLEscapes(data []byte) []byte {
+	if !json.Valid(data) || !utf8.Valid(data) {
+		return data
+	}
+	return jsonString.ReplaceAllFunc(data, func(quoted []byte) []byte {
+		var text string
+		_ = json.Unmarshal(quoted, &text) // It is part of a valid file.
+		return strconv.AppendQuote(nil, text)
+	})
 }
 
 // decode gives the documents that hold something, so a stray "---" does no harm.
@@ -98,33 +114,4 @@ func (b *budget) spend(node *yaml.Node) *yaml.Node {
 		}
 	}
 	return nil
-}
-
-var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-
-// syntaxError finds the first line by which the text has this error. The parser itself names
-// no line, or one near the start of the enclosing block.
-func syntaxError(file string, data []byte, err error) error {
-	lines := bytes.SplitAfter(data, []byte("\n"))
-	index := sort.Search(len(lines)-1, func(i int) bool {
-		_, soFar := decode(bytes.Join(lines[:i+1], nil))
-		return soFar != nil && soFar.Error() == err.Error()
-	})
-	problem := parserPrefix.ReplaceAllString(err.Error(), "")
-	return fmt.Errorf("%s:%d: not valid YAML: %.200s%s", file, index+1, problem, syntaxHint(problem, string(lines[index])))
-}
-
-var unquotedPattern = regexp.MustCompile(`[:\-\[,] *[*>!]`)
-
-func syntaxHint(problem, line string) string {
-	switch {
-	case strings.Contains(problem, "UTF-8"):
-		return "; save the file as UTF-8"
-	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-		return "; indent with spaces, not tabs"
-	case unquotedPattern.MatchString(line) && !strings.Contains(problem, "anchor"):
-		return "; put quotes around a value that starts with *, > or !"
-	default:
-		return ""
-	}
 }
