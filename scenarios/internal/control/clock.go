@@ -125,3 +125,11 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 }
+
+// Lingering returns a context that ends a little after its parent. A write that is on its way can then
+// arrive, and cannot race with the clean-up.
+func Lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, cancel) })
+	return lingering, func() { stop(); cancel() }
+}

@@ -30,6 +30,7 @@ const (
 // What never came.
 const (
 	Stalled            report.Violation = "stalled"
+	HeldBack           report.Violation = "held-back"
 	SlowList           report.Violation = "slow-list"
 	NoEndMarker        report.Violation = "no-end-marker"
 	SilentExpiry       report.Violation = "silent-expiry"
@@ -57,7 +58,7 @@ func All() []report.Violation {
 		OutOfOrder, DuplicateEvent, LostEvent, ReplayedEvent, UnexpectedEvent, BookmarkAhead, FilterLeak,
 		WrongInitialState, WrongList, StaleList,
 		RequestRefused, InStreamError, TooLarge, MalformedStream, KeepsClosing, RelistStorm,
-		Stalled, SlowList, NoEndMarker, SilentExpiry, TimeoutIgnored, NoBookmarks, BookmarksStalled,
+		Stalled, HeldBack, SlowList, NoEndMarker, SilentExpiry, TimeoutIgnored, NoBookmarks, BookmarksStalled,
 		InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify,
 		MemberUnresolved, MemberUnreachable, MemberCertificate, MixedVersions, MembersChanged,
 	}
@@ -66,7 +67,7 @@ func All() []report.Violation {
 // LoadCanCause tells whether a healthy server could show the violation on a starved machine.
 func LoadCanCause(code report.Violation) bool {
 	switch code {
-	case RequestRefused, TooLarge, KeepsClosing, RelistStorm, Stalled, SlowList, NoEndMarker, SilentExpiry,
+	case RequestRefused, TooLarge, KeepsClosing, RelistStorm, Stalled, HeldBack, SlowList, NoEndMarker, SilentExpiry,
 		TimeoutIgnored, NoBookmarks, BookmarksStalled, InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify:
 		return true
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
@@ -35,6 +36,7 @@ type Client struct {
 	config *rest.Config
 	http   *http.Client
 	base   *url.URL
+	pace   *rate.Limiter
 }
 
 // NewClient connects with the config's credentials, and keeps any path in its host.
@@ -50,7 +52,32 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the connection to %s: %w", base.Redacted(), err)
 	}
-	return &Client{config: config, http: client, base: base}, nil
+	return &Client{config: config, http: client, base: base, pace: rate.NewLimiter(rate.Inf, 0)}, nil
+}
+
+// Paced returns a client on the same connection that sends no more requests in a second.
+func (c *Client) Paced(perSecond int) *Client {
+	paced := *c
+	paced.pace = rate.NewLimiter(rate.Limit(perSecond), perSecond)
+	return &paced
+}
+
+// AcrossClusters tells whether the address is one of kcp's wildcards.
+func (c *Client) AcrossClusters() bool {
+	return strings.HasSuffix(strings.TrimSuffix(c.base.Path, "/"), "/clusters/*")
+}
+
+// Ping is a control request. It reaches etcd if the user may read it, and a refusal is an answer too.
+func (c *Client) Ping(ctx context.Context) error {
+	err := c.Do(ctx, Request{Path: "/api/v1/namespaces/default"}, nil)
+	switch Code(err) {
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed:
+		return nil
+	}
+	if c.AcrossClusters() && Code(err) != 0 {
+		return nil
+	}
+	return err
 }
 
 // Request is one HTTP request. Its zero method is GET.
@@ -90,7 +117,7 @@ func (c *Client) Do(ctx context.Context, r Request, out any) error {
 func (c *Client) Read(ctx context.Context, r Request, read func(io.Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	response, err := c.open(ctx, r, nil)
+	response, err := c.open(ctx, r, func(bool) {})
 	if err != nil {
 		return err
 	}
@@ -99,10 +126,15 @@ func (c *Client) Read(ctx context.Context, r Request, read func(io.Reader) error
 }
 
 // open returns a successful response, or an error that is a *Status if the server answered.
-// It waits out 429, and calls throttled each time.
-func (c *Client) open(ctx context.Context, r Request, throttled func()) (*http.Response, error) {
+// It waits for its turn and waits out 429, and tells held when such a wait begins and ends.
+func (c *Client) open(ctx context.Context, r Request, held func(bool)) (*http.Response, error) {
 	start := time.Now()
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		held(true)
+		if err := c.pace.Wait(ctx); err != nil {
+			return nil, err
+		}
+		held(false)
 		response, err := c.send(ctx, r)
 		if err != nil {
 			return nil, err
@@ -114,9 +146,7 @@ func (c *Client) open(ctx context.Context, r Request, throttled func()) (*http.R
 		if status.Code != http.StatusTooManyRequests || time.Since(start) > warmUp {
 			return nil, status
 		}
-		if throttled != nil {
-			throttled()
-		}
+		held(true)
 		if err := control.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}

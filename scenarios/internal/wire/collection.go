@@ -91,39 +91,6 @@ func (c Collection) Request(q Query) Request {
 
 func (c Collection) records(key history.Key) bool { return strings.HasPrefix(key.Name, c.Prefix) }
 
-// Page is one answer to a LIST.
-type Page struct {
-	history.Snapshot
-	Continue string
-}
-
-// List sends one LIST request.
-func (c Collection) List(ctx context.Context, q Query) (Page, error) {
-	var list struct {
-		Metadata struct{ ResourceVersion, Continue string }
-		Items    []object
-	}
-	page := Page{Snapshot: history.Snapshot{Sent: time.Now()}}
-	err := c.Client.Do(ctx, c.Request(q), &list)
-	page.Answered, page.Continue = time.Now(), list.Metadata.Continue
-	if err != nil {
-		return page, err
-	}
-	if page.RV, err = parseRV(list.Metadata.ResourceVersion); err != nil {
-		return page, err
-	}
-	for _, item := range list.Items {
-		o, err := item.summary(c.ByCluster)
-		if err != nil {
-			return page, err
-		}
-		if c.records(o.Key) {
-			page.Items = append(page.Items, o)
-		}
-	}
-	return page, nil
-}
-
 // Create posts an object and returns it as stored.
 func (c Collection) Create(ctx context.Context, body any) (history.Object, error) {
 	return c.write(ctx, Request{Method: http.MethodPost, Path: c.Path(), Body: body})
@@ -145,4 +112,13 @@ func (c Collection) write(ctx context.Context, r Request) (history.Object, error
 		return history.Object{}, err
 	}
 	return stored.summary(c.ByCluster)
+}
+
+// Gone tells whether an object does not exist.
+func (c Collection) Gone(ctx context.Context, name string) (bool, error) {
+	err := c.Client.Do(ctx, Request{Path: c.Path(name)}, nil)
+	if Code(err) == http.StatusNotFound {
+		return true, nil
+	}
+	return false, err
 }

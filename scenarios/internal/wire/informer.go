@@ -165,7 +165,7 @@ func (i *Informer) observe(event watch.Event) {
 		_ = i.failed(apierrors.FromObject(event.Object))
 	case isObject && event.Type == watch.Bookmark:
 		marker := o.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
-		rv, _ := parseRV(o.GetResourceVersion())
+		rv, _ := ParseRV(o.GetResourceVersion())
 		i.note(report.MomentBookmark, history.Event{Type: history.Bookmark, Object: history.Object{RV: rv}, EndMarker: marker}.String(), nil)
 	case isObject:
 		i.reduce(o)

@@ -15,6 +15,10 @@ import (
 const (
 	StampAnnotation = "watchmatrix.io/write"
 	SelectedLabel   = "watchmatrix.io/selected"
+	// SetLabel holds the prefix of the object's name.
+	SetLabel = "watchmatrix.io/set"
+	// RunLabel is on everything that one session makes.
+	RunLabel = "watchmatrix.io/run"
 	// PayloadKey is in the object's "data".
 	PayloadKey        = "watchmatrix"
 	clusterAnnotation = "kcp.io/cluster"
@@ -59,7 +63,7 @@ func metadataOf(o metav1.Object) metadata {
 func (o object) summary(byCluster bool) (history.Object, error) {
 	meta := o.Metadata
 	stamp, _ := strconv.Atoi(meta.Annotations[StampAnnotation])
-	rv, err := parseRV(meta.ResourceVersion)
+	rv, err := ParseRV(meta.ResourceVersion)
 	summary := history.Object{
 		Key:      history.Key{Namespace: meta.Namespace, Name: meta.Name},
 		RV:       rv,
@@ -73,7 +77,8 @@ func (o object) summary(byCluster bool) (history.Object, error) {
 	return summary, err
 }
 
-func parseRV(text string) (history.RV, error) {
+// ParseRV reads a resource version.
+func ParseRV(text string) (history.RV, error) {
 	if text == "" {
 		return 0, fmt.Errorf("%w: no resourceVersion", ErrMalformed)
 	}

@@ -54,8 +54,8 @@ type Recording struct {
 	// Others counts the events about objects that are not recorded.
 	Others int
 	Notes  []Note
-	// Throttled is set while the server answers 429.
-	Throttled bool
+	// Held is the last moment at which the request waited for its turn or for the end of a 429.
+	Held time.Time
 	// Err is why the watch ended, or nil while it is open.
 	Err   error
 	Ended time.Time
@@ -73,12 +73,13 @@ type Watch struct {
 	live     bool
 	resumeAt string
 	cut      context.CancelFunc
+	held     bool
 }
 
 // Watch starts a watch and returns at once.
 func (c Collection) Watch(ctx context.Context, q Query, reconnect Reconnect) *Watch {
 	ctx, stop := context.WithCancel(ctx)
-	w := &Watch{collection: c, reconnect: reconnect, stop: stop}
+	w := &Watch{collection: c, reconnect: reconnect, stop: stop, held: true}
 	w.recording = Recording{Request: c.Client.Describe(c.watchRequest(q)), Sent: time.Now()}
 	if !q.Stream && q.RV != "" && q.RV != AnyRV {
 		w.live, w.resumeAt = true, q.RV
@@ -123,6 +124,9 @@ func (w *Watch) Recording() Recording {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	view := w.recording
+	if w.held {
+		view.Held = time.Now()
+	}
 	view.Events, view.Notes = slices.Clip(view.Events), slices.Clip(view.Notes)
 	return view
 }
@@ -168,7 +172,7 @@ func (w *Watch) connect(ctx context.Context, q Query) error {
 	ctx, cut := context.WithCancel(ctx)
 	defer cut()
 	request := w.collection.watchRequest(q)
-	response, err := w.collection.Client.open(ctx, request, func() { w.update(func(r *Recording) { r.Throttled = true }) })
+	response, err := w.collection.Client.open(ctx, request, w.hold)
 	if err != nil {
 		w.answered(Code(err), nil)
 		return err
@@ -197,10 +201,19 @@ func (w *Watch) connect(ctx context.Context, q Query) error {
 	}
 }
 
+func (w *Watch) hold(held bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// A reconnection gives a server that keeps closing no more time.
+	if w.recording.Status == 0 {
+		w.held, w.recording.Held = held, time.Now()
+	}
+}
+
 func (w *Watch) answered(status int, cut context.CancelFunc) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.cut, w.recording.Throttled = cut, false
+	w.cut = cut
 	if w.recording.Status == 0 {
 		w.recording.Status = status
 	}

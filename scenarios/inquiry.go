@@ -1,0 +1,96 @@
+package scenarios
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+// Cause is a diagnosis that a failure can get.
+type Cause struct {
+	ID    report.CauseID
+	Cause string
+	Fix   string
+}
+
+// Causes lists every diagnosis.
+func Causes() []Cause {
+	var causes []Cause
+	for _, c := range diagnosis.Causes() {
+		causes = append(causes, Cause{ID: c.ID, Cause: c.Cause, Fix: c.Fix})
+	}
+	return causes
+}
+
+func explain(result *report.Result, cause diagnosis.Cause) {
+	result.CauseID, result.Cause, result.Remedy = cause.ID, cause.Cause, cause.Fix
+}
+
+// inquiry asks the live servers for the facts of a diagnosis, each once. It only reads, and a fact that cannot
+// be had counts as unknown.
+type inquiry struct {
+	version           func() *semver.Version
+	ignored, disabled func() bool
+}
+
+func newInquiry(ctx context.Context, client *wire.Client, etcd Etcd) inquiry {
+	return inquiry{
+		version:  sync.OnceValue(func() *semver.Version { return oldestEtcd(ctx, etcd) }),
+		ignored:  sync.OnceValue(func() bool { return etcd != nil && ignoresProgressRequests(ctx, etcd) }),
+		disabled: sync.OnceValue(func() bool { return saysProgressDisabled(ctx, client) }),
+	}
+}
+
+func (i inquiry) EtcdVersion() *semver.Version      { return i.version() }
+func (i inquiry) EtcdIgnoresProgressRequests() bool { return i.ignored() }
+func (i inquiry) ProgressDisabled() bool            { return i.disabled() }
+
+func oldestEtcd(ctx context.Context, etcd Etcd) *semver.Version {
+	if etcd == nil {
+		return nil
+	}
+	member, _ := store.Oldest(ctx, etcd.ClientConfig())
+	return member.Version
+}
+
+func ignoresProgressRequests(ctx context.Context, etcd Etcd) bool {
+	config := etcd.ClientConfig()
+	client, err := store.Dial(config, config.Endpoints[0])
+	if err != nil {
+		return false
+	}
+	defer client.Close()
+	answered, err := store.AskProgress(ctx, client, store.Clock(client))
+	return err == nil && answered < store.Streams
+}
+
+func saysProgressDisabled(ctx context.Context, client *wire.Client) bool {
+	ctx, cancel := context.WithTimeout(ctx, trial.Patience)
+	defer cancel()
+	namespaces := wire.Collection{Client: client, Resource: schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}}
+	watch := namespaces.Watch(ctx, wire.Query{Stream: true, Fields: "metadata.name=default", Encoding: wire.Metadata}, wire.Once)
+	for control.Sleep(ctx, 5*time.Millisecond) == nil {
+		if r := watch.Recording(); r.Err != nil || len(r.Events) > 0 {
+			return r.Err != nil && diagnosis.SaysProgressDisabled(r.Err.Error())
+		}
+	}
+	return false
+}
+
+func apiServiceName(version schema.GroupVersion) string { return version.Version + "." + version.Group }
+
+func isAggregated(ctx context.Context, client *wire.Client, version schema.GroupVersion) bool {
+	var apiService struct{ Spec struct{ Service *struct{} } }
+	request := wire.Request{Path: "/apis/apiregistration.k8s.io/v1/apiservices/" + apiServiceName(version)}
+	return client.Do(ctx, request, &apiService) == nil && apiService.Spec.Service != nil
+}

@@ -1,0 +1,128 @@
+package diagnosis
+
+import (
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+)
+
+// Cause is why a promise broke, and what mends it.
+type Cause struct {
+	ID    report.CauseID
+	Cause string
+	Fix   string
+	// Violations get this cause when the evidence points to no more specific one.
+	Violations []report.Violation
+}
+
+// The causes that take more than the violation to establish.
+const (
+	etcdTooOld         report.CauseID = "etcd-too-old"
+	progressDisabled   report.CauseID = "progress-disabled"
+	needsRestart       report.CauseID = "apiserver-needs-restart"
+	progressDropped    report.CauseID = "progress-dropped"
+	noProgressInterval report.CauseID = "no-progress-interval"
+	etcdLosesDelete    report.CauseID = "etcd-loses-delete"
+	forwardsWatchList  report.CauseID = "aggregated-forwards"
+	aggregatedNoMarker report.CauseID = "aggregated-no-marker"
+)
+
+const (
+	gateOff = "start the aggregated API server with --feature-gates=WatchList=false, so that it refuses streaming lists and clients fall back"
+	// bisect is the next step where the evidence shows the fault but not whose it is.
+	bisect = "repeat the check straight at the API server; if it passes there, mend the proxy in between, and if not, the server of this type or its store"
+)
+
+// Causes lists every cause.
+func Causes() []Cause {
+	type codes = []report.Violation
+	return []Cause{
+		{
+			ID:    etcdTooOld,
+			Cause: "etcd is older than 3.5.13, so the API server will not ask it for progress, which streaming lists and reads of quiet types need",
+			Fix:   "upgrade every etcd member to 3.5.13 or later, then restart the API server",
+		}, {
+			ID:    progressDisabled,
+			Cause: "the API server has turned progress requests off, as it does when an etcd member is older than 3.5.13, was so when the server started, or hides its version",
+			Fix:   "upgrade every etcd member to 3.5.13 or later, then restart the API server",
+		}, {
+			ID:    needsRestart,
+			Cause: "etcd answers progress requests, but the API server has them turned off: it decides that once, and saw an older etcd or was denied its version",
+			Fix:   "restart the API server; if etcd has authentication on, first let the server's user read etcd's status",
+		}, {
+			ID:         progressDropped,
+			Cause:      "progress requests go unanswered although the store's version is new enough: something before it, such as etcd grpc-proxy, or a replacement for etcd drops them",
+			Fix:        "point the API server's --etcd-servers straight at the etcd members",
+			Violations: codes{violation.ProgressUnanswered},
+		}, {
+			ID:         noProgressInterval,
+			Cause:      "etcd sends periodic progress rarely or never (its default is every 10 minutes), so a quiet type's bookmarks stay behind and its clients relist",
+			Fix:        intervalFix(nil),
+			Violations: codes{violation.BookmarksStalled, violation.NoProgressNotify},
+		}, {
+			ID:    etcdLosesDelete,
+			Cause: "etcd before 3.5.16 forgets a delete that is at the compaction revision, and does not tell the watch",
+			Fix:   "upgrade every etcd member to 3.5.16 or later",
+		}, {
+			ID:    forwardsWatchList,
+			Cause: "a server in between turns a plain watch into a streaming list and forwards that to a host that has WatchList off",
+			Fix:   gateOff,
+		}, {
+			ID:    aggregatedNoMarker,
+			Cause: "the aggregated API server accepts streaming lists but never marks the end of the initial events, so informers wait for ever",
+			Fix:   gateOff,
+		}, {
+			ID:         "cache-behind",
+			Cause:      "the watch cache of a quiet type does not catch up with the store in time; the evidence does not show why",
+			Fix:        "check that every etcd member is 3.5.13 or later and that no proxy stands before it; check --etcd-endpoints tests both",
+			Violations: codes{violation.TooLarge, violation.SlowList},
+		}, {
+			ID:         "no-end-marker",
+			Cause:      "the server, or a proxy before it, accepts a streaming list and does not complete it, so informers wait for ever",
+			Fix:        "let the bookmark annotated k8s.io/initial-events-end through, or refuse sendInitialEvents with 422; until then, run clients with KUBE_FEATURE_WatchListClient=false",
+			Violations: codes{violation.NoEndMarker, violation.InformerHang},
+		}, {
+			ID:         "buffering",
+			Cause:      "the response is held back while other requests are answered, as by a proxy that buffers or compresses it",
+			Fix:        "have every proxy flush headers and events at once (in nginx, proxy_buffering off); if there is none, look at the server of this type",
+			Violations: codes{violation.HeldBack},
+		}, {
+			ID:         "no-bookmarks",
+			Cause:      "no bookmark comes even after a write: the watch cache is off, or a proxy drops bookmarks or the options that ask for them",
+			Fix:        "turn the API server's watch cache on, and have every proxy pass on allowWatchBookmarks, timeoutSeconds and BOOKMARK events",
+			Violations: codes{violation.NoBookmarks},
+		}, {
+			ID:         "options-ignored",
+			Cause:      "a selector, a resource version or a timeout in the request had no effect, so a proxy or the server drops it",
+			Fix:        bisect,
+			Violations: codes{violation.FilterLeak, violation.ReplayedEvent, violation.TimeoutIgnored},
+		}, {
+			ID:         "silent-expiry",
+			Cause:      "a watch from a version that is too old gets neither what it missed nor a 410, so its client stays stale and never relists",
+			Fix:        bisect,
+			Violations: codes{violation.SilentExpiry},
+		}, {
+			ID:    "events-altered",
+			Cause: "the events are not the writes that were acknowledged, so a client's cache ends up wrong; the evidence does not show where they change",
+			Fix:   bisect,
+			Violations: codes{
+				violation.OutOfOrder, violation.DuplicateEvent, violation.LostEvent, violation.UnexpectedEvent,
+				violation.BookmarkAhead, violation.WrongInitialState,
+			},
+		}, {
+			ID:         "events-stop",
+			Cause:      "an open watch stops delivering and gives no error, so its client stays stale; the evidence does not show where the events stop",
+			Fix:        bisect,
+			Violations: codes{violation.Stalled, violation.InformerStale},
+		}, {
+			ID:         "list-altered",
+			Cause:      "a LIST is not the state at the version that it claims or was asked for, as when a cache or a lagging replica answers",
+			Fix:        bisect,
+			Violations: codes{violation.WrongList, violation.StaleList},
+		}, {
+			ID:         "watch-broken",
+			Cause:      "a valid LIST or watch is refused, cut off or unreadable; the server's log for this request should say why",
+			Fix:        bisect,
+			Violations: codes{violation.RequestRefused, violation.InStreamError, violation.MalformedStream, violation.KeepsClosing, violation.RelistStorm},
+		},
+	}
+}

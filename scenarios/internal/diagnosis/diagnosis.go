@@ -1,0 +1,128 @@
+// Package diagnosis finds the cause of a failure from evidence, and knows the fix.
+package diagnosis
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+)
+
+// Inquiry gathers facts beyond the failure itself. Each is asked for only when it can settle the cause.
+type Inquiry interface {
+	// EtcdVersion is that of the oldest member, or nil with no access to etcd.
+	EtcdVersion() *semver.Version
+	// EtcdIgnoresProgressRequests tells whether requests sent the API server's way go unanswered.
+	EtcdIgnoresProgressRequests() bool
+	// ProgressDisabled tells whether the API server says so when it is asked to stream a built-in type.
+	ProgressDisabled() bool
+}
+
+// Failure is what is diagnosed.
+type Failure struct {
+	report.Result
+	// Aggregated is set if an aggregated API server serves the type.
+	Aggregated bool
+	// InEtcd is set if the request went straight to etcd.
+	InEtcd bool
+}
+
+// SaysProgressDisabled recognises the API server's own words.
+func SaysProgressDisabled(message string) bool {
+	return strings.Contains(message, "RequestWatchProgress")
+}
+
+// Diagnose gives the most specific cause that the evidence bears out.
+func Diagnose(failure Failure, inquiry Inquiry) Cause {
+	all := Causes()
+	id := specific(failure, inquiry)
+	i := slices.IndexFunc(all, func(c Cause) bool {
+		return c.ID == id || id == "" && slices.Contains(c.Violations, failure.Violation)
+	})
+	cause := all[i]
+	if cause.ID == noProgressInterval {
+		cause.Fix = intervalFix(inquiry.EtcdVersion())
+	}
+	return cause
+}
+
+func specific(f Failure, inquiry Inquiry) report.CauseID {
+	switch f.Violation {
+	case violation.InStreamError, violation.RequestRefused:
+		if SaysProgressDisabled(f.Message) {
+			return progressCause(f, inquiry)
+		}
+		if strings.Contains(f.Message, "sendInitialEvents") && !asksForStream(f.Evidence) {
+			return forwardsWatchList
+		}
+	case violation.TooLarge, violation.SlowList, violation.ProgressUnanswered:
+		return progressCause(f, inquiry)
+	case violation.NoEndMarker, violation.InformerHang:
+		if f.Aggregated {
+			return aggregatedNoMarker
+		}
+		if has(inquiry.EtcdVersion(), progressFixes) && inquiry.EtcdIgnoresProgressRequests() {
+			return progressDropped
+		}
+	case violation.LostEvent:
+		if f.InEtcd && lacks(inquiry.EtcdVersion(), deleteFixes) {
+			return etcdLosesDelete
+		}
+	}
+	return ""
+}
+
+func progressCause(f Failure, inquiry Inquiry) report.CauseID {
+	said := SaysProgressDisabled(f.Message)
+	// An aggregated server may have an etcd of its own, about which the cluster's says nothing.
+	if f.Aggregated && !inquiry.ProgressDisabled() {
+		if said {
+			return progressDisabled
+		}
+		return ""
+	}
+	version := inquiry.EtcdVersion()
+	switch {
+	case lacks(version, progressFixes):
+		return etcdTooOld
+	case f.Violation == violation.ProgressUnanswered, version != nil && inquiry.EtcdIgnoresProgressRequests():
+		return progressDropped
+	case !said && !inquiry.ProgressDisabled():
+		return ""
+	case version != nil:
+		return needsRestart
+	}
+	return progressDisabled
+}
+
+func asksForStream(evidence *report.Evidence) bool {
+	return evidence != nil && strings.Contains(evidence.Request, "sendInitialEvents")
+}
+
+// The etcd releases that have a fix.
+const (
+	progressFixes = ">=3.4.31-0 <3.5.0-0 || >=3.5.13-0"
+	deleteFixes   = ">=3.4.34-0 <3.5.0-0 || >=3.5.16-0"
+)
+
+func lacks(version *semver.Version, fixes string) bool { return version != nil && !has(version, fixes) }
+
+func has(version *semver.Version, fixes string) bool {
+	fixed, err := semver.NewConstraint(fixes)
+	return err == nil && version != nil && fixed.Check(version)
+}
+
+// intervalFix spells the flag for that etcd: 3.5 knows only the experimental name, and 3.7 only the plain one.
+func intervalFix(version *semver.Version) string {
+	const plain, experimental = "--watch-progress-notify-interval=5s", "--experimental-watch-progress-notify-interval=5s"
+	switch {
+	case version == nil:
+		return "start every etcd member with " + plain + " (before 3.6: " + experimental + ")"
+	case has(version, ">=3.6.0-0"):
+		return "start every etcd member with " + plain
+	}
+	return "start every etcd member with " + experimental
+}

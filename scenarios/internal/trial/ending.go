@@ -1,0 +1,149 @@
+package trial
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+// endingKind is how a set-up ended. Among probes that ran together, the highest counts.
+type endingKind int
+
+const (
+	passed    endingKind = iota
+	skipped              // the target lacks something
+	unfit                // the scenario's conditions did not hold
+	suspected            // a failure only if it keeps happening
+	broken               // the scenario itself could not go on
+	failed
+)
+
+// ending is what a scenario panics with.
+type ending struct {
+	report.Result
+	kind endingKind
+	// since is when the failed request was sent.
+	since time.Time
+}
+
+func errored(format string, args ...any) ending {
+	return ending{kind: broken, Result: report.Result{Outcome: report.Error, Message: fmt.Sprintf(format, args...)}}
+}
+
+func catch(run func()) (end ending) {
+	defer func() {
+		switch thrown := recover().(type) {
+		case nil:
+		case ending:
+			end = thrown
+		default:
+			panic(thrown)
+		}
+	}()
+	run()
+	return ending{Result: report.Result{Outcome: report.Pass}}
+}
+
+// Together runs probes side by side, so that they share their waits. Of equal endings, the first probe's counts.
+func (t *T) Together(probes ...func()) {
+	endings := make([]ending, len(probes))
+	var running sync.WaitGroup
+	for i, probe := range probes {
+		running.Go(func() { endings[i] = catch(probe) })
+	}
+	running.Wait()
+	if worst := slices.MaxFunc(endings, func(a, b ending) int { return int(a.kind - b.kind) }); worst.kind != passed {
+		panic(worst)
+	}
+}
+
+// Skipf ends a scenario that the target cannot serve.
+func (t *T) Skipf(format string, args ...any) {
+	panic(ending{kind: skipped, Result: report.Result{Outcome: report.Skip, Message: fmt.Sprintf(format, args...)}})
+}
+
+// Againf ends a set-up whose conditions did not hold.
+func (t *T) Againf(format string, args ...any) {
+	panic(ending{kind: unfit, Result: report.Result{Message: fmt.Sprintf(format, args...)}})
+}
+
+// Errorf ends a scenario that cannot tell.
+func (t *T) Errorf(format string, args ...any) { panic(errored(format, args...)) }
+
+// Must ends the scenario if a step that is not under test went wrong. For want of rights, that is a skip.
+func (t *T) Must(err error, doing string) {
+	switch {
+	case err == nil:
+	case wire.Code(err) == http.StatusForbidden, errors.Is(err, wire.ErrOpaqueRV):
+		t.Skipf("%s: %v", doing, err)
+	default:
+		t.Errorf("%s: %v", doing, err)
+	}
+}
+
+// Failf ends the scenario with a broken promise.
+func (t *T) Failf(seen Exchange, code report.Violation, format string, args ...any) {
+	panic(t.failure(seen, history.Finding{Violation: code, Message: fmt.Sprintf(format, args...)}))
+}
+
+// Check fails if a checker found something.
+func (t *T) Check(seen Exchange, finding *history.Finding) {
+	if finding != nil {
+		panic(t.failure(seen, *finding))
+	}
+}
+
+// Demand returns Gomega assertions that fail with the code. An assertion's description becomes the message.
+func (t *T) Demand(seen Exchange, code report.Violation) gomega.Gomega {
+	return gomega.NewGomega(func(message string, _ ...int) {
+		description, _, _ := strings.Cut(message, "\n")
+		t.Failf(seen, code, "%s", description)
+	})
+}
+
+func (t *T) failure(seen Exchange, finding history.Finding) ending {
+	t.locked(func() { seen.Notes = slices.Concat(seen.Notes, t.moments) })
+	return ending{kind: failed, since: seen.Sent, Result: report.Result{
+		Outcome: report.Fail, Violation: finding.Violation, Message: finding.Message, Evidence: seen.evidence(finding.At),
+	}}
+}
+
+// Answered ends the scenario if a LIST or watch under test ended in an error.
+func (t *T) Answered(seen Exchange, err error, at time.Time) {
+	if err == nil {
+		return
+	}
+	message := fmt.Sprintf("after %s: %v", Round(at.Sub(seen.Sent)), err)
+	if seen.Status == http.StatusOK {
+		message = "200, then " + message
+	}
+	status, fromServer := errors.AsType[*wire.Status](err)
+	switch code := wire.Code(err); {
+	case code == http.StatusForbidden, code == http.StatusUnauthorized, code == http.StatusTooManyRequests,
+		errors.Is(err, wire.ErrOpaqueRV):
+		t.Must(err, seen.Request)
+	case fromServer && status.TooLarge():
+		t.Failf(seen, violation.TooLarge, "%s", message)
+	case fromServer && status.InStream:
+		t.Failf(seen, violation.InStreamError, "%s", message)
+	case fromServer:
+		t.Failf(seen, violation.RequestRefused, "%s", message)
+	case errors.Is(err, wire.ErrMalformed):
+		t.Failf(seen, violation.MalformedStream, "%s", message)
+	}
+	// Healthy servers close watches and networks drop connections, but not time after time.
+	end := t.failure(seen, history.Finding{Violation: violation.KeepsClosing, Message: message})
+	end.kind = suspected
+	panic(end)
+}

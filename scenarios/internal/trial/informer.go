@@ -1,0 +1,80 @@
+package trial
+
+import (
+	"time"
+
+	"github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+// InformerPatience covers a stream that fails after the server's 3 s, and client-go's first two pauses.
+const InformerPatience = 8 * time.Second
+
+// Informer is a real informer that is judged against the ledger.
+type Informer struct {
+	*wire.Informer
+	view View
+}
+
+// Inform starts an informer on the view's namespace, and demands that it syncs.
+func (v View) Inform(streaming wire.Streaming) *Informer {
+	t := v.objects.t
+	// An informer hides a want of rights behind endless retries.
+	if answer := t.Ask(v.collection, wire.Query{Limit: 1}, listLimit, v.collection.First); wire.Code(answer.Err) != 0 {
+		t.Answered(answer.Seen, answer.Err, answer.Answered)
+	}
+	informer, err := v.collection.Inform(t.ctx, streaming)
+	t.Must(err, "starting an informer")
+	i := &Informer{informer, v}
+	if !t.Wait(InformerPatience, i.Synced) {
+		log := i.Log()
+		t.Failf(i.Seen(), violation.InformerHang, "the informer has not synced after %s, with %d streaming lists and %d LISTs",
+			InformerPatience, log.Streams, log.Lists)
+	}
+	return i
+}
+
+// Seen is the informer's requests so far, as evidence.
+func (i *Informer) Seen() Exchange {
+	log := i.Log()
+	return Exchange{Request: log.Request, Sent: log.Sent, Notes: log.Notes, Writes: i.view.objects.Writes()}
+}
+
+// Path is how the informer got its first state.
+func (i *Informer) Path() report.WatchList {
+	if i.Log().Lists == 0 {
+		return report.Streamed
+	}
+	return report.FellBack
+}
+
+// ExpectCurrent demands that the informer comes to hold what the writes left. No write may be under way.
+func (i *Informer) ExpectCurrent(limit time.Duration) {
+	objects := i.view.objects
+	writes := objects.Writes()
+	var finding *history.Finding
+	objects.t.Wait(limit, func() bool {
+		finding = history.Current(writes, i.view.filter, i.Objects())
+		return finding == nil
+	})
+	if finding != nil {
+		objects.t.Failf(i.Seen(), finding.Violation, "%s after the last write, the informer is stale: %s", limit, finding.Message)
+	}
+}
+
+// Relists counts the times that the informer asked for the whole state again. A stream with its fallback is one.
+func (i *Informer) Relists() int {
+	log := i.Log()
+	return max(log.Streams, log.Lists) - 1
+}
+
+// ExpectFewRelists demands that the informer did not keep asking for the whole state.
+func (i *Informer) ExpectFewRelists(most int) {
+	relists := i.Relists()
+	i.view.objects.t.Demand(i.Seen(), violation.RelistStorm).Expect(relists).To(gomega.BeNumerically("<=", most),
+		"the informer asked for the whole state %d more times, where %d would do", relists, most)
+}

@@ -1,0 +1,172 @@
+package trial
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+// Type is a kind of object to write.
+type Type struct {
+	Resource schema.GroupVersionResource
+	Kind     string
+	// Sample is copied for each object. Without one, objects hold only a "data" entry.
+	Sample *unstructured.Unstructured
+	// Shared is set if others may write objects of the type, ours included.
+	Shared bool
+}
+
+// Place is where objects are written. A cluster-scoped type has no namespace.
+type Place struct {
+	Client *wire.Client
+	// Cluster is set only where a server holds many logical clusters.
+	Cluster, Namespace string
+}
+
+// Objects writes objects and keeps their ledger. A prefix of their names sets them apart from all others.
+type Objects struct {
+	Type
+	Places []Place
+
+	t      *T
+	reader wire.Collection
+	run    string
+	ledger history.Ledger
+	names  atomic.Int64
+}
+
+// Objects begins a set of objects that are read through the client and labelled with the run.
+func (t *T) Objects(of Type, client *wire.Client, places []Place, run string) *Objects {
+	prefix := "wm" + strings.ToLower(rand.Text()[:5]) + "-"
+	reader := wire.Collection{Client: client, Resource: of.Resource, Prefix: prefix, ByCluster: places[0].Cluster != ""}
+	return &Objects{Type: of, Places: places, t: t, reader: reader, run: run}
+}
+
+// Object is one written object. One goroutine at a time may write it.
+type Object struct {
+	history.Object
+	set   *Objects
+	place Place
+}
+
+// Writes is a copy of the ledger.
+func (o *Objects) Writes() []history.Write { return o.ledger.Writes() }
+
+// Create makes a selected object with a new name in the first place.
+func (o *Objects) Create() *Object { return o.CreateIn(o.Places[0], o.newName()) }
+
+// CreateIn makes a selected object. The name must be new in that place.
+func (o *Objects) CreateIn(place Place, name string) *Object {
+	return o.object(place, name).must(history.Added, true)
+}
+
+// Seed leaves a few objects in the first place, with a history that their state must not show.
+func (o *Objects) Seed() {
+	updated, deleted := o.Create(), o.Create()
+	o.Create()
+	deleted.Delete()
+	updated.Update()
+}
+
+func (o *Objects) newName() string { return fmt.Sprintf("%03d", o.names.Add(1)) }
+
+func (o *Objects) object(place Place, name string) *Object {
+	key := history.Key{Cluster: place.Cluster, Namespace: place.Namespace, Name: o.reader.Prefix + name}
+	return &Object{Object: history.Object{Key: key}, set: o, place: place}
+}
+
+// Update changes the object.
+func (o *Object) Update() *Object { return o.must(history.Modified, o.Selected) }
+
+// Select moves the object into or out of the label selector.
+func (o *Object) Select(selected bool) *Object { return o.must(history.Modified, selected) }
+
+// Delete deletes the object.
+func (o *Object) Delete() { o.must(history.Deleted, false) }
+
+func (o *Object) must(change history.EventType, selected bool) *Object {
+	o.set.mustWrite(o.write(o.set.t.ctx, change, selected))
+	return o
+}
+
+func (o *Objects) mustWrite(err error) {
+	if code := wire.Code(err); o.Sample == nil && (code == http.StatusUnprocessableEntity || code == http.StatusBadRequest) {
+		err = fmt.Errorf("%w (the type may need a sample object)", err)
+	}
+	o.t.Must(err, "writing "+o.Resource.GroupResource().String())
+}
+
+// write must not be called again after an error, as the write may have been applied.
+func (o *Object) write(ctx context.Context, change history.EventType, selected bool) (err error) {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	ctx, cancel := control.Lingering(ctx)
+	defer cancel()
+	collection := o.set.reader
+	collection.Client, collection.Namespace = o.place.Client, o.place.Namespace
+	stamp := o.set.ledger.Begin(change, o.Key, selected)
+	var stored history.Object
+	switch change {
+	case history.Added:
+		stored, err = collection.Create(ctx, o.body(stamp, selected, o.set.Sample))
+	case history.Modified:
+		stored, err = collection.Patch(ctx, o.Name, o.body(stamp, selected, nil))
+	default:
+		err = o.remove(ctx, collection)
+	}
+	if err == nil && change != history.Deleted && stored.Stamp != stamp {
+		err = fmt.Errorf("the server did not keep the annotation %s, by which writes are told apart", wire.StampAnnotation)
+	}
+	if err != nil {
+		return err
+	}
+	o.set.ledger.Ack(stamp, stored)
+	o.RV, o.Stamp, o.Selected = stored.RV, stamp, selected
+	return nil
+}
+
+// remove waits out the finalizers that a controller may have added.
+func (o *Object) remove(ctx context.Context, collection wire.Collection) error {
+	if err := collection.Delete(ctx, o.Name); err != nil || !o.set.Shared {
+		return err
+	}
+	err := wait.PollUntilContextTimeout(ctx, Soon/20, 6*Patience, true, func(ctx context.Context) (bool, error) {
+		return collection.Gone(ctx, o.Name)
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for %s to go, which a finalizer may keep: %w", o.Key, err)
+	}
+	return nil
+}
+
+func (o *Object) body(stamp history.Stamp, selected bool, sample *unstructured.Unstructured) *unstructured.Unstructured {
+	body := &unstructured.Unstructured{Object: map[string]any{}}
+	if sample != nil {
+		body = sample.DeepCopy()
+		delete(body.Object, "metadata")
+	} else if o.set.Sample == nil {
+		// Eight digits are valid base64, as a Secret demands.
+		body.Object["data"] = map[string]any{wire.PayloadKey: fmt.Sprintf("%08d", stamp)}
+	}
+	body.SetGroupVersionKind(o.set.Resource.GroupVersion().WithKind(o.set.Kind))
+	body.SetName(o.Name)
+	body.SetAnnotations(map[string]string{wire.StampAnnotation: fmt.Sprint(stamp)})
+	body.SetLabels(map[string]string{
+		wire.RunLabel: o.set.run, wire.SetLabel: o.set.setName(), wire.SelectedLabel: fmt.Sprint(selected),
+	})
+	return body
+}
+
+func (o *Objects) setName() string { return strings.TrimSuffix(o.reader.Prefix, "-") }

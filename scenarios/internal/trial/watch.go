@@ -1,0 +1,126 @@
+package trial
+
+import (
+	"slices"
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+// Watch is a watch that is judged against the ledger of its objects.
+type Watch struct {
+	*Tap
+	view  View
+	query wire.Query
+	// start is the state that the events after the first initial ones continue, if that is known.
+	start   *history.Snapshot
+	initial int
+	live    history.Stamp
+}
+
+// Watch starts a watch that begins with the present state, as one with no resource version or with 0 does.
+func (v View) Watch(q wire.Query) *Watch { return v.watch(nil, q, wire.Resume) }
+
+// WatchFrom starts a watch from a LIST's resource version.
+func (v View) WatchFrom(start history.Snapshot, q wire.Query, reconnect wire.Reconnect) *Watch {
+	q.RV = start.RV.String()
+	return v.watch(&start, q, reconnect)
+}
+
+// ListThenWatch does what every controller does.
+func (v View) ListThenWatch() *Watch {
+	return v.WatchFrom(v.List(wire.Query{}), wire.Query{}, wire.Resume)
+}
+
+func (v View) watch(start *history.Snapshot, q wire.Query, reconnect wire.Reconnect) *Watch {
+	tap := v.objects.t.Tap(v.collection, v.narrow(q), reconnect)
+	tap.writes = v.objects.Writes
+	return &Watch{Tap: tap, view: v, query: q, start: start}
+}
+
+// Stream starts a streaming list and demands the right initial state. If the server refuses cleanly, it falls
+// back to LIST and watch as a client would.
+func (v View) Stream(q wire.Query) *Watch {
+	q.Stream = true
+	w := v.Watch(q)
+	if !w.ExpectMarker() {
+		return v.WatchFrom(v.List(wire.Query{}), wire.Query{Encoding: q.Encoding}, wire.Resume)
+	}
+	recording := w.Recording()
+	state, later, _ := history.InitialState(recording.Events, recording.Sent)
+	initial := len(recording.Events) - len(later)
+	record := w.record(recording.Events[:initial])
+	w.t.Check(w.Seen(), history.Sound(record))
+	finding := history.Listed(record.Writes, v.filter, state)
+	if finding == nil && q.RV == "" {
+		finding = history.Fresh(record.Writes, state)
+	}
+	if finding != nil {
+		finding.Violation, finding.Message = violation.WrongInitialState, "at the end marker, "+finding.Message
+	}
+	w.t.Check(w.Seen(), finding)
+	w.start, w.initial = &state, initial
+	return w
+}
+
+func (w *Watch) record(events []history.Event) history.Record {
+	objects := w.view.objects
+	return history.Record{
+		Writes: objects.Writes(), Filter: w.view.filter, Start: w.start, Live: w.live, Events: events[w.initial:],
+		NoPayload: w.query.Encoding != "" && w.query.Encoding != wire.JSON, Shared: objects.Shared,
+	}
+}
+
+// Settle waits until the watch has delivered all that it owes, and returns what is wrong with it. It does not
+// judge why a watch ended. No write may be under way.
+func (w *Watch) Settle(limit time.Duration) *history.Finding {
+	var finding *history.Finding
+	judged, unsound := -1, false
+	w.Await(limit, func(r wire.Recording) bool {
+		if len(r.Events) != judged {
+			judged = len(r.Events)
+			record := w.record(r.Events)
+			finding = history.Sound(record)
+			if unsound = finding != nil; !unsound {
+				finding = history.Complete(record)
+			}
+		}
+		return finding == nil || unsound
+	})
+	return finding
+}
+
+// ExpectExact demands that the watch delivers every write so far and nothing else.
+func (w *Watch) ExpectExact() { w.expect(w.Settle(Patience)) }
+
+// ExpectState demands that a watch with initial events reaches the present state.
+func (w *Watch) ExpectState() *Watch {
+	finding := w.Settle(Patience)
+	if finding != nil && finding.Violation == violation.LostEvent {
+		finding.Violation = violation.WrongInitialState
+	}
+	w.expect(finding)
+	w.live = history.Stamp(len(w.view.objects.Writes()) + 1)
+	w.GoLive()
+	return w
+}
+
+func (w *Watch) expect(finding *history.Finding) {
+	w.ExpectNoError()
+	seen := w.Seen()
+	w.t.Check(seen, finding)
+	if i := slices.IndexFunc(seen.Events, isBookmark); i >= 0 && !w.query.Bookmarks && !w.query.Stream {
+		w.t.Failf(seen, violation.UnexpectedEvent, "%s came, though the watch did not allow bookmarks", seen.Events[i])
+	}
+}
+
+// ExpectLive makes a write of each type in the first place, and demands that the watches deliver them.
+func (o *Objects) ExpectLive(watches ...*Watch) {
+	o.Create().Update().Delete()
+	o.Create()
+	for _, w := range watches {
+		w.ExpectExact()
+	}
+}

@@ -1,0 +1,78 @@
+package scenarios
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+// tickWindow is just under the usual 5 s between etcd's periodic progress notifications.
+const tickWindow = 4500 * time.Millisecond
+
+// noise moves the store's revision on without a write to the watched type, whose cache then lags.
+type noise struct {
+	stage  *stage
+	object *trial.Object
+}
+
+func (s *stage) noiseFor(watched *trial.Objects) noise {
+	kind := configMaps()
+	if watched.Resource == kind.Resource {
+		kind.Resource.Resource, kind.Kind = "serviceaccounts", "ServiceAccount"
+		kind.Sample = &unstructured.Unstructured{Object: map[string]any{}}
+	}
+	return noise{s, s.objectsOf(kind, 1).Create()}
+}
+
+func (n noise) write() history.RV {
+	rv := n.object.Update().RV
+	n.stage.Momentf(report.MomentWrite, "a write to another type, stored at %s", rv)
+	return rv
+}
+
+// sharesStoreWith tells whether the type's resource versions count the same revisions as the noise's.
+func (n noise) sharesStoreWith(view trial.View) bool {
+	before, listed := n.object.Update().RV, view.List(wire.Query{}).RV
+	return before <= listed && listed <= n.object.Update().RV
+}
+
+// afterNoise probes twice, each time just after a write to another type. A server whose cache catches up only on
+// etcd's periodic progress may be lucky once. The second probe then starts just after that tick, and the server
+// gives up before the next.
+func (n noise) afterNoise(probe func(newest history.RV)) {
+	for range 2 {
+		probe(n.write())
+	}
+}
+
+// whileQuiet is afterNoise with the proof that luck had no part in a pass: nothing wrote to the type, and the
+// probes were too close together for two ticks.
+func (n noise) whileQuiet(watched *trial.Objects, probe func(newest history.RV)) {
+	s := n.stage
+	var witness *trial.Watch
+	if watched.Shared {
+		last := watched.Create()
+		witness = watched.Everywhere().WatchFrom(history.Snapshot{RV: last.RV}, wire.Query{}, wire.Resume)
+	}
+	start := time.Now()
+	n.afterNoise(probe)
+	if took := time.Since(start); took > tickWindow {
+		s.Againf("two probes took %s, so etcd's periodic progress may have helped both", trial.Round(took))
+	}
+	if witness == nil {
+		return
+	}
+	end := watched.Create()
+	witness.ExpectExact()
+	seen := witness.Recording()
+	if seen.Others > 0 || slices.ContainsFunc(seen.Events, func(e history.Event) bool { return e.Key != end.Key }) {
+		s.Againf("something else wrote to %s, which hides what this scenario looks for", watched.Resource.GroupResource())
+	}
+	witness.Stop()
+}

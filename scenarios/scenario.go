@@ -1,0 +1,125 @@
+// Package scenarios holds the promises of LIST and WATCH, and tests them against any API server.
+//
+// Open a [Session] on a [Target], and run each [Scenario] of the [Catalogue] or of a [Select]ion in it. A session
+// writes in namespaces and a CRD of its own. [Sweep] only reads.
+package scenarios
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+)
+
+// Scenario is one promise with its test.
+type Scenario struct {
+	ID report.ScenarioID
+	// Promise is a sentence that says what must hold.
+	Promise string
+	// Slow scenarios start further servers, and run only when they are asked for.
+	Slow bool
+	// ReadOnly scenarios change nothing.
+	ReadOnly bool
+	// Disruptive scenarios do what must not be done to a live cluster, and are skipped unless the target allows it.
+	Disruptive bool
+
+	run func(*stage)
+}
+
+// Suite is the first part of the ID.
+func (s Scenario) Suite() string { return path.Dir(string(s.ID)) }
+
+// Catalogue lists every scenario, in the order in which they are best run.
+func Catalogue() []Scenario {
+	return []Scenario{
+		// A new CRD's first seconds slow every create down, and this scenario needs none.
+		bookmarkProgress(),
+		mostRecent(),
+		withBookmarks(),
+		anyVersion(),
+		fromList(),
+		resume(),
+		selectors(),
+		expired(),
+		prompt(),
+		freshList(),
+		notOlderThan(),
+		paging(),
+
+		stream(),
+		encodings(),
+		fallback(),
+		aggregated(),
+
+		wildcardMostRecent(),
+		wildcardListThenWatch(),
+		wildcardInformer(),
+
+		requestProgress(),
+		progressNotify(),
+		// Compaction expires old versions, so it comes after all that could need them.
+		deleteAtCompaction(),
+	}
+}
+
+// Violations lists the codes with which a scenario can fail.
+func Violations() []report.Violation { return violation.All() }
+
+const allSuites = "all"
+
+// Select narrows the catalogue to some suites, and within them to the IDs that match a focus pattern.
+// A pattern is an ID or a suite, in which * stands for any text. Slow scenarios are left out unless the suite
+// "all", a suite of only slow ones, or a pattern asks for them. A name that matches nothing is an error.
+func Select(suites, focus []string) ([]Scenario, error) {
+	catalogue := Catalogue()
+	for _, suite := range suites {
+		if names := suiteNames(catalogue); !slices.Contains(names, suite) {
+			return nil, fmt.Errorf("unknown suite %q; the suites are %s", suite, strings.Join(names, ", "))
+		}
+	}
+	all := slices.Contains(suites, allSuites)
+	inSuites := keep(catalogue, func(s Scenario) bool { return all || len(suites) == 0 || slices.Contains(suites, s.Suite()) })
+	if len(focus) == 0 {
+		return keep(inSuites, func(s Scenario) bool {
+			hasQuick := slices.ContainsFunc(inSuites, func(other Scenario) bool { return other.Suite() == s.Suite() && !other.Slow })
+			return !s.Slow || all || len(suites) > 0 && !hasQuick
+		}), nil
+	}
+	for _, pattern := range focus {
+		if !slices.ContainsFunc(inSuites, func(s Scenario) bool { return s.matches(pattern) }) {
+			return nil, fmt.Errorf("the focus %q matches no scenario; it takes an ID or a pattern such as \"watchlist/*\", out of %s",
+				pattern, strings.Join(ids(inSuites), ", "))
+		}
+	}
+	return keep(inSuites, func(s Scenario) bool { return slices.ContainsFunc(focus, s.matches) }), nil
+}
+
+func (s Scenario) matches(pattern string) bool {
+	// With no slash left, * crosses it too.
+	flat := strings.NewReplacer("/", " ")
+	matched, _ := path.Match(flat.Replace(pattern), flat.Replace(string(s.ID)))
+	return matched || pattern == s.Suite()
+}
+
+func keep(list []Scenario, wanted func(Scenario) bool) []Scenario {
+	return slices.DeleteFunc(slices.Clone(list), func(s Scenario) bool { return !wanted(s) })
+}
+
+func ids(list []Scenario) (ids []string) {
+	for _, s := range list {
+		ids = append(ids, string(s.ID))
+	}
+	return ids
+}
+
+func suiteNames(list []Scenario) (names []string) {
+	for _, s := range list {
+		if !slices.Contains(names, s.Suite()) {
+			names = append(names, s.Suite())
+		}
+	}
+	return append(names, allSuites)
+}

@@ -1,0 +1,122 @@
+package scenarios
+
+import (
+	"context"
+	"net/http"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/fixture"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+const (
+	// placeCount is how many namespaces a scenario writes in, unless it asks for more.
+	placeCount = 3
+	// emptyNamespace is the number of the one that nothing is written in.
+	emptyNamespace = 0
+)
+
+// stage is what a scenario is given: a trial, and the target with the things to write in it.
+type stage struct {
+	*trial.T
+	session *Session
+	target  Target
+	// inEtcd is set once the scenario talks to etcd itself.
+	inEtcd bool
+}
+
+func newStage(t *trial.T, session *Session) *stage {
+	s := &stage{T: t, session: session, target: session.target}
+	t.UseClock(session.clock)
+	t.OnFailure(s.diagnose)
+	return s
+}
+
+// on moves the scenario to a control plane of its own, which takes what is written with it when it ends.
+func (s *stage) on(target Target) *stage {
+	session, err := Open(s.Context(), target)
+	s.Must(err, "opening the scenario's own control plane")
+	return newStage(s.T, session)
+}
+
+func (s *stage) connect(config *rest.Config) *wire.Client {
+	client, err := wire.NewClient(config)
+	s.Must(err, "connecting")
+	return client
+}
+
+func (s *stage) diagnose(ctx context.Context, result *report.Result) {
+	failure := diagnosis.Failure{Result: *result, InEtcd: s.inEtcd}
+	if subject := s.target.Subject; subject != nil && !s.inEtcd {
+		failure.Aggregated = isAggregated(ctx, s.session.client, subject.Resource.GroupVersion())
+	}
+	explain(result, diagnosis.Diagnose(failure, newInquiry(ctx, s.session.client, s.target.Etcd)))
+}
+
+func configMaps() trial.Type {
+	return trial.Type{Resource: schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Kind: "ConfigMap", Shared: true}
+}
+
+func (subject Subject) trialType() trial.Type {
+	return trial.Type{Resource: subject.Resource, Kind: subject.Kind, Sample: subject.Sample, Shared: true}
+}
+
+// objects begins a set of the target's subject. With none, the type is the session's CRD, or ConfigMap for a
+// user who may not make one.
+func (s *stage) objects() *trial.Objects { return s.objectsAcross(placeCount) }
+
+func (s *stage) objectsAcross(namespaces int) *trial.Objects {
+	switch subject := s.target.Subject; {
+	case subject == nil:
+	case subject.ClusterScoped:
+		return s.objectsIn(subject.trialType(), s.session.client, []trial.Place{{Client: s.session.client}})
+	default:
+		return s.objectsOf(subject.trialType(), namespaces)
+	}
+	if err := s.session.fixtures.CRD(s.Context()); wire.Code(err) == http.StatusForbidden {
+		s.Notef("ran on ConfigMaps, for want of the right to make and use a CRD")
+		return s.objectsOf(configMaps(), namespaces)
+	}
+	return s.objectsOf(s.ownType(), namespaces)
+}
+
+// quietObjects is objects for a scenario that ConfigMaps, which are seldom quiet, cannot stand in for.
+func (s *stage) quietObjects() *trial.Objects {
+	if s.target.Subject == nil {
+		s.ownType()
+	}
+	return s.objects()
+}
+
+// ownType is the session's CRD, which nothing else writes.
+func (s *stage) ownType() trial.Type {
+	fixtures := s.session.fixtures
+	s.Must(fixtures.CRD(s.Context()), "making a CRD")
+	return trial.Type{Resource: fixtures.Resource(), Kind: fixture.Kind}
+}
+
+func (s *stage) objectsOf(kind trial.Type, namespaces int) *trial.Objects {
+	places := make([]trial.Place, namespaces)
+	for i := range places {
+		places[i] = trial.Place{Client: s.session.client, Namespace: s.namespace(i + 1)}
+	}
+	return s.objectsIn(kind, s.session.client, places)
+}
+
+func (s *stage) objectsIn(kind trial.Type, reader *wire.Client, places []trial.Place) *trial.Objects {
+	for _, place := range places {
+		s.session.fixtures.Track(wire.Collection{Client: place.Client, Resource: kind.Resource, Namespace: place.Namespace})
+	}
+	return s.Objects(kind, reader, places, s.session.fixtures.Run)
+}
+
+func (s *stage) namespace(number int) string {
+	name, err := s.session.fixtures.Namespace(s.Context(), number)
+	s.Must(err, "making a namespace")
+	return name
+}

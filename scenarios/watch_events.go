@@ -1,0 +1,124 @@
+package scenarios
+
+import (
+	"slices"
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+// burst is enough writes for every writer to take an object through its life.
+const burst = 20
+
+func fromList() Scenario {
+	return Scenario{
+		ID:      "consistent-watch/from-list",
+		Promise: "A watch from a LIST's resourceVersion delivers every later write and nothing else, under concurrent writers.",
+		run: func(s *stage) {
+			objects := s.objects()
+			expectExactUnderChurn(objects, objects.Here(), trial.Load{})
+		},
+	}
+}
+
+// expectExactUnderChurn has writes land before the LIST, between it and the watch, and after.
+func expectExactUnderChurn(objects *trial.Objects, view trial.View, load trial.Load) {
+	objects.Seed()
+	churn := objects.Churn(load)
+	churn.Await(burst)
+	list := view.List(wire.Query{})
+	churn.Await(burst)
+	watch := view.WatchFrom(list, wire.Query{}, wire.Resume)
+	churn.Await(3 * burst)
+	churn.Stop()
+	watch.ExpectExact()
+}
+
+// bookmarkTimeout makes the server send a bookmark after a second, as it does 2 s before a watch's end.
+const bookmarkTimeout = 3 * time.Second
+
+func resume() Scenario {
+	return Scenario{
+		ID:      "consistent-watch/resume",
+		Promise: "Reconnecting from the last live event or bookmark loses and repeats nothing.",
+		run: func(s *stage) {
+			objects := s.objects()
+			view := objects.Here()
+			list := view.List(wire.Query{})
+			steady := view.WatchFrom(list, wire.Query{Bookmarks: true, Timeout: bookmarkTimeout}, wire.Resume)
+			flaky := view.WatchFrom(list, wire.Query{}, wire.Resume)
+			churn := objects.Churn(trial.Load{})
+			for range 4 {
+				churn.Await(burst / 2)
+				flaky.Cut()
+			}
+			churn.Stop()
+
+			steady.Await(bookmarkTimeout+time.Second, trial.HasBookmark)
+			watches, events := []*trial.Watch{steady, flaky}, steady.Recording().Events
+			if i := slices.IndexFunc(events, func(e history.Event) bool { return e.Type == history.Bookmark }); i >= 0 {
+				objects.Create() // for the resumed watch to catch up on
+				watches = append(watches, view.WatchFrom(history.Snapshot{RV: events[i].RV}, wire.Query{}, wire.Resume))
+			} else {
+				s.Notef("no bookmark came, so only events were resumed from")
+			}
+			objects.ExpectLive(watches...)
+		},
+	}
+}
+
+func selectors() Scenario {
+	return Scenario{
+		ID:      "consistent-watch/selectors",
+		Promise: "Label and field selectors filter, and objects enter and leave them as ADDED and DELETED.",
+		run: func(s *stage) {
+			objects := s.objects()
+			named, other := objects.Create(), objects.Create().Select(false)
+			labelled, single := objects.Here().Selected(), objects.Here().Named(named.Name)
+			watches := []*trial.Watch{
+				labelled.ListThenWatch(), labelled.Watch(wire.Query{RV: wire.AnyRV}).ExpectState(),
+				single.ListThenWatch(), single.Watch(wire.Query{RV: wire.AnyRV}).ExpectState(),
+			}
+
+			other.Update().Select(true).Update().Select(false).Update().Delete()
+			named.Select(false).Update().Select(true)
+			for _, place := range objects.Places[1:] {
+				objects.CreateIn(place, "elsewhere")
+			}
+			named.Update()
+			for _, watch := range watches {
+				watch.ExpectExact()
+			}
+		},
+	}
+}
+
+func expired() Scenario {
+	return Scenario{
+		ID:      "consistent-watch/expired",
+		Promise: "A watch from an old resourceVersion gets all that was missed or a 410, never silence.",
+		run: func(s *stage) {
+			objects := s.objects()
+			recent := objects.Here().List(wire.Query{})
+			objects.Seed()
+			watches := []*trial.Watch{
+				objects.Here().WatchFrom(recent, wire.Query{}, wire.Resume),
+				objects.Here().WatchFrom(history.Snapshot{RV: 1}, wire.Query{}, wire.Resume),
+			}
+			for _, watch := range watches {
+				finding := watch.Settle(trial.Patience)
+				if watch.Expired() {
+					continue
+				}
+				watch.ExpectNoError()
+				if finding != nil && finding.Violation == violation.Stalled {
+					s.Failf(watch.Seen(), violation.SilentExpiry, "in %s, neither the missed events nor a 410 came", trial.Patience)
+				}
+				s.Check(watch.Seen(), finding)
+			}
+		},
+	}
+}

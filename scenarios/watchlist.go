@@ -1,0 +1,117 @@
+package scenarios
+
+import (
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+func stream() Scenario {
+	return Scenario{
+		ID:      "watchlist/stream",
+		Promise: "A streaming list is completed correctly or refused cleanly, whatever the collection holds.",
+		run: func(s *stage) {
+			objects := s.objects()
+			view := objects.Here()
+			objects.Seed()
+			var quiet *trial.Watch
+			s.noiseFor(objects).afterNoise(func(history.RV) { quiet = view.Stream(wire.Query{}) })
+
+			if objects.Places[0].Namespace != "" {
+				objects.In(s.namespace(emptyNamespace)).Stream(wire.Query{})
+			}
+			view.Named("absent").Stream(wire.Query{})
+
+			objects.Create().Delete()
+			afterDelete := view.Stream(wire.Query{})
+			anyState := view.Stream(wire.Query{RV: wire.AnyRV})
+			notOlder := view.Selected().Stream(wire.Query{RV: objects.Create().Select(false).RV.String()})
+
+			churn := objects.Churn(trial.Load{})
+			churn.Await(burst)
+			busy := view.Stream(wire.Query{})
+			churn.Await(burst)
+			churn.Stop()
+			objects.ExpectLive(quiet, afterDelete, anyState, notOlder, busy)
+		},
+	}
+}
+
+func encodings() Scenario {
+	return Scenario{
+		ID:      "watchlist/encodings",
+		Promise: "Streaming lists work in JSON and metadata-only, on a built-in type and a custom resource, and in protobuf on a built-in type.",
+		run: func(s *stage) {
+			streamIn := func(objects *trial.Objects, encodings ...wire.Encoding) {
+				objects.Seed()
+				var watches []*trial.Watch
+				noise := s.noiseFor(objects)
+				for _, encoding := range encodings {
+					noise.write()
+					watches = append(watches, objects.Here().Stream(wire.Query{Encoding: encoding}))
+				}
+				objects.ExpectLive(watches...)
+			}
+			streamIn(s.objects(), wire.JSON, wire.Metadata)
+			streamIn(s.objectsOf(configMaps(), 1), wire.JSON, wire.Metadata, wire.Protobuf)
+		},
+	}
+}
+
+func fallback() Scenario {
+	return Scenario{
+		ID:      "watchlist/fallback",
+		Promise: "A real informer syncs and stays current, both as the server answers and with streaming refused.",
+		run: func(s *stage) {
+			s.expectInformer(s.objects(), wire.Refuse)
+			informer := s.expectInformer(s.objects(), wire.AsServed)
+			s.RecordWatchList(informer.Path())
+			if informer.Log().Streams == 0 {
+				s.Errorf("the informer never asked for a stream: unset KUBE_FEATURE_WatchListClient")
+			}
+			if informer.Path() == report.Streamed {
+				s.Notef("the informer streamed, and fell back to LIST when streaming was refused")
+			} else {
+				s.Notef("the informer asked for a stream and fell back to LIST")
+			}
+		},
+	}
+}
+
+func (s *stage) expectInformer(objects *trial.Objects, streaming wire.Streaming) *trial.Informer {
+	updated, deleted := objects.Create(), objects.Create()
+	informer := objects.Here().Inform(streaming)
+	informer.ExpectCurrent(trial.InformerPatience)
+	updated.Update()
+	deleted.Delete()
+	objects.Create()
+	informer.ExpectCurrent(trial.InformerPatience)
+	return informer
+}
+
+func aggregated() Scenario {
+	return Scenario{
+		ID:      "watchlist/aggregated",
+		Promise: "Informers, plain watches and streaming lists work through a real aggregated API server.",
+		Slow:    true,
+		run: func(s *stage) {
+			if s.target.Aggregator == nil {
+				s.Skipf("the target cannot start an aggregated API server")
+			}
+			subject, stop, err := s.target.Aggregator.StartAggregated(s.Context())
+			s.Must(err, "starting the aggregated API server")
+			s.Cleanup(stop)
+			s.target.Subject = &subject
+			s.Together(
+				func() { expectPlainWatch(s.objects()) },
+				func() { s.expectInformer(s.objects(), wire.AsServed) },
+				func() {
+					objects := s.objects()
+					objects.Seed()
+					objects.ExpectLive(objects.Here().Stream(wire.Query{}))
+				},
+			)
+		},
+	}
+}
