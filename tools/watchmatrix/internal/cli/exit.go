@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/render"
 )
 
 // exitStatus, as an error, ends a command that has already said all there is to say.
@@ -56,6 +59,9 @@ func (a *app) finish(ctx context.Context, err error) int {
 	return int(status)
 }
 
+// complain cleans the message, which may quote a file or a server.
 func (a *app) complain(err error) {
-	fmt.Fprintf(a.stderr, "watchmatrix: %s\n", err)
+	for line := range strings.SplitSeq("watchmatrix: "+err.Error(), "\n") {
+		fmt.Fprintln(a.stderr, render.Clean(line))
+	}
 }

@@ -7,11 +7,14 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 )
+
+const signalEcho = 2 * time.Second
 
 // Process is what the operating system gives the program.
 type Process struct {
@@ -31,13 +34,15 @@ type app struct {
 	version        string
 }
 
-// Main runs one command and returns its exit status. Ctrl-C, SIGTERM and a hang-up cancel the command's context.
+// Main runs one command and returns its exit status. Ctrl-C and SIGTERM cancel the command's context.
 func Main(ctx context.Context, process Process) int {
 	// client-go logs the very errors that scenarios provoke on purpose and then report in their own words.
 	klog.SetLogger(logr.Discard())
 
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	// A later signal ends the process at once. One that follows closely is a wrapper passing on the first.
+	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, stop) })
 
 	app := &app{
 		stdin:   process.Stdin,
@@ -70,7 +75,12 @@ func newRootCommand(app *app) *cobra.Command {
 	root.SetOut(app.stdout)
 	root.SetErr(app.stderr)
 	root.AddCommand(
+		newRunCommand(app),
+		newPlanCommand(app),
+		newReportCommand(app),
+		newFetchCommand(app),
 		newVersionCommand(app),
+		newWorkerCommand(app),
 	)
 	return root
 }

@@ -1,0 +1,95 @@
+package runner
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/matrix"
+)
+
+// appetite is what a cell takes from the machine.
+type appetite struct {
+	memory byteCount
+	// perCore is how many such cells one core bears once they are up.
+	perCore int
+	// start is the longest that a start is taken to be working, not stuck.
+	start time.Duration
+}
+
+func appetiteOf(cell matrix.Cell, backend e2e.Backend) appetite {
+	switch {
+	case backend == e2e.Kind:
+		return appetite{memory: 1400 * mebibyte, perCore: 1, start: 2 * time.Minute}
+	case !cell.KCP.IsZero():
+		return appetite{memory: 1000 * mebibyte, perCore: 2, start: time.Minute}
+	default:
+		return appetite{memory: 500 * mebibyte, perCore: 8, start: 30 * time.Second}
+	}
+}
+
+// Room gives the memory that a run would count on now, and what it sets aside for a stock cell on the backend.
+func Room(backend e2e.Backend) (freeMiB, cellMiB int) {
+	return int(freeMemory() / mebibyte), int(appetiteOf(matrix.Cell{}, backend).memory / mebibyte)
+}
+
+// wholeMachine is the number of shares that running cells divide among them.
+const wholeMachine = 1 << 30
+
+// capacity admits cells. A running cell mostly waits, so many run at once. A starting one keeps a core busy,
+// and more of those than cores would only starve the cells that are measuring something.
+type capacity struct {
+	memory byteCount
+	cores  int
+	// parallel, if not zero, is the user's own limit on running cells.
+	parallel int
+
+	running, starting *semaphore.Weighted
+}
+
+func newCapacity(memory byteCount, cores, parallel int) *capacity {
+	return &capacity{
+		memory:   memory,
+		cores:    cores,
+		parallel: parallel,
+		running:  semaphore.NewWeighted(wholeMachine),
+		starting: semaphore.NewWeighted(int64(cores)),
+	}
+}
+
+// share is never more than the whole, so that a cell too big for the machine still runs, alone.
+func (c *capacity) share(need appetite) int64 {
+	if c.parallel > 0 {
+		return wholeMachine / int64(c.parallel)
+	}
+	byMemory := int64(float64(wholeMachine) * float64(need.memory) / float64(max(c.memory, need.memory)))
+	byCores := wholeMachine / int64(c.cores*need.perCore)
+	return max(byMemory, byCores)
+}
+
+// admission is a cell's place on the machine.
+type admission struct {
+	// started lets another cell start, and leave lets another run.
+	started, leave func()
+}
+
+func (c *capacity) admit(ctx context.Context, need appetite) (admission, error) {
+	share := c.share(need)
+	if err := c.running.Acquire(ctx, share); err != nil {
+		return admission{}, err
+	}
+	if err := c.starting.Acquire(ctx, 1); err != nil {
+		c.running.Release(share)
+		return admission{}, err
+	}
+	started := sync.OnceFunc(func() { c.starting.Release(1) })
+	stuck := time.AfterFunc(need.start, started)
+	return admission{started: started, leave: func() {
+		stuck.Stop()
+		started()
+		c.running.Release(share)
+	}}, nil
+}

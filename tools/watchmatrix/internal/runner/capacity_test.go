@@ -1,0 +1,73 @@
+package runner
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/matrix"
+)
+
+// queue makes cells ask for a place. Those that got one are in the channel whenever synctest.Wait returns.
+func queue(ctx context.Context, c *capacity, backend e2e.Backend, cells int) <-chan admission {
+	admitted := make(chan admission, cells)
+	for range cells {
+		go func() {
+			if place, err := c.admit(ctx, appetiteOf(matrix.Cell{}, backend)); err == nil {
+				admitted <- place
+			}
+		}()
+	}
+	synctest.Wait()
+	return admitted
+}
+
+func TestHowManyCellsRunAtOnce(t *testing.T) {
+	for name, test := range map[string]struct {
+		memory          byteCount
+		cores, parallel int
+		backend         e2e.Backend
+		want            int
+	}{
+		"the stock matrix on two cores":    {memory: 16000 * mebibyte, cores: 2, backend: e2e.Process, want: 15},
+		"little memory":                    {memory: 2100 * mebibyte, cores: 8, backend: e2e.Process, want: 4},
+		"less memory than one cell needs":  {memory: 0, cores: 8, backend: e2e.Process, want: 1},
+		"kind takes a core":                {memory: 16000 * mebibyte, cores: 2, backend: e2e.Kind, want: 2},
+		"kind takes more memory":           {memory: 4500 * mebibyte, cores: 8, backend: e2e.Kind, want: 3},
+		"--parallel lowers the number":     {memory: 16000 * mebibyte, cores: 8, parallel: 3, backend: e2e.Process, want: 3},
+		"--parallel overrides our guesses": {memory: 100 * mebibyte, cores: 1, parallel: 7, backend: e2e.Kind, want: 7},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				admitted := queue(t.Context(), newCapacity(test.memory, test.cores, test.parallel), test.backend, 15)
+				running := 0
+				for ; len(admitted) > 0; synctest.Wait() {
+					(<-admitted).started()
+					running++
+				}
+				gomega.NewWithT(t).Expect(running).To(gomega.Equal(test.want))
+			})
+		})
+	}
+}
+
+func TestOnlyACellPerCoreStartsAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := gomega.NewWithT(t)
+		admitted := queue(t.Context(), newCapacity(16000*mebibyte, 2, 0), e2e.Process, 15)
+		g.Expect(admitted).To(gomega.HaveLen(2))
+
+		first := <-admitted
+		first.started()
+		first.leave()
+		synctest.Wait()
+		g.Expect(admitted).To(gomega.HaveLen(2), "one start that ends lets one more begin")
+
+		time.Sleep(appetiteOf(matrix.Cell{}, e2e.Process).start + time.Second)
+		g.Expect(admitted).To(gomega.HaveLen(4), "two starts that hang do not hold up the rest")
+	})
+}

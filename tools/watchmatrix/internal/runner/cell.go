@@ -1,0 +1,171 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/render"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/worker"
+)
+
+// A cell's default deadline is there to end a hang, so it is far above what a starved machine needs.
+const (
+	timeoutPerRound = 15 * time.Minute
+	timeoutForExec  = time.Hour
+)
+
+// cellRun takes one cell from the plan to its stored result.
+type cellRun struct {
+	Runner
+	planned report.PlannedCell
+	job     worker.Job
+
+	backendReason string
+	started       time.Time
+	told          transcript
+
+	// verdict is set by finish, and unstored is why it could not be written.
+	verdict  *report.Cell
+	unstored error
+}
+
+func (r Runner) newCellRun(plan report.Plan, cell matrix.Cell) *cellRun {
+	planned, _ := plan.Cell(idOf(cell))
+	return &cellRun{Runner: r, planned: planned, job: worker.Job{
+		Cell:     cell,
+		Backend:  r.Backend,
+		Name:     e2e.NewName(),
+		LogDir:   r.Dir.LogDir(planned.ID),
+		CacheDir: r.Binaries.Dir(),
+		Source:   r.Binaries.Source(),
+		Keep:     r.Keep,
+		Repeat:   r.Repeat,
+		Exec:     r.Exec,
+	}}
+}
+
+// finish judges and stores the cell. The problem is what ended it early, if anything did.
+func (c *cellRun) finish(problem error) {
+	cell := c.result(problem)
+	c.verdict, c.unstored = &cell, c.Dir.WriteCell(cell)
+
+	summary := render.Status(cell)
+	if !c.started.IsZero() {
+		summary += " in " + time.Since(c.started).Round(time.Second).String()
+	}
+	if headline, _, _ := strings.Cut(cell.Problem, "\n"); headline != "" {
+		summary += ": " + headline
+	}
+	c.Progress.Done(string(cell.ID), summary)
+}
+
+// run sees the cell's worker to its end, and calls onReady once the cluster is up.
+func (c *cellRun) run(ctx context.Context, onReady func()) error {
+	c.started = time.Now()
+	c.Progress.Step(string(c.planned.ID), "starting")
+	limit := c.timeout()
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	var death error
+	c.told, death = supervise(limited, c.job, func(told transcript) {
+		if told.environment != nil {
+			onReady()
+		}
+		c.Progress.Detail(string(c.planned.ID), c.activity(told))
+	})
+
+	var problem, leftOver error
+	switch {
+	case c.told.problem == "" && len(c.told.results) == len(c.agenda()):
+		// Every verdict is in. Whatever befell the worker afterwards takes nothing from them.
+		if death != nil {
+			c.Progress.Printf("%s: after its last result, %v", c.planned.ID, death)
+		}
+	case ctx.Err() != nil:
+		problem = errors.New("the run was interrupted")
+	case limited.Err() != nil:
+		problem = fmt.Errorf("the cell did not finish within %s (see --cell-timeout)", limit)
+	case c.told.problem != "":
+		problem = errors.New(c.told.problem)
+	default:
+		problem = death
+	}
+	if death != nil {
+		leftOver = c.sweep(ctx)
+	}
+	return errors.Join(problem, leftOver)
+}
+
+func (c *cellRun) timeout() time.Duration {
+	if c.CellTimeout > 0 {
+		return c.CellTimeout
+	}
+	limit := time.Duration(c.Repeat) * timeoutPerRound
+	if c.Exec != "" {
+		limit += timeoutForExec
+	}
+	return limit
+}
+
+// sweep removes the cluster of a worker that could not.
+func (c *cellRun) sweep(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), worker.TeardownLimit)
+	defer cancel()
+	if err := e2e.Remove(ctx, c.job.Name, c.job.ClusterOptions(c.Binaries)); err != nil {
+		return fmt.Errorf("the cluster %s may be left over (\"watchmatrix clean\" removes it): %w", c.job.Name, err)
+	}
+	return nil
+}
+
+// agenda is the order in which the worker's results are due.
+func (c *cellRun) agenda() []report.ScenarioID {
+	var agenda []report.ScenarioID
+	for round := range c.Repeat {
+		for _, id := range c.planned.Scenarios {
+			if round >= c.Repeat-runsOf(id, c.Repeat) {
+				agenda = append(agenda, id)
+			}
+		}
+	}
+	return agenda
+}
+
+func (c *cellRun) activity(told transcript) string {
+	agenda, done := c.agenda(), len(told.results)
+	if told.problem != "" || done >= len(agenda) {
+		return "finishing"
+	}
+	return fmt.Sprintf("%d/%d %s", done+1, len(agenda), agenda[done])
+}
+
+func (c *cellRun) result(problem error) report.Cell {
+	cell := report.Cell{ID: c.planned.ID, BackendReason: c.backendReason}
+	if c.told.environment != nil {
+		cell.Environment = *c.told.environment
+	} else {
+		cell.Backend = string(c.job.Backend)
+	}
+	if !c.started.IsZero() {
+		cell.Started, cell.DurationMS = c.started.UTC(), time.Since(c.started).Milliseconds()
+	}
+
+	var problems []string
+	cell.Results, problems = judge(c.planned.Scenarios, c.Repeat, c.told.results, expectations(c.job.Cell, cell.Environment))
+	if problem != nil {
+		problems = append([]string{problem.Error()}, problems...)
+	}
+	cell.Problem = strings.Join(problems, "\n")
+	for i, result := range cell.Results {
+		if result.Outcome == report.Fail || !result.Expected {
+			cell.Results[i].Rerun = c.rerunCommand(c.job.Cell, c.job.Backend, result.Scenario)
+		}
+	}
+	cell.Status = cell.Judge()
+	return cell
+}

@@ -1,0 +1,7 @@
+//go:build !darwin
+
+package runner
+
+import "os"
+
+func freeMemory() byteCount { return linuxMemory(os.DirFS("/")) }

@@ -1,0 +1,151 @@
+// Package runner runs a plan's cells side by side, each in a worker process, and stores what becomes of them.
+package runner
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/worker"
+)
+
+// NewPlan works out what each cell will run. Its errors are all mistakes in the input.
+// The plan depends on nothing but its arguments, so every shard of a run arrives at the same one.
+func NewPlan(tool string, selection matrix.Selection, execCommand string) (report.Plan, []matrix.Cell, error) {
+	plan := report.Plan{Tool: tool}
+	// Checked first, so that a mistake on the command line is not blamed on a cell.
+	if _, err := scenarios.Select(selection.Suites, selection.Focus); err != nil {
+		return plan, nil, err
+	}
+	cells, err := selection.Cells()
+	if err != nil {
+		return plan, nil, err
+	}
+	for _, cell := range cells {
+		planned, err := planCell(cell, execCommand)
+		if err != nil {
+			return plan, nil, fmt.Errorf("cell %s: %w", cell.ID(), err)
+		}
+		plan.Cells = append(plan.Cells, planned)
+	}
+	plan.Partial, err = leftOutScenarios(cells, plan.Cells)
+	if filtersOut(selection, len(cells)) {
+		plan.Partial = append(plan.Partial, "a choice of versions leaves out cells of the matrix file")
+	}
+	return plan, cells, err
+}
+
+func filtersOut(selection matrix.Selection, left int) bool {
+	if selection.File == "" || len(selection.Kubernetes)+len(selection.Etcd)+len(selection.KCP) == 0 {
+		return false
+	}
+	whole, err := matrix.Load(selection.File)
+	return err != nil || len(whole) > left // a pipe cannot be read again
+}
+
+func planCell(cell matrix.Cell, execCommand string) (report.PlannedCell, error) {
+	ids, err := selectIDs(cell.Suites, cell.Focus)
+	if err != nil {
+		return report.PlannedCell{}, err
+	}
+	if execCommand != "" {
+		ids = append(ids, worker.ExecScenario)
+	}
+	if err := checkKnownIssues(cell.KnownIssues); err != nil {
+		return report.PlannedCell{}, err
+	}
+	definition, err := json.Marshal(cell)
+	if err != nil {
+		return report.PlannedCell{}, err
+	}
+	return report.PlannedCell{
+		ID:         report.CellID(cell.ID()),
+		Name:       cell.Name,
+		Kubernetes: cell.Kubernetes.String(),
+		KCP:        cell.KCP.String(),
+		Etcd:       cell.Etcd.String(),
+		Settings:   cell.Settings(),
+		Scenarios:  ids,
+		Digest:     fmt.Sprintf("sha256:%x", sha256.Sum256(append(definition, execCommand...))),
+	}, nil
+}
+
+func selectIDs(suites, focus []string) ([]report.ScenarioID, error) {
+	list, err := scenarios.Select(suites, focus)
+	return idsOf(list), err
+}
+
+func idsOf(list []scenarios.Scenario) []report.ScenarioID {
+	var ids []report.ScenarioID
+	for _, scenario := range list {
+		ids = append(ids, scenario.ID)
+	}
+	return ids
+}
+
+// checkKnownIssues refuses entries that could never apply. The matrix package cannot: it knows no scenarios.
+func checkKnownIssues(issues []matrix.KnownIssue) error {
+	ids := append(idsOf(scenarios.Catalogue()), worker.ExecScenario)
+	violations := append(scenarios.Violations(), worker.ExecViolation)
+	for _, issue := range issues {
+		if !slices.ContainsFunc(ids, func(id report.ScenarioID) bool { return issue.Covers(string(id)) }) {
+			return fmt.Errorf("a known issue names the scenario %q, which matches none of: %s", issue.Scenario, join(ids))
+		}
+		if !slices.Contains(violations, report.Violation(issue.Violation)) {
+			return fmt.Errorf("a known issue names the violation %q, which is none of: %s", issue.Violation, join(violations))
+		}
+	}
+	return nil
+}
+
+// leftOutScenarios names each choice of suites or focus that leaves out a default scenario.
+func leftOutScenarios(cells []matrix.Cell, planned []report.PlannedCell) ([]string, error) {
+	defaults, err := selectIDs(nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	var choices []string
+	cellsWith := map[string]int{}
+	for i, cell := range cells {
+		leftOut := slices.DeleteFunc(slices.Clone(defaults), func(id report.ScenarioID) bool {
+			return slices.Contains(planned[i].Scenarios, id)
+		})
+		if len(leftOut) == 0 {
+			continue
+		}
+		choice := fmt.Sprintf("%s leaves out %d of the %d default scenarios", describeChoice(cell), len(leftOut), len(defaults))
+		if cellsWith[choice]++; cellsWith[choice] == 1 {
+			choices = append(choices, choice)
+		}
+	}
+	for i, choice := range choices {
+		if count := cellsWith[choice]; count < len(cells) {
+			choices[i] = fmt.Sprintf("%s, in %d of %d cells", choice, count, len(cells))
+		}
+	}
+	return choices, nil
+}
+
+func describeChoice(cell matrix.Cell) string {
+	var parts []string
+	if len(cell.Suites) > 0 {
+		parts = append(parts, "suite "+join(cell.Suites))
+	}
+	if len(cell.Focus) > 0 {
+		parts = append(parts, "focus "+join(cell.Focus))
+	}
+	return strings.Join(parts, " with ")
+}
+
+func join[S ~string](list []S) string {
+	words := make([]string, len(list))
+	for i, word := range list {
+		words[i] = string(word)
+	}
+	return strings.Join(words, ", ")
+}

@@ -1,0 +1,57 @@
+package runner
+
+import (
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/worker"
+)
+
+// rerunCommand runs one scenario of one cell again, from the same working directory.
+func (o Options) rerunCommand(cell matrix.Cell, chosen e2e.Backend, scenario report.ScenarioID) string {
+	words := []string{"watchmatrix", "run"}
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if strings.HasPrefix(value, "-") {
+				words = append(words, flag+"="+value)
+			} else if value != "" {
+				words = append(words, flag, value)
+			}
+		}
+	}
+
+	if o.Selection.File != "" {
+		add("--matrix", o.Selection.File)
+		add("--cell", string(cell.ID()))
+	} else {
+		add("--k8s", cell.Kubernetes.String())
+		add("--kcp", cell.KCP.String())
+		add("--etcd", cell.Etcd.String())
+	}
+	if o.Selection.ProgressNotify != 0 {
+		add("--progress-notify", o.Selection.ProgressNotify.String())
+	}
+	add("--apiserver-arg", o.Selection.APIServerArgs...)
+	add("--etcd-arg", o.Selection.EtcdArgs...)
+	// A failure on kind may be kind's own, and elsewhere auto could choose otherwise.
+	if o.Backend != e2e.Auto || chosen == e2e.Kind {
+		add("--backend", string(chosen))
+	}
+
+	if scenario == worker.ExecScenario {
+		add("--suite", o.Selection.Suites...)
+		add("--focus", o.Selection.Focus...)
+		add("--exec", o.Exec)
+	} else {
+		add("--focus", string(scenario))
+		if o.Repeat > 1 {
+			add("--repeat", strconv.Itoa(o.Repeat))
+		}
+	}
+	return shellescape.QuoteCommand(words)
+}

@@ -1,0 +1,125 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/worker"
+)
+
+const (
+	workerLogName = "worker.log"
+	// processGrace is the time that a worker has to stop child processes, once told to, before it is killed.
+	processGrace = 30 * time.Second
+)
+
+// transcript is what a worker has told so far.
+type transcript struct {
+	environment *report.Environment
+	results     []report.Result
+	problem     string
+	execGroup   int
+	farewell    *worker.Farewell
+}
+
+func (t *transcript) add(message worker.Message) {
+	switch {
+	case message.Ready != nil:
+		t.environment = message.Ready
+	case message.Result != nil:
+		t.results = append(t.results, *message.Result)
+		t.execGroup = 0
+	case message.ExecGroup != 0:
+		t.execGroup = message.ExecGroup
+	case message.Problem != "":
+		t.problem = message.Problem
+		t.execGroup = 0
+	case message.Farewell != nil:
+		t.farewell = message.Farewell
+	}
+}
+
+// supervise runs a worker to its end, calling onNews after each of its messages. When ctx ends, the worker is
+// told to tear down, and killed if it does not. An error means that it left without a farewell.
+func supervise(ctx context.Context, job worker.Job, onNews func(transcript)) (transcript, error) {
+	logPath := filepath.Join(job.LogDir, workerLogName)
+	command, messages, err := startWorker(ctx, job, logPath)
+	if err != nil {
+		return transcript{}, fmt.Errorf("starting the worker: %w", err)
+	}
+	defer messages.Close()
+
+	var told transcript
+	for decoder := json.NewDecoder(messages); ; {
+		var message worker.Message
+		if decoder.Decode(&message) != nil {
+			break
+		}
+		told.add(message)
+		onNews(told)
+	}
+	_ = command.Wait() // the farewell says more than the exit status
+	if told.farewell != nil {
+		return told, nil
+	}
+
+	worker.KillGroup(command.Process.Pid)
+	if told.execGroup != 0 {
+		worker.KillGroup(told.execGroup)
+	}
+	return told, fmt.Errorf("the worker died (%s)%s", command.ProcessState, deathNote(command.ProcessState, logPath))
+}
+
+func deathNote(state *os.ProcessState, logPath string) string {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() && status.Signal() == syscall.SIGKILL {
+		return "; if nobody killed it, the machine may have run out of memory: lower --parallel"
+	}
+	return worker.LogTail(logPath)
+}
+
+func startWorker(ctx context.Context, job worker.Job, logPath string) (*exec.Cmd, io.ReadCloser, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, nil, err
+	}
+	log, err := os.Create(logPath)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer log.Close()
+	messages, workersEnd, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer workersEnd.Close()
+
+	command := exec.CommandContext(ctx, self, worker.Command)
+	command.Stdout, command.Stderr = log, log
+	command.ExtraFiles = []*os.File{workersEnd}
+	// Ctrl-C goes to the terminal's whole process group. Servers that it reached would seem to have died.
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.WaitDelay = processGrace
+	if job.Backend == e2e.Kind {
+		command.WaitDelay = worker.TeardownLimit
+	}
+	lifeline, err := command.StdinPipe()
+	if err == nil {
+		command.Cancel = lifeline.Close
+		err = command.Start()
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, messages.Close())
+	}
+	_ = json.NewEncoder(lifeline).Encode(job) // a worker that did not get its job says so as it exits
+	return command, messages, nil
+}

@@ -1,0 +1,104 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+// The result that the user's own command gives.
+const (
+	ExecScenario  report.ScenarioID = "exec/command"
+	ExecViolation report.Violation  = "command-failed"
+)
+
+const (
+	execLogName = "exec.log"
+	// execGrace is the time that a cancelled command has to clean up, between SIGTERM and SIGKILL.
+	execGrace = 5 * time.Second
+)
+
+// execute runs the user's command against the cluster.
+func (w *worker) execute(ctx context.Context, cluster *e2e.Cluster) report.Result {
+	started := time.Now()
+	logPath := filepath.Join(w.job.LogDir, execLogName)
+	err := w.runCommand(ctx, cluster, logPath)
+
+	result := report.Result{
+		Scenario:   ExecScenario,
+		Notes:      []string{"the output is in " + execLogName + ", among the cell's logs"},
+		DurationMS: time.Since(started).Milliseconds(),
+	}
+	var exit *exec.ExitError
+	switch {
+	case err == nil:
+		result.Outcome, result.Expected = report.Pass, true
+	case errors.As(err, &exit):
+		result.Outcome, result.Violation = report.Fail, ExecViolation
+		result.Message = "the command ended with " + exit.String() + LogTail(logPath)
+		result.Cause = "the command given to --exec failed"
+		result.Remedy = "read " + execLogName + " among the cell's logs; --keep leaves the cluster up for a closer look"
+	default:
+		result.Outcome, result.Message = report.Error, fmt.Sprintf("running the command: %v", err)
+	}
+	return result
+}
+
+func (w *worker) runCommand(ctx context.Context, cluster *e2e.Cluster, logPath string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	log, err := os.Create(logPath)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+
+	command := exec.CommandContext(ctx, "/bin/sh", "-c", w.job.Exec)
+	command.Env = append(os.Environ(), w.commandEnvironment(cluster, self)...)
+	command.Stdout, command.Stderr = log, log
+	// In a group of its own, the command can be ended together with whatever it started.
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
+	command.WaitDelay = execGrace
+	if err := command.Start(); err != nil {
+		return err
+	}
+	defer KillGroup(command.Process.Pid)
+	w.send(Message{ExecGroup: command.Process.Pid})
+	return command.Wait()
+}
+
+// commandEnvironment sets every variable, if only to nothing, so that none is inherited from the caller's cluster.
+func (w *worker) commandEnvironment(cluster *e2e.Cluster, self string) []string {
+	observed := cluster.Environment()
+	kindCluster := ""
+	if w.job.Backend == e2e.Kind {
+		kindCluster = cluster.Name()
+	}
+	return []string{
+		"KUBECONFIG=" + cluster.Kubeconfig(),
+		"KIND_CLUSTER_NAME=" + kindCluster,
+		"WATCHMATRIX=" + self,
+		"WATCHMATRIX_CELL=" + string(w.job.Cell.ID()),
+		"WATCHMATRIX_BACKEND=" + observed.Backend,
+		"WATCHMATRIX_K8S=" + observed.Kubernetes.Observed,
+		"WATCHMATRIX_KCP=" + observed.KCP.Observed,
+		"WATCHMATRIX_ETCD=" + observed.Etcd.Observed,
+		"WATCHMATRIX_LOG_DIR=" + w.job.LogDir,
+	}
+}
+
+// KillGroup ends whatever is left of a process group.
+func KillGroup(leader int) {
+	_ = syscall.Kill(-leader, syscall.SIGKILL) // fails if nothing is left
+}

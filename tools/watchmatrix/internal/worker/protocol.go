@@ -1,0 +1,67 @@
+// Package worker runs one cell in a process of its own: Ginkgo's state is global, kind's Create cannot be
+// cancelled, and client-go's feature gates are per process.
+//
+// The parent writes one Job to the worker's standard input and keeps that pipe open. Its end, however it
+// comes about, tells the worker to tear down. The worker answers with Messages on descriptor 3, because
+// Ginkgo writes to standard output.
+package worker
+
+import (
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+// Command is the hidden command that makes the program a worker.
+const Command = "worker"
+
+// messageDescriptor is where exec.Cmd puts the first of its ExtraFiles.
+const messageDescriptor = 3
+
+// Job is one cell to run.
+type Job struct {
+	Cell    matrix.Cell
+	Backend e2e.Backend
+	// Name is the cluster's. The parent chooses it, so that it can sweep up after a dead worker.
+	Name     string
+	LogDir   string
+	CacheDir string
+	Source   binaries.Source
+	Keep     bool
+	Repeat   int
+	// Exec is the user's own shell command, if any.
+	Exec string
+}
+
+// Message is one piece of news from a worker. One field is set.
+type Message struct {
+	// Ready says that the cluster is up, and what it turned out to be.
+	Ready *report.Environment `json:",omitempty"`
+	// Result is one run of one scenario, judged as if no issue were known.
+	Result *report.Result `json:",omitempty"`
+	// ExecGroup is the process group of the user's command, which has just started.
+	ExecGroup int `json:",omitempty"`
+	// Problem is what ends the cell early.
+	Problem string `json:",omitempty"`
+	// Farewell is the last message. Without it, the cluster may still be there.
+	Farewell *Farewell `json:",omitempty"`
+}
+
+// Farewell says that the cluster is gone, or was kept on purpose.
+type Farewell struct {
+	// Kubeconfig is set if the cluster was kept.
+	Kubeconfig string `json:",omitempty"`
+}
+
+// ClusterOptions are the same in the parent, which prepares and sweeps, and in the worker.
+func (j Job) ClusterOptions(store *binaries.Store) e2e.Options {
+	return e2e.Options{
+		Backend:    j.Backend,
+		Name:       j.Name,
+		LogDir:     j.LogDir,
+		Binaries:   store,
+		Keep:       j.Keep,
+		PodNetwork: j.Exec != "",
+	}
+}
