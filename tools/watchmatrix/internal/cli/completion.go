@@ -2,15 +2,26 @@ package cli
 
 import (
 	"fmt"
-	"path"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// completeWith lets the scripts of cobra's own "completion" command offer these values for a flag.
+// addCompletion adds cobra's own "completion" command, which as it comes answers an unknown shell with help and status 0.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	command, _, err := root.Find([]string{"completion"})
+	cobra.CheckErr(err)
+	command.Args = cobra.ArbitraryArgs
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		return usagef("no completion for the shell %q: use bash, zsh, fish or powershell", strings.Join(args, " "))
+	}
+}
+
+// completeWith lets the completion scripts offer these values for a flag.
 func completeWith[T any](command *cobra.Command, flag string, values ...T) {
 	words := make([]string, len(values))
 	for i, value := range values {
@@ -29,9 +40,9 @@ func scenarioIDs() []string {
 
 func suiteNames() []string {
 	names := []string{"all"}
-	for _, id := range scenarioIDs() {
-		if suite := path.Dir(id); !slices.Contains(names, suite) {
-			names = append(names, suite)
+	for _, scenario := range scenarios.Catalogue() {
+		if !slices.Contains(names, scenario.Suite()) {
+			names = append(names, scenario.Suite())
 		}
 	}
 	return names

@@ -82,6 +82,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newVersionCommand(app),
 		newWorkerCommand(app),
 	)
+	addCompletion(root)
 	return root
 }
 
