@@ -17,7 +17,10 @@ import (
 )
 
 const (
-	pollInterval = 50 * time.Millisecond
+	// A slow start is polled less often, as the polls take CPU that it needs.
+	fastestPoll, slowestPoll = 50 * time.Millisecond, 500 * time.Millisecond
+	// lazyGC trades memory for CPU, which is what limits cells side by side. The caller's own GOGC wins.
+	lazyGC = "GOGC=300"
 	// readyTimeout is for a server that hangs. It is far above what a starved machine needs.
 	readyTimeout = 5 * time.Minute
 	probeTimeout = 20 * time.Second
@@ -75,7 +78,7 @@ func (f *Family) Start(command Command) (*Process, error) {
 
 	cmd := exec.Command(command.Path, command.Args...) //nolint:noctx // a server outlives the call that starts it
 	cmd.Stdout, cmd.Stderr = output, output
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), configuresServers), command.Env...)
+	cmd.Env = slices.Concat([]string{lazyGC}, slices.DeleteFunc(os.Environ(), configuresServers), command.Env)
 	group, err := startGroup(cmd, f.StateDir, f.Detach)
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", command.Name, err)
@@ -161,7 +164,7 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 // Poll calls ready until it returns nil. When ctx ends first, the error holds the last answer.
 func Poll(ctx context.Context, ready func(context.Context) error) error {
 	var last error
-	for {
+	for start := time.Now(); ; {
 		probe, cancel := context.WithTimeout(ctx, probeTimeout)
 		err := ready(probe)
 		cancel()
@@ -174,7 +177,7 @@ func Poll(ctx context.Context, ready func(context.Context) error) error {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("%w (last answer: %w)", context.Cause(ctx), last)
-		case <-time.After(pollInterval):
+		case <-time.After(min(max(fastestPoll, time.Since(start)/20), slowestPoll)):
 		}
 	}
 }
