@@ -57,9 +57,15 @@ func Catalogue() []Scenario {
 		wildcardMostRecent(),
 		wildcardListThenWatch(),
 		wildcardInformer(),
+		wildcardReplicas(),
+
+		rollingUpgrade(),
+		progressSupport(),
+		restore(),
 
 		requestProgress(),
 		progressNotify(),
+		members(),
 		// Compaction expires old versions, so it comes after all that could need them.
 		deleteAtCompaction(),
 	}

@@ -1,6 +1,18 @@
 package scenarios
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/membership"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
 
 // Upgrades rehearses work on etcd. It does so on a copy of the target, which itself stays as it was observed.
 type Upgrades interface {
@@ -24,4 +36,90 @@ type Rehearsal interface {
 	// FinishUpgrade does what the runbook does after the last member, which should be to restart the API server.
 	FinishUpgrade(ctx context.Context) error
 	Stop()
+}
+
+func rollingUpgrade() Scenario {
+	return Scenario{
+		ID:         "upgrade/rolling",
+		Promise:    "Through an upgrade of etcd, a member at a time, every acknowledged write survives, watches stay exact and the members stay the same.",
+		Slow:       true,
+		Disruptive: true,
+		run: func(s *stage) {
+			r := s.rehearseUpgrade()
+			before := r.listMembers()
+			r.snapshot()
+			r.upgradeMembers()
+			r.finishUpgrade()
+			// A server that has restarted knows only what etcd holds.
+			r.expectWritesSurvived()
+
+			seen := trial.Exchange{Request: "etcd member list", Sent: time.Now()}
+			if after := r.listMembers(); !reflect.DeepEqual(before, after) {
+				r.Failf(seen, violation.MembersChanged, "before the upgrade etcd listed %s, and after it %s",
+					membership.Describe(before), membership.Describe(after))
+			}
+		},
+	}
+}
+
+func progressSupport() Scenario {
+	return Scenario{
+		ID:         "upgrade/progress-support",
+		Promise:    "After an upgrade of etcd and a restart of the API server, streaming lists work.",
+		Slow:       true,
+		Disruptive: true,
+		run: func(s *stage) {
+			r := s.rehearseUpgrade()
+			before := r.view.Watch(wire.Query{Stream: true})
+			before.Await(trial.Patience, trial.HasBookmark)
+			before.Stop()
+			if seen := before.Recording(); seen.Status == http.StatusUnprocessableEntity {
+				r.Skipf("the API server refuses streaming lists on any etcd, as its WatchList gate is off")
+			} else if seen.Err != nil {
+				r.Notef("before the upgrade, a streaming list ended in %v", seen.Err)
+			}
+			r.upgradeMembers()
+			r.finishUpgrade()
+
+			var stream *trial.Watch
+			r.noiseFor(r.objects).afterNoise(func(history.RV) { stream = r.view.Stream(wire.Query{}) })
+			r.objects.ExpectLive(stream)
+		},
+	}
+}
+
+func restore() Scenario {
+	return Scenario{
+		ID:         "upgrade/restore",
+		Promise:    "After etcd is restored from a snapshot, the watches and informers that were open converge on what it holds.",
+		Slow:       true,
+		Disruptive: true,
+		run: func(s *stage) {
+			r := s.rehearse()
+			r.snapshot()
+			kept := len(r.objects.Writes())
+			churn := r.objects.Churn(trial.Load{Everywhere: true})
+			churn.Await(3 * burst)
+			churn.Stop()
+			r.expectClientsCurrent()
+			newest := r.objects.Create().RV
+
+			r.step("restoring etcd from the snapshot", r.plane.Restore)
+			r.objects.Rewind(kept)
+			if first := r.objects.Create().RV; first <= newest {
+				// Clients that converge all the same are lucky: the versions that they have seen are given out again.
+				clients := "resource versions are now given out twice"
+				if !r.Wait(trial.InformerPatience, r.informer.IsCurrent) {
+					clients = fmt.Sprint("an open informer still holds what the restore undid, after ", trial.InformerPatience)
+				}
+				r.Failf(r.informer.Seen(), violation.RevisionWentBack, "the revision went back from %s to %s, and %s", newest, first, clients)
+			}
+			if !r.follower.Await(recovery, func(wire.Recording) bool { return r.follower.Expired() }) {
+				r.follower.ExpectNoError()
+				r.Failf(r.follower.Seen(), violation.SilentExpiry, "%s after the restore, an open watch has had no 410", recovery)
+			}
+			r.objects.ExpectLive(r.view.ListThenWatch())
+			r.informer.ExpectCurrent(recovery)
+		},
+	}
 }

@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/watchmatrix/watchmatrix/e2e/internal/aggregated"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // Backend is the process backend.
@@ -35,7 +38,36 @@ func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
 			return err
 		}
 	}
-	_, err := serverProgram(ctx, spec)
+	if _, err := serverProgram(ctx, spec); err != nil || !spec.Cell.KCP.IsZero() {
+		return err
+	}
+	selected, err := scenarios.Select(spec.Cell.Suites, spec.Cell.Focus)
+	if err != nil {
+		return err
+	}
+	for _, scenario := range selected {
+		if err := prepareFor(ctx, spec, scenario.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prepareFor gets the further programs that a scenario would otherwise wait for within the cell's deadline.
+func prepareFor(ctx context.Context, spec cluster.Spec, scenario report.ScenarioID) (err error) {
+	to := upgradeVersion(spec.Cell)
+	upgrades := !to.IsZero() && (scenario == "upgrade/rolling" || scenario == "upgrade/progress-support")
+	if upgrades {
+		if _, err := etcdProgram(ctx, spec, to); err != nil {
+			return err
+		}
+	}
+	switch {
+	case scenario == "watchlist/aggregated":
+		_, err = aggregated.Build(ctx, spec.Binaries)
+	case scenario == "upgrade/restore", scenario == "upgrade/rolling" && upgrades:
+		_, err = etcdutlProgram(ctx, spec)
+	}
 	return err
 }
 

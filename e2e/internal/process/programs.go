@@ -45,6 +45,11 @@ func etcdProgram(ctx context.Context, spec cluster.Spec, version matrix.Version)
 	return binary, nil
 }
 
+// etcdutlProgram is of the release that the cell's etcd begins at.
+func etcdutlProgram(ctx context.Context, spec cluster.Spec) (binaries.Binary, error) {
+	return spec.Binaries.Get(ctx, binaries.Etcdutl, spec.Cell.Etcd)
+}
+
 func ownProgram(path string, version matrix.Version) (binaries.Binary, error) {
 	absolute, err := filepath.Abs(path)
 	if err == nil {

@@ -12,7 +12,6 @@ import (
 	"go.etcd.io/etcd/client/v3/snapshot"
 	"go.uber.org/zap"
 
-	"github.com/watchmatrix/watchmatrix/e2e/binaries"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 )
 
@@ -76,9 +75,9 @@ func (r *rehearsal) Restore(ctx context.Context) error {
 	return store.run(ctx, store.members...)
 }
 
-// etcdutl runs "etcdutl snapshot" on the snapshot, at the version of the member that it is taken from.
+// etcdutl runs "etcdutl snapshot" on the snapshot.
 func (r *rehearsal) etcdutl(ctx context.Context, verb string, flags ...string) ([]byte, error) {
-	program, err := r.plane.spec.Binaries.Get(ctx, binaries.Etcdutl, r.plane.etcd.oldest().program.Version)
+	program, err := etcdutlProgram(ctx, r.plane.spec)
 	if err != nil {
 		return nil, err
 	}

@@ -123,6 +123,36 @@ func Causes() []Cause {
 			Cause:      "a valid LIST or watch is refused, cut off or unreadable; the server's log for this request should say why",
 			Fix:        bisect,
 			Violations: codes{violation.RequestRefused, violation.InStreamError, violation.MalformedStream, violation.KeepsClosing, violation.RelistStorm},
+		}, {
+			ID:         "member-name-gone",
+			Cause:      "an etcd member advertises a name that does not resolve from here, so a tool that follows the member list times out while etcd is healthy",
+			Fix:        "make the name resolve again, or restart the member with --advertise-client-urls at one that does; if it resolves only inside the cluster, run the check there",
+			Violations: codes{violation.MemberUnresolved},
+		}, {
+			ID:         "member-not-there",
+			Cause:      "an etcd member does not answer, from here, at the address that it advertises: it is down, or the address is not its own",
+			Fix:        "start the member or correct its --advertise-client-urls before any other member is stopped; if it is reached only inside the cluster, run the check there",
+			Violations: codes{violation.MemberUnreachable},
+		}, {
+			ID:         "member-name-uncovered",
+			Cause:      "an etcd member's certificate does not cover the name that it advertises, so a client that follows the member list refuses it",
+			Fix:        "have the member advertise a name that its certificate covers, or issue one that covers the name",
+			Violations: codes{violation.MemberCertificate},
+		}, {
+			ID:         "member-left-behind",
+			Cause:      "etcd's members run different versions, and the API server goes by the oldest",
+			Fix:        "upgrade the members that are behind, then restart the API server",
+			Violations: codes{violation.MixedVersions},
+		}, {
+			ID:         "upgrade-unsafe",
+			Cause:      "the upgrade changed etcd's data or its members; the evidence shows after which step, but not why",
+			Fix:        "do not make this upgrade on a live cluster; read the members' logs from that step, and etcd's upgrade notes for the two versions",
+			Violations: codes{violation.LostWrite, violation.MembersChanged},
+		}, {
+			ID:         "restore-without-bump",
+			Cause:      "the restore put etcd's revision back, so the API server and its clients wait at versions that lie in the future, and keep what was undone",
+			Fix:        "restore with etcdutl snapshot restore --bump-revision=1000000000 --mark-compacted",
+			Violations: codes{violation.RevisionWentBack},
 		},
 	}
 }

@@ -35,6 +35,13 @@ func (l *Ledger) Ack(stamp Stamp, stored Object) {
 	}
 }
 
+// Rewind forgets all but the first writes, as a restored store does.
+func (l *Ledger) Rewind(kept int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.writes = l.writes[:kept]
+}
+
 // Writes is a copy of the ledger, in the order of the stamps.
 func (l *Ledger) Writes() []Write {
 	l.mu.Lock()

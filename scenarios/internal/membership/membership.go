@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -47,6 +48,15 @@ type Member struct {
 }
 
 func (m Member) String() string { return "member " + cmp.Or(m.Name, fmt.Sprintf("%x", m.ID)) }
+
+// Describe gives all that is known of the members, for a message.
+func Describe(members []Member) string {
+	var each []string
+	for _, m := range members {
+		each = append(each, fmt.Sprintf("%s (id %x, clients %v, peers %v, learner %t)", m, m.ID, m.ClientURLs, m.PeerURLs, m.Learner))
+	}
+	return strings.Join(each, ", ")
+}
 
 // List gives the members in the order of their names.
 func List(ctx context.Context, config clientv3.Config) ([]Member, error) {
@@ -85,8 +95,18 @@ type Visit struct {
 	Err     error
 }
 
-// Call visits a member at each address that it advertises to clients, with the config's credentials.
-func Call(ctx context.Context, config clientv3.Config, dial Dial, member Member) Visit {
+// Call visits the members side by side, at each address that they advertise to clients, with the config's credentials.
+func Call(ctx context.Context, config clientv3.Config, dial Dial, members ...Member) []Visit {
+	visits := make([]Visit, len(members))
+	var calls sync.WaitGroup
+	for i, member := range members {
+		calls.Go(func() { visits[i] = call(ctx, config, dial, member) })
+	}
+	calls.Wait()
+	return visits
+}
+
+func call(ctx context.Context, config clientv3.Config, dial Dial, member Member) Visit {
 	visit := Visit{Member: member}
 	if len(member.ClientURLs) == 0 {
 		visit.Finding = found(violation.MemberUnreachable, "%s advertises no address: it was added, but has never started", member)

@@ -74,7 +74,7 @@ func TestVisitsToRealMembers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			g := gomega.NewWithT(t)
-			visit := membership.Call(t.Context(), config, c.dial, c.member)
+			visit := membership.Call(t.Context(), config, c.dial, c.member)[0]
 			switch {
 			case c.violation != "":
 				g.Expect(visit.Finding, visit.Err).To(gomega.HaveField("Violation", c.violation))
@@ -87,7 +87,7 @@ func TestVisitsToRealMembers(t *testing.T) {
 		})
 	}
 
-	visits := []membership.Visit{membership.Call(t.Context(), config, dial, sound), membership.Call(t.Context(), config, dial, old)}
+	visits := membership.Call(t.Context(), config, dial, sound, old)
 	g.Expect(membership.SameVersion(visits)).To(gomega.HaveField("Message", "member etcd-2 runs 3.5.12, while member etcd-1 runs 3.5.21"))
 	g.Expect(membership.SameVersion(visits[:1])).To(gomega.BeNil())
 }

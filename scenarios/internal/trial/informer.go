@@ -52,6 +52,11 @@ func (i *Informer) Path() report.WatchList {
 	return report.FellBack
 }
 
+// IsCurrent tells whether the informer holds what the writes left.
+func (i *Informer) IsCurrent() bool {
+	return history.Current(i.view.objects.Writes(), i.view.filter, i.Objects()) == nil
+}
+
 // ExpectCurrent demands that the informer comes to hold what the writes left. No write may be under way.
 func (i *Informer) ExpectCurrent(limit time.Duration) {
 	objects := i.view.objects

@@ -63,6 +63,9 @@ type Object struct {
 // Writes is a copy of the ledger.
 func (o *Objects) Writes() []history.Write { return o.ledger.Writes() }
 
+// Rewind forgets all but the first writes, which a restore has left. No write may be under way.
+func (o *Objects) Rewind(kept int) { o.ledger.Rewind(kept) }
+
 // Create makes a selected object with a new name in the first place.
 func (o *Objects) Create() *Object { return o.CreateIn(o.Places[0], o.newName()) }
 

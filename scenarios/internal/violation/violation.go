@@ -50,6 +50,8 @@ const (
 	MemberCertificate report.Violation = "member-certificate"
 	MixedVersions     report.Violation = "mixed-versions"
 	MembersChanged    report.Violation = "members-changed"
+	LostWrite         report.Violation = "lost-write"
+	RevisionWentBack  report.Violation = "revision-went-back"
 )
 
 // All lists every code.
@@ -60,7 +62,7 @@ func All() []report.Violation {
 		RequestRefused, InStreamError, TooLarge, MalformedStream, KeepsClosing, RelistStorm,
 		Stalled, HeldBack, SlowList, NoEndMarker, SilentExpiry, TimeoutIgnored, NoBookmarks, BookmarksStalled,
 		InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify,
-		MemberUnresolved, MemberUnreachable, MemberCertificate, MixedVersions, MembersChanged,
+		MemberUnresolved, MemberUnreachable, MemberCertificate, MixedVersions, MembersChanged, LostWrite, RevisionWentBack,
 	}
 }
 

@@ -1,0 +1,40 @@
+//go:build slow
+
+package process
+
+import (
+	"os"
+	"testing"
+
+	"github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/matrix"
+)
+
+func TestDamagedSnapshotFailsVerification(t *testing.T) {
+	g := gomega.NewWithT(t)
+	store, err := binaries.New(binaries.Options{Source: binaries.Build})
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	version, err := matrix.ParseVersion("3.5.21")
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	dir := t.TempDir()
+	keys, err := newKeys(t.TempDir())
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	r := &rehearsal{plane: &controlPlane{site: &site{
+		spec: cluster.Spec{Cell: matrix.Cell{Etcd: version}, Binaries: store}, family: &child.Family{StateDir: dir, LogDir: dir}, keys: keys, dir: dir,
+	}}}
+	defer r.Stop()
+	r.plane.etcd, err = startEtcd(t.Context(), r.plane.site)
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	g.Expect(r.Snapshot(t.Context())).Error().NotTo(gomega.HaveOccurred())
+
+	data, err := os.ReadFile(r.snapshotFile())
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	data[len(data)/2]++
+	g.Expect(os.WriteFile(r.snapshotFile(), data, 0o600)).To(gomega.Succeed())
+
+	g.Expect(r.verifySnapshot(t.Context())).Error().To(gomega.MatchError(gomega.ContainSubstring("expected sha256")))
+}
