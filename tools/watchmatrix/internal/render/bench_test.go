@@ -31,10 +31,10 @@ func BenchmarkMergeAndRender(b *testing.B) {
 
 // storeParts repeats the cells of a real run under other versions.
 func storeParts(b *testing.B, count int) string {
-	g, root, real := NewWithT(b), b.TempDir(), realRun(b)
+	g, root, run := NewWithT(b), b.TempDir(), realRun(b)
 	var cells []report.Cell
 	for i := range count {
-		cell := real.Cells[i%3]
+		cell := run.Cells[i%3]
 		cell.Kubernetes.Requested = fmt.Sprintf("1.%d", i/3)
 		cell.ID = cellOf(cell.Kubernetes.Requested, cell.Etcd.Requested).ID
 		cells = append(cells, cell)

@@ -32,6 +32,15 @@ func TestJUnitOpensInAnotherParserWithTheRightCounts(t *testing.T) {
 	g.Expect(suites[5].Tests[0].Error).To(HaveField("Body", ContainSubstring("unknown flag --nope")))
 }
 
+func TestJUnitOfARealRun(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(junit.Ingest([]byte(renderAll(t, realRun(t), render.Options{}).junit))).To(HaveExactElements(
+		And(HaveField("Totals.Tests", 21), HaveField("Totals.Failed", 8)),
+		HaveField("Totals.Passed", 21),
+		HaveField("Totals.Passed", 21),
+	))
+}
+
 // Some readers trust the attributes and never count the cases.
 func TestJUnitStatesItsCounts(t *testing.T) {
 	NewWithT(t).Expect(renderAll(t, troubled(), render.Options{}).junit).To(And(

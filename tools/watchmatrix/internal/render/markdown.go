@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"html"
 	"strings"
@@ -125,8 +126,12 @@ func (m *markdown) findings(title string, findings []finding) {
 		m.labelled("Known as", prose, f.KnownAs...)
 		m.labelled("See", link, f.Links...)
 		for _, s := range f.Symptoms {
-			m.item(words(" ", code(string(s.Scenario)), prose(bracketed(words("; ", string(s.Violation), s.Mark()))),
-				"in "+prose(strings.Join(s.Where(), "; "))))
+			where := s.Runs()
+			if len(cellsOf(f.Results)) > 1 {
+				where = "in " + strings.Join(s.Where(), "; ")
+			}
+			remarks := prose(words(" ", bracketed(words("; ", string(s.Violation), s.Mark())), where))
+			m.item(words(" ", cmp.Or(code(string(s.Scenario)), "the whole cell"), remarks))
 			details := []string{code(s.Request()), prose(s.Message)}
 			for _, line := range apiLines(s.APIs()) {
 				details = append(details, prose(line))

@@ -70,6 +70,13 @@ func planOf(cells ...report.Cell) report.Plan {
 
 func reportOf(cells ...report.Cell) report.Report { return report.New(planOf(cells...), cells...) }
 
+// realRun is Kubernetes 1.36 on three versions of etcd.
+func realRun(t testing.TB) report.Report {
+	r, err := report.Merge("../../../../matrix/report/testdata/v1")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return r
+}
+
 // qualification fails on its old etcd, as known.
 func qualification() report.Report {
 	var cells []report.Cell
