@@ -21,13 +21,15 @@ type Cause struct {
 	ID    report.CauseID
 	Cause string
 	Fix   string
+	// Violations get this cause when the evidence points to no more specific one.
+	Violations []report.Violation
 }
 
 // Causes lists every diagnosis.
 func Causes() []Cause {
 	var causes []Cause
 	for _, c := range diagnosis.Causes() {
-		causes = append(causes, Cause{ID: c.ID, Cause: c.Cause, Fix: c.Fix})
+		causes = append(causes, Cause(c))
 	}
 	return causes
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // Observe reads versions and feature gates from the target's running servers. The etcd version is that of the
-// oldest endpoint. Gates are left out if the user may not read the server's metrics.
+// oldest endpoint. What the API server refuses to tell is left out.
 func Observe(ctx context.Context, target Target) (report.Environment, error) {
 	var seen report.Environment
 	client, err := wire.NewClient(target.Config)
@@ -27,7 +27,7 @@ func Observe(ctx context.Context, target Target) (report.Environment, error) {
 		return seen, err
 	}
 	var version struct{ GitVersion string }
-	if err := client.Do(ctx, wire.Request{Path: "/version"}, &version); err != nil {
+	if err := ask(client, func(c *wire.Client) error { return c.Do(ctx, wire.Request{Path: "/version"}, &version) }); err != nil {
 		return seen, fmt.Errorf("asking the API server for its version: %w", err)
 	}
 	// kcp calls itself "v1.31.0+kcp-v0.26.0".
@@ -45,12 +45,22 @@ func Observe(ctx context.Context, target Target) (report.Environment, error) {
 	return seen, nil
 }
 
+// ask turns to the server as a whole if its logical cluster refuses. If that does too, the fact stays unknown.
+func ask(client *wire.Client, request func(*wire.Client) error) error {
+	for _, c := range []*wire.Client{client, client.Server()} {
+		if err := request(c); wire.Code(err) == 0 || wire.Code(err) == http.StatusUnauthorized {
+			return err
+		}
+	}
+	return nil
+}
+
 const gateMetric = "kubernetes_feature_enabled"
 
 func readGates(ctx context.Context, client *wire.Client) (map[string]bool, error) {
 	// A large cluster has megabytes of other metrics.
 	var samples bytes.Buffer
-	err := client.Read(ctx, wire.Request{Path: "/metrics", Accept: "text/plain"}, func(body io.Reader) error {
+	keepGates := func(body io.Reader) error {
 		lines := bufio.NewScanner(body)
 		for lines.Scan() {
 			if bytes.HasPrefix(lines.Bytes(), []byte(gateMetric+"{")) {
@@ -58,10 +68,9 @@ func readGates(ctx context.Context, client *wire.Client) (map[string]bool, error
 			}
 		}
 		return lines.Err()
-	})
-	if code := wire.Code(err); code != 0 && code != http.StatusUnauthorized {
-		return nil, nil
-	} else if err != nil {
+	}
+	metrics := wire.Request{Path: "/metrics", Accept: "text/plain"}
+	if err := ask(client, func(c *wire.Client) error { return c.Read(ctx, metrics, keepGates) }); err != nil {
 		return nil, err
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)

@@ -1,7 +1,7 @@
 // Package scenarios holds the promises of LIST and WATCH, and tests them against any API server.
 //
 // Open a [Session] on a [Target], and run each [Scenario] of the [Catalogue] or of a [Select]ion in it. A session
-// writes in namespaces and a CRD of its own. [Sweep] only reads.
+// writes in namespaces and a CRD of its own. [Session.Sweep] only reads.
 package scenarios
 
 import (

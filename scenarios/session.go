@@ -36,30 +36,38 @@ func Open(ctx context.Context, target Target) (*Session, error) {
 	return s, nil
 }
 
-// Creates says, a line each, what the scenarios that are not slow may create.
+// Creates says, a line each, what the scenarios that are not slow may create, beside objects of the subject.
 func (s *Session) Creates() []string {
 	lines := []string{"CustomResourceDefinition " + s.fixtures.CRDName()}
 	for number := range placeCount + 1 {
 		lines = append(lines, "Namespace "+s.fixtures.NamespaceName(number))
 	}
-	kinds := fixture.Kind + " and ConfigMap"
-	if subject := s.target.Subject; subject != nil && subject.Resource == configMaps().Resource {
-		kinds = fixture.Kind + ", ConfigMap and ServiceAccount"
-	} else if subject != nil {
-		kinds = subject.Kind + ", " + kinds
-	}
-	return append(lines, fmt.Sprintf("%s objects labelled %s=%s", kinds, wire.RunLabel, s.fixtures.Run))
+	return append(lines, fmt.Sprintf("objects of that CRD, ConfigMaps and at most one ServiceAccount a scenario, all labelled %s=%s",
+		wire.RunLabel, s.fixtures.Run))
+}
+
+// With returns a session that writes and watches another type. The two share what they create, and Close.
+func (s *Session) With(subject Subject) *Session {
+	other := *s
+	other.target.Subject = &subject
+	return &other
 }
 
 // Run runs one scenario. A failure comes with its evidence, its cause and its fix.
+// The result names the resource if the scenario ran on the target's Subject.
 func (s *Session) Run(ctx context.Context, scenario Scenario) report.Result {
+	var last *stage
 	result := trial.Run(ctx, s.clock, func(t *trial.T) {
+		last = newStage(t, s)
 		if scenario.run == nil {
 			t.Errorf("the scenario is not from the catalogue")
 		}
-		scenario.run(newStage(t, s))
+		scenario.run(last)
 	})
 	result.Scenario = scenario.ID
+	if subject := s.target.Subject; subject != nil && last.usedSubject.Load() {
+		result.Resource, result.APIService = subject.Resource.GroupResource().String(), apiServiceName(subject.Resource.GroupVersion())
+	}
 	return result
 }
 

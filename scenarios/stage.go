@@ -3,6 +3,7 @@ package scenarios
 import (
 	"context"
 	"net/http"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
@@ -27,7 +28,8 @@ type stage struct {
 	session *Session
 	target  Target
 	// inEtcd is set once the scenario talks to etcd itself.
-	inEtcd bool
+	inEtcd      bool
+	usedSubject atomic.Bool
 }
 
 func newStage(t *trial.T, session *Session) *stage {
@@ -52,7 +54,7 @@ func (s *stage) connect(config *rest.Config) *wire.Client {
 
 func (s *stage) diagnose(ctx context.Context, result *report.Result) {
 	failure := diagnosis.Failure{Result: *result, InEtcd: s.inEtcd}
-	if subject := s.target.Subject; subject != nil && !s.inEtcd {
+	if subject := s.target.Subject; subject != nil && s.usedSubject.Load() {
 		failure.Aggregated = isAggregated(ctx, s.session.client, subject.Resource.GroupVersion())
 	}
 	explain(result, diagnosis.Diagnose(failure, newInquiry(ctx, s.session.client, s.target.Etcd)))
@@ -71,11 +73,11 @@ func (subject Subject) trialType() trial.Type {
 func (s *stage) objects() *trial.Objects { return s.objectsAcross(placeCount) }
 
 func (s *stage) objectsAcross(namespaces int) *trial.Objects {
-	switch subject := s.target.Subject; {
-	case subject == nil:
-	case subject.ClusterScoped:
-		return s.objectsIn(subject.trialType(), s.session.client, []trial.Place{{Client: s.session.client}})
-	default:
+	if subject := s.target.Subject; subject != nil {
+		s.usedSubject.Store(true)
+		if subject.ClusterScoped {
+			return s.objectsIn(subject.trialType(), s.session.client, []trial.Place{{Client: s.session.client}})
+		}
 		return s.objectsOf(subject.trialType(), namespaces)
 	}
 	if err := s.session.fixtures.CRD(s.Context()); wire.Code(err) == http.StatusForbidden {

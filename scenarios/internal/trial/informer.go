@@ -24,7 +24,7 @@ type Informer struct {
 func (v View) Inform(streaming wire.Streaming) *Informer {
 	t := v.objects.t
 	// An informer hides a want of rights behind endless retries.
-	if answer := t.Ask(v.collection, wire.Query{Limit: 1}, listLimit, v.collection.First); wire.Code(answer.Err) != 0 {
+	if answer := t.Ask(v.collection, wire.Query{Limit: 1}, ListLimit, v.collection.First); wire.Code(answer.Err) != 0 {
 		t.Answered(answer.Seen, answer.Err, answer.Answered)
 	}
 	informer, err := v.collection.Inform(t.ctx, streaming)

@@ -12,8 +12,8 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// listLimit allows for a large collection of the user's own.
-const listLimit = 20 * time.Second
+// ListLimit is above the 30 s for which a 429 is waited out, so that throttling does not read as a stall.
+const ListLimit = 35 * time.Second
 
 // View is a way to read a set of objects.
 type View struct {
@@ -100,7 +100,7 @@ func (t *T) Ask(c wire.Collection, q wire.Query, limit time.Duration, list func(
 
 // List sends a LIST and judges it.
 func (v View) List(q wire.Query) history.Snapshot {
-	return v.ExpectListed(q, v.Ask(q, listLimit))
+	return v.ExpectListed(q, v.Ask(q, ListLimit))
 }
 
 // ExpectListed demands that the answer is the state at its resource version, and as new as the query asked.

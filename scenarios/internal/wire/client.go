@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/time/rate"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
@@ -44,6 +45,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = 0
 	config.UserAgent = "watchmatrix"
+	config.WarningHandler = rest.NoWarnings{}
 	base, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("reading the server's address: %w", err)
@@ -65,6 +67,21 @@ func (c *Client) Paced(perSecond int) *Client {
 // AcrossClusters tells whether the address is one of kcp's wildcards.
 func (c *Client) AcrossClusters() bool {
 	return strings.HasSuffix(strings.TrimSuffix(c.base.Path, "/"), "/clusters/*")
+}
+
+// Server is a client of the server as a whole, outside any of kcp's logical clusters.
+func (c *Client) Server() *Client {
+	server, base := *c, *c.base
+	base.Path, _, _ = strings.Cut(base.Path, "/clusters/")
+	server.base = &base
+	return &server
+}
+
+// Discovery is client-go's discovery client on the same connection.
+func (c *Client) Discovery(timeout time.Duration) (*discovery.DiscoveryClient, error) {
+	bounded := *c.http
+	bounded.Timeout = timeout
+	return discovery.NewDiscoveryClientForConfigAndClient(c.config, &bounded)
 }
 
 // Ping is a control request. It reaches etcd if the user may read it, and a refusal is an answer too.
@@ -214,7 +231,18 @@ func readStatus(response *http.Response) *Status {
 	if !decodeStatus(body, &status) || status.Message == "" {
 		status.Message = http.StatusText(response.StatusCode)
 	}
-	return &Status{Code: response.StatusCode, Message: shorten(status.Message)}
+	return (&Status{Code: response.StatusCode, Message: status.Message}).fitToShow(response)
+}
+
+// fitToShow shortens the message, and takes out the request's credential in case the server quoted it.
+func (s *Status) fitToShow(response *http.Response) *Status {
+	if response.Request != nil {
+		if _, credential, _ := strings.Cut(response.Request.Header.Get("Authorization"), " "); credential != "" {
+			s.Message = strings.ReplaceAll(s.Message, credential, "[redacted]")
+		}
+	}
+	s.Message = shorten(s.Message)
+	return s
 }
 
 func shorten(message string) string {

@@ -55,7 +55,7 @@ func (r eventReader) next() (history.Event, error) {
 		if !decodeStatus(f.Object, &status) {
 			return history.Event{}, fmt.Errorf("%w: an ERROR event holds no Status", ErrMalformed)
 		}
-		return history.Event{}, &Status{Code: int(status.Code), Message: shorten(status.Message), InStream: true}
+		return history.Event{}, &Status{Code: int(status.Code), Message: status.Message, InStream: true}
 	default:
 		return history.Event{}, fmt.Errorf("%w: an event has the type %q", ErrMalformed, shorten(string(f.Type)))
 	}

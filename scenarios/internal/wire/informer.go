@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -58,9 +57,7 @@ type Informer struct {
 
 // Inform runs an informer on the collection until the context ends.
 func (c Collection) Inform(ctx context.Context, streaming Streaming) (*Informer, error) {
-	config := rest.CopyConfig(c.Client.config)
-	config.WarningHandler = rest.NoWarnings{}
-	client, err := dynamic.NewForConfigAndClient(config, c.Client.http)
+	client, err := dynamic.NewForConfigAndClient(c.Client.config, c.Client.http)
 	if err != nil {
 		return nil, fmt.Errorf("making an informer's client: %w", err)
 	}

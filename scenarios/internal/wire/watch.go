@@ -183,6 +183,7 @@ func (w *Watch) connect(ctx context.Context, q Query) error {
 	events := newEventReader(response.Body, response.Header.Get("Content-Type"), w.collection.ByCluster)
 	for {
 		event, err := events.next()
+		status, isStatus := errors.AsType[*Status](err)
 		switch {
 		case ctx.Err() != nil:
 			return errCut
@@ -192,7 +193,9 @@ func (w *Watch) connect(ctx context.Context, q Query) error {
 			}
 		case Code(err) == http.StatusTooManyRequests:
 			return ErrClosed
-		case errors.As(err, new(*Status)), errors.Is(err, ErrMalformed), errors.Is(err, ErrOpaqueRV):
+		case isStatus:
+			return status.fitToShow(response)
+		case errors.Is(err, ErrMalformed), errors.Is(err, ErrOpaqueRV):
 			return err
 		default:
 			// Clients resume a broken connection as they do a closed one.

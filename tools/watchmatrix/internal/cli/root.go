@@ -77,8 +77,12 @@ func newRootCommand(app *app) *cobra.Command {
 	root.AddCommand(
 		newRunCommand(app),
 		newPlanCommand(app),
+		newCheckCommand(app),
 		newReportCommand(app),
+		newExplainCommand(app),
 		newFetchCommand(app),
+		newDoctorCommand(app),
+		newCleanCommand(app),
 		newVersionCommand(app),
 		newWorkerCommand(app),
 	)

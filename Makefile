@@ -1,0 +1,67 @@
+GOLANGCI_LINT_VERSION := 2.12.2
+ACTIONLINT_VERSION := 1.7.12
+TAGS := slow,kind,browser,bench
+
+# The servers are built without cgo, and so share compiled packages with nothing that is built with it.
+export CGO_ENABLED := 0
+
+# quote keeps a variable one word for the shell, whatever it holds.
+quote = '$(subst ','\'',$(1))'
+flag = $(if $(strip $(2)),--$(1) $(call quote,$(2)))
+RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,backend,$(BACKEND)) $(call flag,out,$(OUT)) \
+	$(if $(filter-out 0 false no,$(STRICT)),--strict) $(ARGS)
+
+.PHONY: help build e2e incidents test test-slow test-browser test-kind bench bench-kind fuzz lint dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+	@echo
+	@echo '  e2e and incidents take K8S, ETCD, BACKEND, OUT, STRICT=1 and ARGS: make e2e K8S=1.33 ETCD=3.5.12'
+
+build: ## Build bin/watchmatrix
+	go build -o bin/watchmatrix ./tools/watchmatrix
+
+e2e: build ## Run the matrix: all 15 cells, or those of K8S and ETCD
+	bin/watchmatrix run $(strip $(RUN_FLAGS))
+
+incidents: build ## Reproduce five public incidents, each beside its fix
+	bin/watchmatrix run --matrix matrix/incidents.yaml $(strip $(RUN_FLAGS))
+
+test: ## Run the tests, real cells included; needs only Go
+	go test -timeout 60m ./...
+
+test-slow: ## Run the tests that take minutes, or need Kubernetes 1.36 or kcp
+	go test -timeout 60m -tags slow -p 1 -run '^TestSlow' ./...
+
+test-browser: ## Test the HTML report; needs Chromium or Chrome
+	go test -tags browser -run TestBrowser ./tools/watchmatrix/internal/render
+
+# The engine's network namespace has no way out, so all is fetched before.
+test-kind: build ## Test real kind cells; needs root on Debian, and sets up Podman
+	go mod download
+	bin/watchmatrix fetch --k8s 1.33
+	tools/with-podman.sh --k8s 1.36 go test -tags kind -count 1 -timeout 60m -run '^TestOnKind' ./tools/watchmatrix
+
+bench: ## Measure speed and memory
+	go test -tags bench -run '^$$' -bench . -benchtime 1x -p 1 -timeout 2h ./...
+
+bench-kind: build ## Measure a kind cell; needs what test-kind needs
+	go mod download
+	bin/watchmatrix fetch --k8s 1.33
+	tools/with-podman.sh --k8s 1.36 go test -tags kind,bench -run '^$$' -bench OnKind -benchtime 3x -timeout 60m ./tools/watchmatrix
+
+FUZZTIME ?= 3m
+fuzz: ## Fuzz the readers of versions, matrix files and watch streams, for FUZZTIME each
+	go test -run '^$$' -fuzz FuzzParseVersion -fuzztime $(FUZZTIME) ./matrix
+	go test -run '^$$' -fuzz FuzzParseFile -fuzztime $(FUZZTIME) -fuzzminimizetime 10x ./matrix
+	go test -run '^$$' -fuzz FuzzEventReader -fuzztime $(FUZZTIME) -fuzzminimizetime 10x ./scenarios/internal/wire
+
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+ACTIONLINT ?= go run github.com/rhysd/actionlint/cmd/actionlint@v$(ACTIONLINT_VERSION)
+lint: ## Run go vet, golangci-lint and actionlint
+	go vet -tags $(TAGS) ./...
+	$(GOLANGCI_LINT) run
+	$(ACTIONLINT)
+
+dist: ## Build release archives and their checksums into dist/
+	tools/dist.sh

@@ -1,0 +1,158 @@
+// Package sweep judges a resource by reading alone. Each watch is narrowed to one object, which a server finds
+// by its key, so a probe costs the same however many objects there are.
+package sweep
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+// glance is how long a watch with nothing due is observed.
+const glance = time.Second
+
+type probe struct {
+	*trial.T
+	collection wire.Collection
+	listed     history.RV
+	// object is the one that is watched. Its RV is zero if the collection is empty.
+	object history.Object
+}
+
+// Probe makes at most five requests of a healthy resource. It turns to the namespace, if there is one, when
+// listing in all is forbidden.
+func Probe(t *trial.T, collection wire.Collection, namespace string) {
+	p := &probe{T: t, collection: collection}
+	p.pickObject(namespace)
+
+	stream := p.tap(wire.Query{Stream: true})
+	plain := p.tap(wire.Query{RV: wire.AnyRV})
+	fromList := p.tap(wire.Query{RV: p.listed.String(), Timeout: glance})
+
+	plain.Await(trial.Soon, func(r wire.Recording) bool { return r.Status == http.StatusOK })
+	if r := plain.Recording(); r.Status == http.StatusBadRequest && r.Err != nil && strings.Contains(r.Err.Error(), "field") {
+		t.Skipf("it cannot be narrowed to one object: %v", r.Err)
+	}
+	p.expectStream(stream)
+	p.expectPlainWatch(plain)
+	p.expectExpiry()
+	p.expectNoReplay(fromList)
+	for _, tap := range []*trial.Tap{stream, plain, fromList} {
+		p.expectSound(tap)
+	}
+}
+
+func (p *probe) pickObject(namespace string) {
+	answer := p.first("")
+	if wire.Code(answer.Err) == http.StatusForbidden && namespace != "" {
+		p.collection.Namespace = namespace
+		answer = p.first("")
+		p.Notef("tried in the namespace %s only", namespace)
+	}
+	if wire.Code(answer.Err) == http.StatusServiceUnavailable {
+		p.Must(answer.Err, "the API is unavailable")
+	}
+	p.Answered(answer.Seen, answer.Err, answer.Answered)
+	p.listed, p.object.Name = answer.RV, "watchmatrix-absent"
+	if len(answer.Items) > 0 {
+		p.object = answer.Items[0]
+		// kcp's wildcards take no namespace.
+		if !p.collection.ByCluster {
+			p.collection.Namespace = p.object.Namespace
+		}
+	}
+}
+
+func (p *probe) first(selector string) trial.Answer {
+	return p.Ask(p.collection, wire.Query{Limit: 1, Fields: selector, Encoding: wire.MetadataList}, trial.ListLimit, p.collection.First)
+}
+
+func (p *probe) selector() string {
+	return fields.OneTermEqualSelector("metadata.name", p.object.Name).String()
+}
+
+func (p *probe) tap(q wire.Query) *trial.Tap {
+	q.Fields, q.Encoding = p.selector(), wire.Metadata
+	return p.Tap(p.collection, q, wire.Once)
+}
+
+func (p *probe) isObject(e history.Event) bool { return e.Key == p.object.Key }
+
+// owesObject tells whether the object has existed all along, so that a watch that lacks it is wrong.
+func (p *probe) owesObject() bool {
+	if p.object.RV == 0 {
+		return false
+	}
+	now := p.first(p.selector())
+	return now.Err == nil && len(now.Items) == 1 && now.Items[0] == p.object
+}
+
+func (p *probe) expectStream(stream *trial.Tap) {
+	if !stream.ExpectMarker() {
+		return
+	}
+	r := stream.Recording()
+	state, _, _ := history.InitialState(r.Events, r.Sent)
+	if !slices.ContainsFunc(state.Items, func(o history.Object) bool { return o.Key == p.object.Key }) && p.owesObject() {
+		p.Failf(stream.Seen(), violation.WrongInitialState, "the end marker came without %s, which exists", p.object.Key)
+	}
+}
+
+func (p *probe) expectPlainWatch(plain *trial.Tap) {
+	plain.ExpectHeaders()
+	if p.object.RV == 0 || plain.Await(trial.Patience, func(r wire.Recording) bool { return slices.ContainsFunc(r.Events, p.isObject) }) {
+		return
+	}
+	plain.ExpectNoError()
+	if p.owesObject() {
+		p.Failf(plain.Seen(), violation.Stalled, "in %s, the watch did not deliver %s, which exists", trial.Patience, p.object.Key)
+	}
+}
+
+// expectExpiry watches from before the object's last write, so that something is owed.
+func (p *probe) expectExpiry() {
+	if p.object.RV <= 1 {
+		return
+	}
+	old := p.tap(wire.Query{RV: "1"})
+	defer old.Stop()
+	if !old.Await(trial.Patience, func(r wire.Recording) bool { return len(r.Events) > 0 }) && !old.Expired() {
+		old.ExpectNoError()
+		p.Failf(old.Seen(), violation.SilentExpiry, "in %s, neither the missed events nor a 410 came", trial.Patience)
+	}
+}
+
+func (p *probe) expectNoReplay(fromList *trial.Tap) {
+	ended := fromList.Await(glance+trial.Patience, func(r wire.Recording) bool { return errors.Is(r.Err, wire.ErrClosed) })
+	seen := fromList.Seen()
+	p.Check(seen, history.Resumable(history.Record{Start: &history.Snapshot{RV: p.listed}, Events: seen.Events}))
+	if !ended {
+		fromList.ExpectNoError()
+		p.Failf(seen, violation.TimeoutIgnored, "the watch is still open %s after its timeout", trial.Patience)
+	}
+}
+
+// expectSound judges all that has come by the end of the glance.
+func (p *probe) expectSound(tap *trial.Tap) {
+	if r := tap.Recording(); r.Status == http.StatusOK && !errors.Is(r.Err, wire.ErrClosed) {
+		tap.ExpectNoError()
+	}
+	seen := tap.Seen()
+	// With no ledger, an event's version stands in for its stamp.
+	record := history.Record{Filter: history.Filter{Namespace: p.collection.Namespace, Name: p.object.Name}, Events: slices.Clone(seen.Events)}
+	for i, e := range record.Events {
+		record.Events[i].Stamp = history.Stamp(e.RV)
+	}
+	for _, check := range []func(history.Record) *history.Finding{history.Filtered, history.Unique, history.BookmarksBehind} {
+		p.Check(seen, check(record))
+	}
+}

@@ -1,0 +1,58 @@
+package check
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"k8s.io/client-go/rest"
+
+	"github.com/watchmatrix/watchmatrix/scenarios"
+)
+
+// EtcdAccess is how to reach the cluster's etcd. Its zero value is no access.
+type EtcdAccess struct {
+	Endpoints         []string
+	CACert, Cert, Key string
+}
+
+type liveEtcd struct{ config clientv3.Config }
+
+func (e liveEtcd) ClientConfig() clientv3.Config { return e.config }
+func (liveEtcd) Disposable() bool                { return false }
+
+func (a EtcdAccess) load() (scenarios.Etcd, error) {
+	secure := a.CACert != "" || a.Cert != "" || a.Key != ""
+	switch {
+	case len(a.Endpoints) == 0 && secure:
+		return nil, errors.New("--etcd-cacert, --etcd-cert and --etcd-key need --etcd-endpoints")
+	case len(a.Endpoints) == 0:
+		return nil, nil
+	case (a.Cert == "") != (a.Key == ""):
+		return nil, errors.New("--etcd-cert and --etcd-key go together")
+	}
+	var config clientv3.Config
+	for _, endpoint := range a.Endpoints {
+		endpoint = strings.TrimSpace(endpoint)
+		if !strings.Contains(endpoint, "://") {
+			endpoint = map[bool]string{true: "https://", false: "http://"}[secure] + endpoint
+		}
+		address, err := url.Parse(endpoint)
+		if err != nil || address.Port() == "" || address.User != nil || address.Scheme != "http" && address.Scheme != "https" {
+			return nil, fmt.Errorf("--etcd-endpoints: entry %d is not an address such as https://10.0.0.1:2379", len(config.Endpoints)+1)
+		}
+		config.Endpoints = append(config.Endpoints, endpoint)
+	}
+	var err error
+	config.TLS, err = rest.TLSConfigFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAFile: a.CACert, CertFile: a.Cert, KeyFile: a.Key}})
+	if err == nil && a.Cert != "" {
+		_, err = tls.LoadX509KeyPair(a.Cert, a.Key)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading etcd's certificates: %w", err)
+	}
+	return liveEtcd{config}, nil
+}
