@@ -7,6 +7,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/kind"
 	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // Refusal names a setting of the cell that the backend cannot honour, or for Auto, that neither can.
@@ -45,7 +46,7 @@ func Choose(ctx context.Context, cell matrix.Cell, opts Options) (backend Backen
 	if opts, err = opts.withBinaries(); err != nil {
 		return "", "", err
 	}
-	obstacle := Kind.driver().Refusal(cell)
+	obstacle := againstKind(cell)
 	if obstacle == nil {
 		if reason, obstacle = kind.Ready(ctx, opts.spec(cell)); obstacle == nil {
 			return Kind, reason, nil
@@ -58,4 +59,18 @@ func Choose(ctx context.Context, cell matrix.Cell, opts Options) (backend Backen
 		return "", "", errors.Join(errors.New("only kind can run a cell that names images"), obstacle)
 	}
 	return Process, obstacle.Error(), nil
+}
+
+// againstKind is why Auto does not even ask for an engine. A scenario that kind would skip is reason enough.
+func againstKind(cell matrix.Cell) error {
+	if err := Kind.driver().Refusal(cell); err != nil || Process.driver().Refusal(cell) != nil {
+		return err
+	}
+	selected, _ := scenarios.Select(cell.Suites, cell.Focus) // Whoever runs them reports a bad selection.
+	for _, scenario := range selected {
+		if scenario.Slow {
+			return fmt.Errorf("kind cannot start the further servers of %s", scenario.ID)
+		}
+	}
+	return nil
 }

@@ -50,6 +50,11 @@ func TestChoiceWithNoEngine(t *testing.T) {
 	backend, _, err = e2e.Choose(t.Context(), cell, e2e.Options{Backend: e2e.Kind})
 	g.Expect(backend, err).To(gomega.Equal(e2e.Kind), "a named backend never falls back")
 
+	cell.Focus = []string{"wildcard/replicas"}
+	backend, reason, err = e2e.Choose(t.Context(), cell, e2e.Options{})
+	g.Expect(backend, err).To(gomega.Equal(e2e.Process))
+	g.Expect(reason).To(gomega.Equal("kind cannot start the further servers of wildcard/replicas"))
+
 	cell.Images.Node = "mine:1"
 	g.Expect(e2e.Choose(t.Context(), cell, e2e.Options{})).Error().To(gomega.MatchError(gomega.HavePrefix("only kind can run")))
 	cell.EtcdProxy = true

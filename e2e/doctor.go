@@ -48,7 +48,7 @@ func Doctor(ctx context.Context, cells []matrix.Cell, opts Options) ([]Finding, 
 
 // foresee is Choose without the pulls.
 func foresee(ctx context.Context, engine kind.Engine, cell matrix.Cell, store *binaries.Store) (backend Backend, reason string) {
-	if err := Kind.driver().Refusal(cell); err != nil {
+	if err := againstKind(cell); err != nil {
 		return Process, err.Error()
 	}
 	switch missing, err := engine.MissingImages(ctx, cell, store); {

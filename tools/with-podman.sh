@@ -34,9 +34,12 @@ configure() {
 	if [[ $processes == unlimited ]] || ((processes > pid_max)); then
 		processes=$pid_max
 	fi
+	# Each node asks for that name when it boots, and would wait five seconds for an answer from outside.
+	echo "127.0.0.1 localhost host.docker.internal" >"$work/hosts"
 	cat >"$work/containers.conf" <<-CONF
 		[containers]
 		default_ulimits = ["nofile=$files:$files", "nproc=$processes:$processes"]
+		base_hosts_file = "$work/hosts"
 		log_driver = "k8s-file"
 		[engine]
 		cgroup_manager = "cgroupfs"
@@ -78,6 +81,12 @@ inside() {
 	"$@"
 }
 
+remove_traces() {
+	rm -rf --one-file-system "$work"
+	# The kernel refuses this while another Podman uses them.
+	rmdir /sys/fs/cgroup/{,*/}libpod_parent{/conmon,} 2>/dev/null || true
+}
+
 if [[ ${1-} == --inside ]]; then
 	work=$2
 	inside "${@:3}"
@@ -95,7 +104,7 @@ command -v apt-get >/dev/null || refuse "it needs a Debian host; elsewhere, use 
 
 install_packages
 work=$(mktemp -d /var/tmp/watchmatrix-podman.XXXXXX)
-trap 'rm -rf --one-file-system "$work"' EXIT
+trap remove_traces EXIT
 configure
 # kind mounts this into each node, and a machine whose kernel has no modules lacks it.
 mkdir -p /lib/modules
