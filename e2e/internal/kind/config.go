@@ -18,6 +18,8 @@ const (
 	nodePKIDir   = "/etc/kubernetes/pki"
 	// loadedEtcd is the name in the node of an etcd image that is copied from the engine.
 	loadedEtcd = localEtcdRepository + ":loaded"
+	// firstMinorWithTimeouts is where kind moves to a version of kubeadm's API that has them.
+	firstMinorWithTimeouts = 36
 )
 
 // ports are the cluster's on this machine's loopback.
@@ -39,6 +41,10 @@ func (c *kindCluster) config() *v1alpha4.Cluster {
 			// From 1.35 the kubelet refuses a host with cgroup v1 unless told otherwise.
 			"kind: KubeletConfiguration\nfailCgroupV1: false",
 		},
+	}
+	if c.spec.Cell.Kubernetes.Minor() >= firstMinorWithTimeouts {
+		// kubeadm calls the API server before it waits for it, and would give a busy machine only a minute.
+		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, "kind: InitConfiguration\ntimeouts: {kubernetesAPICall: 4m}")
 	}
 	if !c.spec.PodNetwork || !c.images.node.hasPodNetwork() {
 		config.Networking.DisableDefaultCNI = true

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -21,6 +22,8 @@ const (
 	// abandonPoll is how often an abandoned create is robbed of its node again.
 	abandonPoll = 200 * time.Millisecond
 )
+
+var kubeadmVerdict = regexp.MustCompile(`(?m)^error(: | execution phase ).*`)
 
 // create leaves nothing behind when it fails.
 func (c *kindCluster) create(ctx context.Context) error {
@@ -88,11 +91,20 @@ func (c *kindCluster) runKind(provider *kindcluster.Provider) error {
 	if err != nil && strings.Contains(err.Error(), "failed to ensure podman network") {
 		err = create() // Two first clusters both made kind's network, and this one lost.
 	}
+	return explain(err)
+}
+
+// explain says what kind was doing and what the command that failed had to say.
+func explain(err error) error {
 	failed := kindexec.RunErrorForError(err)
 	if failed == nil {
 		return err
 	}
 	output := string(failed.Output)
+	// kubeadm's verdict lies between its debug lines and a stack trace.
+	if verdict := kubeadmVerdict.FindString(output); verdict != "" {
+		output = verdict
+	}
 	// kind's message holds the whole command line, with any proxy password in it.
 	doing, _, _ := strings.Cut(err.Error(), "command \"")
 	err = fmt.Errorf("%s%s failed (%w)\n%s", doing, strings.Join(failed.Command[:2], " "), failed.Inner, child.LastLines("its output", output))
