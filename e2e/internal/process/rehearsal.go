@@ -17,7 +17,7 @@ const (
 	rehearsalMembers = 3
 	// defaultUpgrade is where a cell that names no version goes, if its etcd is older.
 	defaultUpgrade = "3.6"
-	// memberGrace lets a leader hand over. etcd then waits some seconds for open watches, which is of no use.
+	// memberGrace is short of the 7 s that etcd waits for open watches. A leader is so lost without a hand-over.
 	memberGrace = 2 * time.Second
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
-func TestDamagedSnapshotFailsVerification(t *testing.T) {
+func TestSlowDamagedSnapshotFailsVerification(t *testing.T) {
 	g := gomega.NewWithT(t)
 	store, err := binaries.New(binaries.Options{Source: binaries.Build})
 	g.Expect(err).NotTo(gomega.HaveOccurred())

@@ -1,0 +1,231 @@
+//go:build slow
+
+// The scenarios that need this backend's further servers, each with a fault that it must catch.
+// matrix/incidents.yaml has their passing cells, and the faults that a cell's settings can make.
+package process_test
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"k8s.io/client-go/rest"
+
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
+)
+
+func release(t *testing.T, text string) matrix.Version {
+	v, err := matrix.ParseVersion(text)
+	gomega.NewWithT(t).Expect(err).NotTo(gomega.HaveOccurred())
+	return v
+}
+
+// targetOf starts the cell on Kubernetes 1.33, and by default on etcd 3.5.21.
+func targetOf(t *testing.T, cell matrix.Cell) scenarios.Target {
+	g := gomega.NewWithT(t)
+	cell.Kubernetes, cell.Etcd = release(t, "1.33"), cmp.Or(cell.Etcd, release(t, "3.5.21"))
+	store, err := binaries.New(binaries.Options{Source: binaries.Build})
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	started, err := e2e.Start(t.Context(), cell, e2e.Options{Backend: e2e.Process, Binaries: store})
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	t.Cleanup(func() { g.Expect(started.Stop(context.Background())).To(gomega.Succeed()) })
+	return started.Target()
+}
+
+func verdict(t *testing.T, target scenarios.Target, id string) report.Result {
+	g := gomega.NewWithT(t)
+	selected, err := scenarios.Select(nil, []string{id})
+	g.Expect(selected, err).To(gomega.HaveLen(1))
+	session, err := scenarios.Open(t.Context(), target)
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	result := session.Run(t.Context(), selected[0])
+	t.Logf("%s: %s %s: %s %q", id, result.Outcome, result.Violation, result.Message, result.Notes)
+	return result
+}
+
+func endsIn(outcome report.Outcome, message string) types.GomegaMatcher {
+	return gomega.And(gomega.HaveField("Outcome", outcome), gomega.HaveField("Message", gomega.MatchRegexp(message)))
+}
+
+func failsWith(code report.Violation, cause report.CauseID, message string) types.GomegaMatcher {
+	return gomega.And(endsIn(report.Fail, message), gomega.HaveField("Violation", code), gomega.HaveField("CauseID", cause))
+}
+
+type dialerFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+func (f dialerFunc) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	return f(ctx, network, address)
+}
+
+func TestSlowMembersFailUntilMended(t *testing.T) {
+	t.Parallel()
+	g := gomega.NewWithT(t)
+	const id = "storage/members"
+	withSecond := func(member matrix.EtcdMember) scenarios.Target {
+		return targetOf(t, matrix.Cell{EtcdMembers: []matrix.EtcdMember{{}, member, {}}})
+	}
+	g.Expect(verdict(t, withSecond(matrix.EtcdMember{Version: release(t, "3.5.12")}), id)).To(
+		failsWith("mixed-versions", "member-left-behind", `^member etcd-2 runs 3.5.12, while member etcd-1 runs 3.5.21$`))
+	g.Expect(verdict(t, withSecond(matrix.EtcdMember{AdvertiseHost: "other.localhost"}), id)).To(
+		failsWith("member-certificate", "member-name-uncovered", `^member etcd-2 advertises https://other.localhost:`))
+
+	mended := withSecond(matrix.EtcdMember{AdvertiseHost: "localhost"})
+	g.Expect(verdict(t, mended, id)).To(endsIn(report.Pass, "^$"))
+
+	secondGives := func(err error) scenarios.Target {
+		faulty := mended
+		faulty.MemberDialer = dialerFunc(func(ctx context.Context, network, address string) (net.Conn, error) {
+			if strings.HasPrefix(address, "localhost:") {
+				return nil, err
+			}
+			return mended.MemberDialer.DialContext(ctx, network, address)
+		})
+		return faulty
+	}
+	g.Expect(verdict(t, secondGives(syscall.ECONNREFUSED), id)).To(failsWith("member-unreachable", "member-not-there", `etcd-2 .* refuses`))
+	g.Expect(verdict(t, secondGives(syscall.ETIMEDOUT), id)).To(endsIn(report.Error, `etcd-2 .* could not be read`))
+}
+
+func TestSlowSkipsSayWhy(t *testing.T) {
+	t.Parallel()
+	g := gomega.NewWithT(t)
+	newest := targetOf(t, matrix.Cell{Etcd: release(t, "3.6"), EtcdProxy: true})
+	g.Expect(verdict(t, newest, "storage/members")).To(endsIn(report.Skip, "proxy"))
+	g.Expect(verdict(t, newest, "upgrade/rolling")).To(endsIn(report.Skip, "upgrade.to"))
+	for _, id := range []string{"storage/members", "wildcard/replicas", "upgrade/rolling", "upgrade/progress-support", "upgrade/restore"} {
+		g.Expect(verdict(t, scenarios.Target{Config: newest.Config}, id)).To(endsIn(report.Skip, "^the target"))
+	}
+	g.Expect(verdict(t, targetOf(t, matrix.Cell{}), "upgrade/progress-support")).To(endsIn(report.Skip, "WatchList"))
+}
+
+// botched is an upgrade with a mishap after its first member.
+type botched struct {
+	scenarios.Upgrades
+	scenarios.Rehearsal
+	mishap func(context.Context, scenarios.Rehearsal) error
+}
+
+func (b botched) StartRehearsal(ctx context.Context) (_ scenarios.Rehearsal, err error) {
+	b.Rehearsal, err = b.Upgrades.StartRehearsal(ctx)
+	return b, err
+}
+
+func (b botched) UpgradeMember(ctx context.Context, n int) error {
+	if err := b.Rehearsal.UpgradeMember(ctx, n); err != nil || n > 0 {
+		return err
+	}
+	return b.mishap(ctx, b.Rehearsal)
+}
+
+func TestSlowRollingUpgradeCatchesLostWrites(t *testing.T) {
+	t.Parallel()
+	target := targetOf(t, matrix.Cell{})
+	target.Upgrades = botched{Upgrades: target.Upgrades, mishap: func(ctx context.Context, r scenarios.Rehearsal) error { return r.Restore(ctx) }}
+	gomega.NewWithT(t).Expect(verdict(t, target, "upgrade/rolling")).To(failsWith("lost-write", "upgrade-unsafe", "is not listed"))
+}
+
+func TestSlowRollingUpgradeCatchesAStrayMember(t *testing.T) {
+	t.Parallel()
+	g := gomega.NewWithT(t)
+	stray := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(stray.Close)
+	target := targetOf(t, matrix.Cell{})
+	target.Upgrades = botched{Upgrades: target.Upgrades, mishap: func(ctx context.Context, r scenarios.Rehearsal) error {
+		config := r.Target().Etcd.ClientConfig()
+		config.Logger = zap.NewNop()
+		client, err := clientv3.New(config)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		// etcd takes a new member only once the others have been connected for 5 s.
+		g.Eventually(func() error {
+			_, err := client.MemberAddAsLearner(ctx, []string{stray.URL})
+			return err
+		}, time.Minute, time.Second).Should(gomega.Succeed())
+		return nil
+	}}
+	g.Expect(verdict(t, target, "upgrade/rolling")).To(failsWith("members-changed", "upgrade-unsafe", "learner true"))
+}
+
+// meddled is replicas whose clients' requests go through a fault.
+type meddled struct {
+	scenarios.Replicas
+	scenarios.Replica
+	fault func(http.RoundTripper, *http.Request) (*http.Response, error)
+	next  http.RoundTripper
+}
+
+func (m meddled) StartReplica(ctx context.Context) (_ scenarios.Replica, err error) {
+	m.Replica, err = m.Replicas.StartReplica(ctx)
+	return m, err
+}
+
+func (m meddled) Config() *rest.Config {
+	config := m.Replica.Config()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return meddled{fault: m.fault, next: next} })
+	return config
+}
+
+func (m meddled) RoundTrip(request *http.Request) (*http.Response, error) {
+	return m.fault(m.next, request)
+}
+
+func answerFromTheLaggingCache(next http.RoundTripper, request *http.Request) (*http.Response, error) {
+	if query := request.URL.Query(); query.Has("resourceVersionMatch") && !query.Has("watch") {
+		request = request.Clone(request.Context())
+		request.URL.RawQuery = "resourceVersion=0"
+	}
+	return next.RoundTrip(request)
+}
+
+func dropFirstUpdate(next http.RoundTripper, request *http.Request) (*http.Response, error) {
+	response, err := next.RoundTrip(request)
+	if err != nil || !request.URL.Query().Has("watch") {
+		return response, err
+	}
+	body := response.Body
+	reader, writer := io.Pipe()
+	response.Body = reader
+	go func() {
+		defer body.Close()
+		defer writer.Close()
+		dropped := false
+		for lines := bufio.NewScanner(body); lines.Scan(); {
+			if !dropped && bytes.HasPrefix(lines.Bytes(), []byte(`{"type":"MODIFIED"`)) {
+				dropped = true
+			} else if _, err := io.WriteString(writer, lines.Text()+"\n"); err != nil {
+				return
+			}
+		}
+	}()
+	return response, nil
+}
+
+func TestSlowReplicasCatchAStaleListAndALostEvent(t *testing.T) {
+	t.Parallel()
+	g := gomega.NewWithT(t)
+	target := targetOf(t, matrix.Cell{})
+	sound := target.Replicas
+	target.Replicas = meddled{Replicas: sound, fault: answerFromTheLaggingCache}
+	g.Expect(verdict(t, target, "wildcard/replicas")).To(failsWith("stale-list", "list-altered", "older than was asked for"))
+	target.Replicas = meddled{Replicas: sound, fault: dropFirstUpdate}
+	g.Expect(verdict(t, target, "wildcard/replicas")).To(failsWith("lost-event", "events-altered", "MODIFIED .* never came"))
+}

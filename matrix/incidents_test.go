@@ -1,0 +1,75 @@
+//go:build incidents
+
+package matrix_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+type symptom struct {
+	// status is that of the HTTP response, or zero where the evidence is not one request's.
+	status  int
+	message string
+	cause   report.CauseID
+}
+
+// A run's exit status goes by violation codes alone. This holds the finished run in INCIDENTS_OUT to the reported words.
+func TestIncidentsFailAsReportedAndTheirTwinsPass(t *testing.T) {
+	const progressDisabled = `ERROR 500 ".*RequestWatchProgress is disabled"`
+	symptoms := map[string]symptom{
+		"old-etcd":            {200, progressDisabled, "etcd-too-old"},
+		"aggregated-forwards": {422, `HTTP 422 .*sendInitialEvents is forbidden`, "aggregated-forwards"},
+		"aggregated-strips":   {0, `the informer has not synced`, "aggregated-no-marker"},
+		"no-interval":         {200, `no bookmark reached the store's revision`, "no-progress-interval"},
+		"member-name":         {0, `etcd-2 advertises https://etcd-2\.invalid:\d+, and that name does not resolve`, "member-name-gone"},
+		"no-restart":          {200, progressDisabled, "apiserver-needs-restart"},
+		"no-bump":             {0, `the revision went back .* an open informer still holds what the restore undid`, "restore-without-bump"},
+		"wildcard":            {200, `ERROR 504 ".*Too large resource version`, "etcd-too-old"},
+	}
+	g := gomega.NewWithT(t)
+	t.Chdir("..")
+	cells, err := matrix.Load("matrix/incidents.yaml")
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	data, err := os.ReadFile(filepath.Join(os.Getenv("INCIDENTS_OUT"), "report.json"))
+	g.Expect(err).NotTo(gomega.HaveOccurred(), `"make incidents" runs this test`)
+	var run report.Report
+	g.Expect(json.Unmarshal(data, &run)).To(gomega.Succeed())
+	g.Expect(run.Cells).NotTo(gomega.BeEmpty())
+
+	for name := range symptoms {
+		g.Expect(cells).To(gomega.ContainElements(gomega.HaveField("Name", name), gomega.HaveField("Name", incidentTwin(name))))
+	}
+	for _, ran := range run.Cells {
+		t.Run(string(ran.ID), func(t *testing.T) {
+			g, got := gomega.NewWithT(t), ran.Results
+			i := slices.IndexFunc(cells, func(cell matrix.Cell) bool { return cell.ID() == matrix.CellID(ran.ID) })
+			g.Expect(i).NotTo(gomega.Equal(-1), "the run is of another file")
+			want, fails := symptoms[cells[i].Name]
+			if !fails {
+				g.Expect(got).To(gomega.HaveEach(gomega.HaveField("Outcome", report.Pass)))
+				return
+			}
+			g.Expect(got).To(gomega.ConsistOf(gomega.HaveField("Outcome", report.Fail)))
+			g.Expect(got[0].Message).To(gomega.MatchRegexp(want.message))
+			g.Expect(got[0].Evidence).To(gomega.HaveField("Status", want.status))
+			g.Expect(got[0].CauseID).To(gomega.Equal(want.cause))
+		})
+	}
+}
+
+func incidentTwin(name string) string {
+	if strings.HasPrefix(name, "aggregated-") {
+		name = "aggregated"
+	}
+	return name + "-fixed"
+}
