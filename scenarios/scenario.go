@@ -43,6 +43,7 @@ func Catalogue() []Scenario {
 		fromList(),
 		resume(),
 		selectors(),
+		largeEvent(),
 		expired(),
 		prompt(),
 		freshList(),

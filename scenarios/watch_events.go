@@ -52,7 +52,9 @@ func resume() Scenario {
 			flaky := view.WatchFrom(list, wire.Query{}, wire.Resume)
 			churn := objects.Churn(trial.Load{})
 			for range 4 {
+				before := len(flaky.Recording().Events)
 				churn.Await(burst / 2)
+				flaky.Await(trial.Soon, func(r wire.Recording) bool { return len(r.Events) > before })
 				flaky.Cut()
 			}
 			churn.Stop()
@@ -92,6 +94,21 @@ func selectors() Scenario {
 			for _, watch := range watches {
 				watch.ExpectExact()
 			}
+		},
+	}
+}
+
+func largeEvent() Scenario {
+	// This is over the usual sizes of a proxy's buffer and of a line, and under the 256 KiB of annotations allowed.
+	const size = 200 << 10
+	return Scenario{
+		ID:      "consistent-watch/large-event",
+		Promise: "An event of 200 KiB arrives whole, and so do the small ones after it.",
+		run: func(s *stage) {
+			objects := s.objects()
+			watch := objects.Here().ListThenWatch()
+			objects.Create().Pad(size).Delete()
+			objects.ExpectLive(watch)
 		},
 	}
 }

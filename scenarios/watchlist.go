@@ -7,6 +7,9 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
+// manyObjects is over the 100 events of a watcher's buffer and of the smallest watch cache.
+const manyObjects = 110
+
 func stream() Scenario {
 	return Scenario{
 		ID:      "watchlist/stream",
@@ -23,6 +26,9 @@ func stream() Scenario {
 			}
 			view.Named("absent").Stream(wire.Query{})
 
+			for range manyObjects {
+				objects.Create()
+			}
 			objects.Create().Delete()
 			afterDelete := view.Stream(wire.Query{})
 			anyState := view.Stream(wire.Query{RV: wire.AnyRV})

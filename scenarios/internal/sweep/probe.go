@@ -102,6 +102,9 @@ func (p *probe) expectStream(stream *trial.Tap) {
 	}
 	r := stream.Recording()
 	state, _, _ := history.InitialState(r.Events, r.Sent)
+	if state.RV < p.object.RV {
+		p.Failf(stream.Seen(), violation.WrongInitialState, "the end marker is at %s, before the write of %s at %s", state.RV, p.object.Key, p.object.RV)
+	}
 	if !slices.ContainsFunc(state.Items, func(o history.Object) bool { return o.Key == p.object.Key }) && p.owesObject() {
 		p.Failf(stream.Seen(), violation.WrongInitialState, "the end marker came without %s, which exists", p.object.Key)
 	}

@@ -58,6 +58,8 @@ type Object struct {
 	history.Object
 	set   *Objects
 	place Place
+	// padding is the size of an annotation that only makes the object large.
+	padding int
 }
 
 // Writes is a copy of the ledger.
@@ -91,6 +93,12 @@ func (o *Objects) object(place Place, name string) *Object {
 
 // Update changes the object.
 func (o *Object) Update() *Object { return o.must(history.Modified, o.Selected) }
+
+// Pad updates the object to be that many bytes larger.
+func (o *Object) Pad(bytes int) *Object {
+	o.padding = bytes
+	return o.Update()
+}
 
 // Select moves the object into or out of the label selector.
 func (o *Object) Select(selected bool) *Object { return o.must(history.Modified, selected) }
@@ -165,7 +173,11 @@ func (o *Object) body(stamp history.Stamp, selected bool, sample *unstructured.U
 	}
 	body.SetGroupVersionKind(o.set.Resource.GroupVersion().WithKind(o.set.Kind))
 	body.SetName(o.Name)
-	body.SetAnnotations(map[string]string{wire.StampAnnotation: fmt.Sprint(stamp)})
+	annotations := map[string]string{wire.StampAnnotation: fmt.Sprint(stamp)}
+	if o.padding > 0 {
+		annotations["watchmatrix.io/padding"] = strings.Repeat("x", o.padding)
+	}
+	body.SetAnnotations(annotations)
 	body.SetLabels(map[string]string{
 		wire.RunLabel: o.set.run, wire.SetLabel: o.set.setName(), wire.SelectedLabel: fmt.Sprint(selected),
 	})

@@ -107,11 +107,17 @@ func (v View) List(q wire.Query) history.Snapshot {
 func (v View) ExpectListed(q wire.Query, answer Answer) history.Snapshot {
 	t, seen := v.objects.t, answer.Seen
 	t.Answered(seen, answer.Err, answer.Answered)
-	if q.RV == "" {
-		t.Check(seen, history.Fresh(seen.Writes, answer.Snapshot))
-	} else if wanted, err := wire.ParseRV(q.RV); err == nil && answer.RV < wanted {
-		t.Failf(seen, violation.StaleList, "the answer is at %s, which is older than was asked for", answer.RV)
-	}
+	t.Check(seen, asNewAsAsked(q, seen.Writes, answer.Snapshot))
 	t.Check(seen, history.Listed(seen.Writes, v.filter, answer.Snapshot))
 	return answer.Snapshot
+}
+
+func asNewAsAsked(q wire.Query, writes []history.Write, state history.Snapshot) *history.Finding {
+	if q.RV == "" {
+		return history.Fresh(writes, state)
+	}
+	if wanted, err := wire.ParseRV(q.RV); err == nil && state.RV < wanted {
+		return &history.Finding{Violation: violation.StaleList, Message: fmt.Sprintf("the state is at %s, which is older than was asked for", state.RV)}
+	}
+	return nil
 }

@@ -54,8 +54,8 @@ func (v View) Stream(q wire.Query) *Watch {
 	record := w.record(recording.Events[:initial])
 	w.t.Check(w.Seen(), history.Sound(record))
 	finding := history.Listed(record.Writes, v.filter, state)
-	if finding == nil && q.RV == "" {
-		finding = history.Fresh(record.Writes, state)
+	if finding == nil {
+		finding = asNewAsAsked(q, record.Writes, state)
 	}
 	if finding != nil {
 		finding.Violation, finding.Message = violation.WrongInitialState, "at the end marker, "+finding.Message

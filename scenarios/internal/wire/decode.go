@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -32,18 +33,20 @@ type eventReader struct {
 	nextFrame func() (frame, error)
 	decode    func([]byte) (object, error)
 	byCluster bool
+	// kind is that of the first event. A typed client cannot take another.
+	kind string
 }
 
-func newEventReader(body io.Reader, contentType string, byCluster bool) eventReader {
+func newEventReader(body io.Reader, contentType string, byCluster bool) *eventReader {
 	if strings.HasPrefix(contentType, string(Protobuf)) {
-		return eventReader{func() (frame, error) { return protobufFrame(body) }, protobufObject, byCluster}
+		return &eventReader{nextFrame: func() (frame, error) { return protobufFrame(body) }, decode: protobufObject, byCluster: byCluster}
 	}
-	return eventReader{jsonFrames(body), jsonObject, byCluster}
+	return &eventReader{nextFrame: jsonFrames(body), decode: jsonObject, byCluster: byCluster}
 }
 
 // next returns an ERROR event as a *Status. An error that is neither that nor ErrMalformed nor ErrOpaqueRV
 // is the end of the connection.
-func (r eventReader) next() (history.Event, error) {
+func (r *eventReader) next() (history.Event, error) {
 	f, err := r.nextFrame()
 	if err != nil {
 		return history.Event{}, err
@@ -65,6 +68,10 @@ func (r eventReader) next() (history.Event, error) {
 	}
 	if o.Kind == "" || o.APIVersion == "" {
 		return history.Event{}, fmt.Errorf("%w: the object of a %s event has no kind or apiVersion", ErrMalformed, f.Type)
+	}
+	kind := shorten(o.APIVersion + " " + o.Kind)
+	if r.kind = cmp.Or(r.kind, kind); kind != r.kind {
+		return history.Event{}, fmt.Errorf("%w: a %s event holds a %q, after events that held a %q", ErrMalformed, f.Type, kind, r.kind)
 	}
 	summary, err := o.summary(r.byCluster)
 	marker := f.Type == history.Bookmark && o.Metadata.Annotations[metav1.InitialEventsAnnotationKey] == "true"

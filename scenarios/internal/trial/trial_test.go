@@ -1,0 +1,98 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+func answersAfter(delay time.Duration) func(context.Context) error {
+	return func(ctx context.Context) error { return control.Sleep(ctx, delay) }
+}
+
+func stalls(t *T, _ int) {
+	seen := Exchange{Sent: time.Now()}
+	if !t.Wait(Patience, func() bool { return false }) {
+		t.Failf(seen, violation.Stalled, "nothing came")
+	}
+}
+
+func losesAnEvent(t *T, _ int) { t.Failf(Exchange{}, violation.LostEvent, "lost") }
+
+// until does something in the first set-ups only.
+func until(setUps int, do func(*T)) func(*T, int) {
+	return func(t *T, setUp int) {
+		if setUp <= setUps {
+			do(t)
+		}
+	}
+}
+
+func TestVerdicts(t *testing.T) {
+	quick, starved := answersAfter(time.Millisecond), answersAfter(time.Second)
+	dead := func(context.Context) error { return errors.New("connection refused") }
+	closes := func(t *T) { t.Answered(Exchange{}, wire.ErrClosed, time.Now()) }
+	misses := func(t *T) { t.Againf("the moment passed") }
+	for name, c := range map[string]struct {
+		ping     func(context.Context) error
+		scenario func(*T, int)
+		want     report.Outcome
+		setUps   int
+	}{
+		"a stall on a responsive server fails":   {quick, stalls, report.Fail, 1},
+		"a stall on a starved machine is unsure": {starved, stalls, report.Error, setUps},
+		"a stall on a dead server is an error":   {dead, stalls, report.Error, 1},
+		"a lost event fails whatever the load":   {starved, losesAnEvent, report.Fail, 1},
+		"a dead server is not judged":            {dead, losesAnEvent, report.Error, 1},
+		"a missed moment is set up again":        {quick, until(1, misses), report.Pass, 2},
+		"but is never a pass":                    {quick, until(99, misses), report.Error, setUps},
+		"one early close is healthy":             {quick, until(1, closes), report.Pass, 2},
+		"closing every time fails":               {quick, until(99, closes), report.Fail, persistent},
+		"forbidden is a skip":                    {quick, until(99, func(t *T) { t.Must(&wire.Status{Code: http.StatusForbidden}, "x") }), report.Skip, 1},
+		"a failure outranks its neighbours": {quick, func(t *T, n int) {
+			t.Together(func() { misses(t) }, func() { losesAnEvent(t, n) }, func() { t.Skipf("no") })
+		}, report.Fail, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				begun, cleaned := 0, 0
+				result := Run(t.Context(), control.NewClock(c.ping), func(t *T) {
+					begun++
+					t.Cleanup(func(context.Context) error { cleaned++; return nil })
+					c.scenario(t, begun)
+				})
+				g := NewWithT(t)
+				g.Expect(result.Outcome).To(Equal(c.want), result.Message)
+				g.Expect([]int{begun, cleaned}).To(HaveEach(c.setUps))
+				time.Sleep(time.Minute) // for the last control request
+			})
+		})
+	}
+}
+
+func TestAnInterruptedScenarioDoesNotPass(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	result := Run(ctx, control.NewClock(answersAfter(0)), func(*T) { cancel() })
+	NewWithT(t).Expect(result.Outcome).To(Equal(report.Error))
+}
+
+func TestALongTimelineIsCutAroundTheFinding(t *testing.T) {
+	seen := Exchange{Sent: time.Unix(0, 0)}
+	for second := range int64(1000) {
+		seen.Notes = append(seen.Notes, wire.Note{At: time.Unix(second+1, 0)})
+	}
+	evidence := seen.evidence(time.Unix(500, 0))
+	g := NewWithT(t)
+	g.Expect(evidence.Timeline).To(And(HaveLen(momentsBefore+momentsAfter), ContainElement(HaveField("AtMS", 500_000.0))))
+	g.Expect(evidence.Omitted).To(Equal(1001 - len(evidence.Timeline)))
+}
