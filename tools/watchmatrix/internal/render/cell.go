@@ -163,9 +163,9 @@ func (c *cellView) Untroubled() []resultView {
 	return filter(c.Scenarios(), func(r resultView) bool { return !r.NeedsAttention() || r.isCutShort() })
 }
 
-// Scenarios are the results that are not one of many resources.
+// Scenarios are the results that are not of the sweep.
 func (c *cellView) Scenarios() []resultView {
-	return filter(c.Results, func(r resultView) bool { return r.Resource == "" })
+	return filter(c.Results, func(r resultView) bool { return !r.IsSwept() })
 }
 
 type fact struct {

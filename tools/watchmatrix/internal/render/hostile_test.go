@@ -47,7 +47,12 @@ func saying(text string) []report.Report {
 	r.Baseline = &report.Comparison{Gaps: []string{""}, Changes: []report.Change{{Kind: report.NewlyFailing}}}
 	fill(reflect.ValueOf(&r), text)
 	r.Cells[0].Gates = map[string]bool{text: true}
-	r.Cells[0].Results[1].Resource, r.Cells[0].Results[1].Cause, r.Cells[0].Results[3].Resource = "", "", ""
+	results := r.Cells[0].Results
+	results[1].Cause, results[1].Resource, results[3].Resource = "", "", ""
+	results[0].WatchList, results[2].Scenario, results[4].Scenario = report.Streamed, "sweep/resource", "sweep/resource"
+	for _, i := range []int{0, 2, 4} {
+		results[i].Resource += "s" // or it would be shortened, for ending like its APIService
+	}
 
 	check := r
 	check.Plan.AlwaysStrict = true

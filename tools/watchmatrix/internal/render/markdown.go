@@ -133,7 +133,7 @@ func (m *markdown) findings(title string, findings []finding) {
 			remarks := prose(words(" ", bracketed(words("; ", string(s.Violation), s.Mark())), where))
 			m.item(words(" ", cmp.Or(code(string(s.Scenario)), "the whole cell"), remarks))
 			details := []string{code(s.Request()), prose(s.Message)}
-			for _, line := range apiLines(s.APIs()) {
+			for _, line := range apiLines("on ", s.APIs()) {
 				details = append(details, prose(line))
 			}
 			for _, detail := range filter(details, func(d string) bool { return d != "" }) {
@@ -163,7 +163,7 @@ func (m *markdown) answers(cell *cellView) {
 	for _, a := range answers {
 		where := a.APISummary()
 		if cell.IsNotable(a) {
-			where = strings.Join(apiLines(a.APIs), "\n")
+			where = strings.Join(apiLines("", a.APIs), "\n")
 		}
 		m.row(prose(a.How), fmt.Sprint(a.Count), prose(where))
 	}

@@ -137,7 +137,7 @@ func TestACheckOfManyResourcesStaysShort(t *testing.T) {
 	g, r := NewWithT(t), sweep()
 	r.Baseline = report.Diff(report.New(r.Plan, report.Cell{ID: "cluster"}), r)
 	out := renderAll(t, r, render.Options{})
-	expectEverywhere(g, out, noMarker, "v1.group41.example.com", "kind420s.group42", "refused cleanly", "kind500s.group50", "streamed", "560")
+	expectEverywhere(g, out, noMarker, "v1.group41.example.com", "kind420s", "refused cleanly", "kind500s", "streamed", "560")
 	summary, _, _ := strings.Cut(out.markdown, "<details>")
 	for _, text := range []string{out.text, summary} {
 		g.Expect(strings.Count(text, "\n")).To(BeNumerically("<", 60), text)
@@ -149,6 +149,21 @@ func TestACheckOfManyResourcesStaysShort(t *testing.T) {
 			g.Expect(strings.Contains(file, result.Resource)).To(BeTrue(), result.Resource)
 		}
 	}
+}
+
+func TestOnlyTheSweepIsCountedByResource(t *testing.T) {
+	g, r := NewWithT(t), sweep()
+	for i := range 150 {
+		r.Cells[0].Results[i] = r.Cells[0].Results[410]
+		r.Cells[0].Results[i].APIService = fmt.Sprint("v", i/10, ".group41.example.com")
+	}
+	own := pass("consistent-watch/resume")
+	own.Resource, own.APIService = "secrets", "v1."
+	r.Cells[0].Results = append(r.Cells[0].Results, own)
+	out := renderAll(t, r, render.Options{})
+	g.Expect(out.text).To(ContainSubstring("\n  on v11.group41.example.com: kind410s\n  and 4 more APIServices, listed in report.html\n"))
+	g.Expect(out.text).NotTo(MatchRegexp(`\d  passed`))
+	g.Expect(out.markdown).To(ContainSubstring("| consistent-watch/resume secrets | PASS |"))
 }
 
 func TestAnnotationsAreErrorsOnlyForWhatTurnsTheRunRed(t *testing.T) {

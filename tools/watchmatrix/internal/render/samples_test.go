@@ -113,7 +113,7 @@ func sweep() report.Report {
 	cell := report.Cell{ID: "cluster", Environment: report.Environment{Kubernetes: report.Component{Observed: "1.35.12"}}}
 	for i := range 600 {
 		group := fmt.Sprintf("group%d.example.com", i/10)
-		r := pass("sweep/stream")
+		r := pass("sweep/resource")
 		r.Resource, r.APIService, r.WatchList = fmt.Sprintf("kind%ds.%s", i, group), "v1."+group, report.Streamed
 		switch i / 10 {
 		case 41, 42:

@@ -9,6 +9,11 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
+// IsSwept holds for a result of the sweep, which asks the same of every resource in a cluster.
+func (r resultView) IsSwept() bool {
+	return r.Resource != "" && strings.HasPrefix(string(r.Scenario), "sweep/")
+}
+
 // answer is the resources of a sweep that answered in the same way.
 type answer struct {
 	Outcome report.Outcome
@@ -27,21 +32,28 @@ func (a api) Resources() []string {
 	return distinct(a.Results, func(r resultView) string { return r.Resource })
 }
 
+// shortNames leaves out the group, which the APIService's name gives.
+func (a api) shortNames() []string {
+	_, group, _ := strings.Cut(a.Name, ".")
+	return distinct(a.Results, func(r resultView) string {
+		return strings.TrimSuffix(strings.TrimSuffix(r.Resource, "."+a.Name), prefixed(".", group))
+	})
+}
+
 func byAPI(results []resultView) []api {
 	var apis []api
 	for _, group := range groupBy(results, func(r resultView) string { return r.APIService }) {
-		apis = append(apis, api{cmp.Or(group[0].APIService, "resources"), group})
+		apis = append(apis, api{cmp.Or(strings.TrimSuffix(group[0].APIService, "."), "resources"), group})
 	}
 	// The core and built-in groups have the fewest dots, and come before the custom ones.
 	slices.SortStableFunc(apis, func(a, b api) int { return strings.Count(a.Name, ".") - strings.Count(b.Name, ".") })
 	return apis
 }
 
-// Answers groups the results of a scenario that ran once per resource, the worst first.
+// Answers groups the results of the sweep, the worst first.
 func (c *cellView) Answers() []answer {
 	var answers []answer
-	swept := filter(c.Results, func(r resultView) bool { return r.Resource != "" })
-	for _, group := range groupBy(swept, resultView.how) {
+	for _, group := range groupBy(filter(c.Results, resultView.IsSwept), resultView.how) {
 		count := len(api{Results: group}.Resources())
 		answers = append(answers, answer{group[0].Outcome, group[0].how(), count, byAPI(group)})
 	}
@@ -69,10 +81,10 @@ const (
 	listedResources = 6
 )
 
-func apiLines(apis []api) []string {
+func apiLines(prefix string, apis []api) []string {
 	var lines []string
 	for _, a := range apis[:min(len(apis), listedAPIs)] {
-		lines = append(lines, a.Name+": "+firstFew(a.Resources(), listedResources))
+		lines = append(lines, prefix+a.Name+": "+firstFew(a.shortNames(), listedResources))
 	}
 	if rest := len(apis) - listedAPIs; rest > 0 {
 		lines = append(lines, fmt.Sprintf("and %s, listed in %s", plural(rest, "more APIService"), report.HTMLFile))

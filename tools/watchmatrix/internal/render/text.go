@@ -100,8 +100,8 @@ func (t *terminal) findingBody(f finding) {
 		} else {
 			t.block(indent, s.Runs())
 		}
-		for _, line := range apiLines(s.APIs()) {
-			t.line(indent, "on ", Clean(line))
+		for _, line := range apiLines("on ", s.APIs()) {
+			t.line(indent, Clean(line))
 		}
 		if !severalSymptoms || !f.sharesMessage() {
 			t.block(indent, Clean(s.Request()))
@@ -138,7 +138,7 @@ func (t *terminal) answers(cell *cellView) {
 		lines := []string{a.APISummary()}
 		// The findings above have named the resources that failed.
 		if a.Outcome == report.Pass && cell.IsNotable(a) {
-			lines = apiLines(a.APIs)
+			lines = apiLines("", a.APIs)
 		}
 		for _, line := range lines {
 			t.line("        ", Clean(line))
