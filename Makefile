@@ -1,6 +1,6 @@
 GOLANGCI_LINT_VERSION := 2.12.2
 ACTIONLINT_VERSION := 1.7.12
-TAGS := slow,kind,browser,bench
+TAGS := slow,kind,browser,bench,incidents,example
 
 # The servers are built without cgo, and so share compiled packages with nothing that is built with it.
 export CGO_ENABLED := 0
@@ -16,7 +16,7 @@ RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,backen
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
 	@echo
-	@echo '  e2e and incidents take K8S, ETCD, BACKEND, OUT, STRICT=1 and ARGS: make e2e K8S=1.33 ETCD=3.5.12'
+	@echo '  e2e takes K8S, ETCD, BACKEND, OUT, STRICT=1 and ARGS: make e2e K8S=1.33 ETCD=3.5.12'
 
 build: ## Build bin/watchmatrix
 	go build -o bin/watchmatrix ./tools/watchmatrix
@@ -26,6 +26,7 @@ e2e: build ## Run the matrix: all 15 cells, or those of K8S and ETCD
 
 incidents: build ## Reproduce five public incidents, each beside its fix
 	bin/watchmatrix run --matrix matrix/incidents.yaml $(strip $(RUN_FLAGS))
+	INCIDENTS_OUT=$(call quote,$(or $(OUT),_artifacts)) go test -tags incidents -count 1 -run '^TestIncidents' ./matrix
 
 test: ## Run the tests, real cells included; needs only Go
 	go test -timeout 60m ./...

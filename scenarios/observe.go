@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -32,7 +33,10 @@ func Observe(ctx context.Context, target Target) (report.Environment, error) {
 	}
 	// kcp calls itself "v1.31.0+kcp-v0.26.0".
 	seen.Kubernetes.Observed, seen.KCP.Observed, _ = strings.Cut(strings.TrimPrefix(version.GitVersion, "v"), "+kcp-v")
-	if seen.Gates, err = readGates(ctx, client); err != nil {
+	if seen.Gates, err = readGates(ctx, client); err == nil && len(seen.Gates) == 0 && seen.KCP.Observed != "" {
+		seen.Gates, err = probeWatchList(ctx, client)
+	}
+	if err != nil {
 		return seen, fmt.Errorf("reading the API server's feature gates: %w", err)
 	}
 	if target.Etcd != nil {
@@ -91,4 +95,21 @@ func readGates(ctx context.Context, client *wire.Client) (map[string]bool, error
 		}
 	}
 	return gates, nil
+}
+
+// probeWatchList is for kcp, which has no metric of its gates. Only with WatchList on is a streaming list accepted.
+func probeWatchList(ctx context.Context, client *wire.Client) (map[string]bool, error) {
+	stream := wire.Request{Path: "/api/v1/namespaces", Query: url.Values{
+		"watch": {"true"}, "sendInitialEvents": {"true"}, "resourceVersionMatch": {"NotOlderThan"},
+		"fieldSelector": {"metadata.name=default"},
+	}}
+	err := client.Read(ctx, stream, func(io.Reader) error { return nil })
+	switch code := wire.Code(err); {
+	case err == nil || code == http.StatusUnprocessableEntity:
+		return map[string]bool{"WatchList": err == nil}, nil
+	case code == 0:
+		return nil, err
+	default:
+		return nil, nil
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
@@ -31,6 +32,9 @@ func Open(ctx context.Context, target Target) (*Session, error) {
 	}
 	s := &Session{target: target, client: client, clock: control.NewClock(client.Ping), fixtures: fixture.New(client)}
 	if err := s.clock.Ping(ctx); err != nil {
+		if wire.Code(err) == http.StatusUnauthorized {
+			return nil, fmt.Errorf("the API server refuses the credential, which may have expired: %w", err)
+		}
 		return nil, fmt.Errorf("reaching the API server: %w", err)
 	}
 	return s, nil

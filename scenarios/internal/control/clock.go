@@ -104,7 +104,7 @@ func (c *Clock) beat(ctx context.Context) {
 
 // Ping sends one control request.
 func (c *Clock) Ping(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, pingTimeout, fmt.Errorf("no answer in %s", pingTimeout))
 	defer cancel()
 	return c.ping(ctx)
 }

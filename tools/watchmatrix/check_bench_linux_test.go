@@ -1,0 +1,62 @@
+//go:build bench
+
+package main
+
+import (
+	"fmt"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// BenchmarkSweep times the read-only check of a stock server, then with 500 CRDs, and then with 50,000 objects in them.
+func BenchmarkSweep(b *testing.B) {
+	const definitions, objectsEach = 500, 100
+	for b.Loop() {
+		c := newUser(b).liveCluster("1.36", "3.6")
+		c.measureSweep(b, "stock")
+
+		widget := func(kind, number int) string {
+			return fmt.Sprintf("{apiVersion: example.test/v1, kind: Widget%dx, metadata: {name: w%d, namespace: default}, spec: {size: 1}}", kind, number)
+		}
+		c.createAll(definitions, func(i int) string { return crdManifest(fmt.Sprintf("Widget%dx", i), "Namespaced") })
+		c.createAll(definitions, func(i int) string { return widget(i, 0) })
+		few := c.measureSweep(b, "500-objects")
+
+		c.createAll(definitions*(objectsEach-1), func(i int) string { return widget(i%definitions, 1+i/definitions) })
+		b.ReportMetric(c.measureSweep(b, "50000-objects")/few, "x-for-100x-objects")
+		c.Expect(len(c.checked("_artifacts"))).To(BeNumerically(">", definitions))
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+func (c liveCluster) createAll(count int, manifest func(int) string) {
+	var creating errgroup.Group
+	creating.SetLimit(16)
+	for i := range count {
+		creating.Go(func() error {
+			// A new CRD is not served at once.
+			for range 600 {
+				if err := c.create(manifest(i)); !apierrors.IsNotFound(err) {
+					return err
+				}
+				time.Sleep(100 * time.Millisecond)
+			}
+			return fmt.Errorf("never served: %s", manifest(i))
+		})
+	}
+	c.Expect(creating.Wait()).To(Succeed())
+}
+
+func (c liveCluster) measureSweep(b *testing.B, name string) (seconds float64) {
+	started := time.Now()
+	check := c.run(0, "watchmatrix check")
+	seconds = time.Since(started).Seconds()
+	b.ReportMetric(seconds, name+"-s")
+	b.ReportMetric(float64(check.process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, name+"-MiB")
+	return seconds
+}
