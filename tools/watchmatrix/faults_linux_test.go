@@ -166,7 +166,6 @@ func TestSlowKillOfTheParentLeavesNoServerAndWholeResults(t *testing.T) {
 	u := newUser(t)
 	run := u.startTwoCellsAndLetOneFinish()
 	stateDir := u.stateDir()
-	u.Expect(u.run(2, quickRun).progress()).To(ContainSubstring("another run is writing"))
 	u.signal(run.process.Process.Pid, syscall.SIGKILL)
 
 	u.expectNothingLeft(stateDir)
@@ -188,14 +187,28 @@ func TestSlowCtrlCWhileServersStartLeavesTheRestMissing(t *testing.T) {
 	u.expectNothingLeft(stateDir)
 }
 
+// Nothing of endlessRun ends by itself: its command sleeps, and servers started under --keep outlive their worker.
+const endlessRun = quickRun + " --keep --exec 'sleep 600 & wait'"
+
+func TestSlowAWorkerTearsDownWhenItsParentIsKilled(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	run := u.start(endlessRun)
+	u.the("sleep")
+	stateDir := u.stateDir()
+	u.Expect(u.run(2, quickRun).progress()).To(ContainSubstring("another run is writing"))
+
+	u.signal(run.process.Process.Pid, syscall.SIGKILL)
+	u.expectNothingLeft(stateDir)
+}
+
 func TestSlowTheUsersCommandEndsWithItsWorker(t *testing.T) {
 	t.Parallel()
 	for name, signal := range map[string]syscall.Signal{"stopped": syscall.SIGTERM, "killed": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
-			// Servers started under --keep outlive their worker, so only a sweep ends these.
-			run := u.start(quickRun + " --keep --exec 'sleep 600 & wait'")
+			run := u.start(endlessRun)
 			u.the("sleep")
 			stateDir := u.stateDir()
 			u.signal(u.the("worker").pid, signal)
