@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"reflect"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
@@ -52,12 +51,7 @@ func rollingUpgrade() Scenario {
 			r.finishUpgrade()
 			// A server that has restarted knows only what etcd holds.
 			r.expectWritesSurvived()
-
-			seen := trial.Exchange{Request: "etcd member list", Sent: time.Now()}
-			if after := r.listMembers(); !reflect.DeepEqual(before, after) {
-				r.Failf(seen, violation.MembersChanged, "before the upgrade etcd listed %s, and after it %s",
-					membership.Describe(before), membership.Describe(after))
-			}
+			r.Check(trial.Exchange{Request: "etcd member list", Sent: time.Now()}, membership.Unchanged(before, r.listMembers()))
 		},
 	}
 }

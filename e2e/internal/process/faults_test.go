@@ -162,7 +162,7 @@ func TestSlowRollingUpgradeCatchesAStrayMember(t *testing.T) {
 		}, time.Minute, time.Second).Should(gomega.Succeed())
 		return nil
 	}}
-	g.Expect(verdict(t, target, "upgrade/rolling")).To(failsWith("members-changed", "upgrade-unsafe", "learner true"))
+	g.Expect(verdict(t, target, "upgrade/rolling")).To(failsWith("members-changed", "upgrade-unsafe", `^etcd now lists member \w+ \(.*learner true\)$`))
 }
 
 // meddled is replicas whose clients' requests go through a fault.

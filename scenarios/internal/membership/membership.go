@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -49,13 +50,22 @@ type Member struct {
 
 func (m Member) String() string { return "member " + cmp.Or(m.Name, fmt.Sprintf("%x", m.ID)) }
 
-// Describe gives all that is known of the members, for a message.
-func Describe(members []Member) string {
-	var each []string
-	for _, m := range members {
-		each = append(each, fmt.Sprintf("%s (id %x, clients %v, peers %v, learner %t)", m, m.ID, m.ClientURLs, m.PeerURLs, m.Learner))
+// Unchanged holds if two lists have the same members, each with the same addresses and role.
+func Unchanged(before, after []Member) *history.Finding {
+	changes := slices.Concat(onlyIn(before, after, "no longer lists"), onlyIn(after, before, "now lists"))
+	if len(changes) == 0 {
+		return nil
 	}
-	return strings.Join(each, ", ")
+	return found(violation.MembersChanged, "etcd %s", strings.Join(changes, ", and "))
+}
+
+func onlyIn(list, other []Member, verb string) (lines []string) {
+	for _, m := range list {
+		if !slices.ContainsFunc(other, func(o Member) bool { return reflect.DeepEqual(m, o) }) {
+			lines = append(lines, fmt.Sprintf("%s %s (id %x, clients %v, peers %v, learner %t)", verb, m, m.ID, m.ClientURLs, m.PeerURLs, m.Learner))
+		}
+	}
+	return lines
 }
 
 // List gives the members in the order of their names.

@@ -91,3 +91,12 @@ func TestVisitsToRealMembers(t *testing.T) {
 	g.Expect(membership.SameVersion(visits)).To(gomega.HaveField("Message", "member etcd-2 runs 3.5.12, while member etcd-1 runs 3.5.21"))
 	g.Expect(membership.SameVersion(visits[:1])).To(gomega.BeNil())
 }
+
+func TestUnchangedNamesOnlyTheDifference(t *testing.T) {
+	g := gomega.NewWithT(t)
+	kept := membership.Member{ID: 1, Name: "a"}
+	before := []membership.Member{kept, {ID: 2, Name: "b", PeerURLs: []string{"old"}}}
+	g.Expect(membership.Unchanged(before, before)).To(gomega.BeNil())
+	g.Expect(membership.Unchanged(before, []membership.Member{kept, {ID: 2, Name: "b", PeerURLs: []string{"new"}}})).To(gomega.HaveField("Message",
+		"etcd no longer lists member b (id 2, clients [], peers [old], learner false), and now lists member b (id 2, clients [], peers [new], learner false)"))
+}
