@@ -5,8 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
-	"regexp"
-	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -39,15 +38,17 @@ func benchmarkAgainstEnvtest(b *testing.B, selection string, cells []matrix.Cell
 	}
 
 	var ours, theirs, cpu time.Duration
-	var mebibytesPerCell float64
+	var own, resident float64
 	for b.Loop() {
 		started := time.Now()
 		run := u.start("watchmatrix run --backend process " + selection)
-		parent, worker := run.peakMebibytes()
+		peak := run.peakMemory()
 		run.exits(0)
 		ours += time.Since(started)
 		cpu += run.process.ProcessState.UserTime() + run.process.ProcessState.SystemTime()
-		mebibytesPerCell = max(mebibytesPerCell, worker+parent/float64(len(cells)))
+		// Most of what is resident in the parent is the binary, whose pages are the worker's too.
+		own = max(own, peak.worker+peak.parentAnonymous/float64(len(cells)))
+		resident = max(resident, peak.worker+peak.parent/float64(len(cells)))
 
 		started = time.Now()
 		for _, pair := range pairs {
@@ -60,7 +61,8 @@ func benchmarkAgainstEnvtest(b *testing.B, selection string, cells []matrix.Cell
 	b.ReportMetric(cpu.Seconds()/float64(b.N), "watchmatrix-cpu-s")
 	b.ReportMetric(theirs.Seconds()/float64(b.N), "envtest-s")
 	b.ReportMetric(ours.Seconds()/theirs.Seconds(), "x-envtest")
-	b.ReportMetric(mebibytesPerCell, "own-MiB/cell")
+	b.ReportMetric(own, "own-MiB/cell")
+	b.ReportMetric(resident, "rss-sum-MiB/cell")
 }
 
 func (u *user) startAndStopEnvtest(servers map[string]string) {
@@ -75,24 +77,35 @@ func (u *user) startAndStopEnvtest(servers map[string]string) {
 	u.Expect(environment.Stop()).To(Succeed())
 }
 
-// peakMebibytes follows a run to its end, and gives the peak resident memory of the parent and of the largest worker.
-// The kernel keeps each peak, so only a rise in a process's last moments can go unseen.
-func (c *command) peakMebibytes() (parent, worker float64) {
-	highWaterMark := regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-	peaks := map[string]float64{}
+// memory is resident memory in MiB. The worker is the largest one.
+type memory struct{ parent, parentAnonymous, worker float64 }
+
+// peakMemory follows a run to its end.
+func (c *command) peakMemory() (peak memory) {
 	for {
 		for _, p := range c.user.processes() {
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
-			if match := highWaterMark.FindSubmatch(status); match != nil {
-				kibibytes, _ := strconv.ParseFloat(string(match[1]), 64)
-				peaks[p.role()] = max(peaks[p.role()], kibibytes/1024)
+			switch p.role() {
+			case "watchmatrix":
+				peak.parent = max(peak.parent, p.mebibytes("VmHWM"))
+				peak.parentAnonymous = max(peak.parentAnonymous, p.mebibytes("RssAnon"))
+			case "worker":
+				peak.worker = max(peak.worker, p.mebibytes("VmHWM"))
 			}
 		}
 		select {
 		case <-c.exited:
-			c.user.Expect(peaks).To(And(HaveKey("watchmatrix"), HaveKey("worker")), c.transcript)
-			return peaks["watchmatrix"], peaks["worker"]
+			c.user.Expect(min(peak.parent, peak.parentAnonymous, peak.worker)).NotTo(BeZero(), c.transcript)
+			return peak
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
+}
+
+// mebibytes reads a figure of the kernel's about the process. It is zero once the process has ended.
+func (p process) mebibytes(figure string) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
+	_, rest, _ := strings.Cut(string(status), figure+":")
+	var kibibytes float64
+	_, _ = fmt.Sscan(rest, &kibibytes)
+	return kibibytes / 1024
 }
