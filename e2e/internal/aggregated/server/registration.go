@@ -47,7 +47,7 @@ spec:
 const serviceManifest = `
 apiVersion: v1
 kind: Service
-spec: {type: ExternalName, externalName: localhost}
+spec: {type: ExternalName, externalName: 127.0.0.1}
 `
 
 const apiServiceManifest = `
