@@ -56,6 +56,13 @@ linters:
           deny:
             - pkg: github.com/watchmatrix/watchmatrix/tools
               desc: libraries do not import programs
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: dot-imports
+          arguments: [{allowed-packages: [github.com/onsi/gomega, github.com/onsi/ginkgo/v2]}]
+    staticcheck:
+      dot-import-whitelist: [github.com/onsi/gomega, github.com/onsi/ginkgo/v2]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -33,12 +33,13 @@ func bookmarkProgress() Scenario {
 			// Twice, as any client's consistent read of a new type moves its cache on once.
 			noise.afterNoise(func(newest history.RV) {
 				asked := time.Now()
-				seen, reached := s.awaitBookmark(view, start, newest, progressLimit)
+				seen, reached := s.awaitBookmark(view, start, newest, progressLimit, func() {})
 				if reached {
 					s.Notef("a bookmark passed a write to another type after %s", trial.Round(time.Since(asked)))
 					return
 				}
-				if _, sent := s.awaitBookmark(view, start, objects.Create().RV, trial.Patience); !sent {
+				// A watch gets no bookmark for a write that it was replayed, so each write comes while one is open.
+				if _, sent := s.awaitBookmark(view, start, newest, trial.Patience, func() { objects.Create() }); !sent {
 					s.Failf(seen, violation.NoBookmarks, "no bookmark came in %s, nor after a write to the type itself", progressLimit)
 				}
 				s.Failf(seen, violation.BookmarksStalled, "in %s, no bookmark reached the store's revision %s", progressLimit, newest)
@@ -48,13 +49,14 @@ func bookmarkProgress() Scenario {
 }
 
 // awaitBookmark opens a short watch each second, as one watch gets a bookmark only each minute and near its end.
-func (s *stage) awaitBookmark(view trial.View, start history.Snapshot, goal history.RV, limit time.Duration) (seen trial.Exchange, reached bool) {
+func (s *stage) awaitBookmark(view trial.View, start history.Snapshot, goal history.RV, limit time.Duration, afterEach func()) (seen trial.Exchange, reached bool) {
 	var watches []*trial.Watch
 	var opened time.Time
 	reached = s.Wait(limit, func() bool {
 		if time.Since(opened) >= askEvery {
 			opened = time.Now()
 			watches = append(watches, view.WatchFrom(start, wire.Query{Bookmarks: true, Timeout: bookmarkTimeout}, wire.Once))
+			afterEach()
 		}
 		return slices.ContainsFunc(watches, func(w *trial.Watch) bool {
 			r := w.Recording()

@@ -22,7 +22,7 @@ import (
 func TestCheck(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.write("audit.yaml", "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata, users: [operator]}]}")
+	u.write("audit.yaml", "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, users: [operator]}]")
 	live := u.liveCluster("1.33", "3.5.21", "--feature-gates=WatchList=true",
 		"--audit-policy-file="+u.path("audit.yaml"), "--audit-log-path="+u.path("audit.log"))
 
