@@ -3,6 +3,7 @@
 package main
 
 import (
+	"os"
 	"regexp"
 	"strings"
 	"syscall"
@@ -48,13 +49,19 @@ func (u *user) signal(pid int, signal syscall.Signal) {
 // stateDir is where the user's one running cluster has its keys and data.
 func (u *user) stateDir() string {
 	u.t.Helper()
-	dir := regexp.MustCompile(`/[^=]*/clusters/[^/]+`).FindString(strings.Join(u.the("etcd").args, " "))
+	dir := regexp.MustCompile(`/[^=]*/clusters/watchmatrix-[^/ ]+`).FindString(strings.Join(u.the("etcd").args, " "))
 	u.Expect(dir).To(BeADirectory())
 	return dir
 }
 
 func (u *user) expectNothingLeft(stateDir string) {
 	u.t.Helper()
+	defer func() { // a test that fails leaves nothing either
+		for _, p := range u.processes() {
+			_ = syscall.Kill(p.pid, syscall.SIGKILL)
+		}
+		_ = os.RemoveAll(stateDir)
+	}()
 	u.Eventually(u.processes, "30s").Should(BeEmpty())
 	u.Expect(stateDir).NotTo(BeAnExistingFile())
 }
