@@ -11,6 +11,7 @@ import (
 
 	"github.com/onsi/gomega"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/watchmatrix/watchmatrix/e2e"
@@ -92,6 +93,7 @@ func TestCellFromStartToStop(t *testing.T) {
 	g.Expect(c.Stop(t.Context())).To(gomega.Succeed())
 	g.Expect(admin.ServerGroups()).Error().To(gomega.HaveOccurred())
 	g.Expect(stateDir).NotTo(gomega.BeAnExistingFile())
+	g.Expect(rest.TLSConfigFor(c.Target().Config)).Error().NotTo(gomega.HaveOccurred(), "the target's clients must not need the files")
 	g.Expect(fs.Glob(os.DirFS(opts.LogDir), "*")).To(gomega.ConsistOf("etcd.log", "etcd-proxy.log", "kube-apiserver.log"))
 	g.Expect(e2e.Remove(t.Context(), c.Name(), opts)).To(gomega.Succeed())
 }

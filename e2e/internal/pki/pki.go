@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 )
@@ -26,14 +27,17 @@ const lifetime = 365 * 24 * time.Hour
 type Authority struct {
 	CertFile string
 
-	dir  string
-	cert *x509.Certificate
-	key  *ecdsa.PrivateKey
+	dir     string
+	cert    *x509.Certificate
+	certPEM []byte
+	key     *ecdsa.PrivateKey
 }
 
 // Pair is a certificate and its key, as files.
 type Pair struct {
 	CertFile, KeyFile string
+
+	certPEM, keyPEM []byte
 }
 
 // Identity is whom a certificate names.
@@ -59,7 +63,8 @@ func NewAuthority(dir string) (*Authority, error) {
 		return nil, fmt.Errorf("making a certificate authority: %w", err)
 	}
 	a := &Authority{CertFile: filepath.Join(dir, "ca.crt"), dir: dir, cert: certificate, key: key}
-	return a, writePEM(a.CertFile, cert.CertificateBlockType, certificate.Raw)
+	a.certPEM, err = writePEM(a.CertFile, cert.CertificateBlockType, certificate.Raw)
+	return a, err
 }
 
 // Issue writes name.crt and name.key. The certificate is good for a client, and for a server at its hosts.
@@ -91,15 +96,24 @@ func (a *Authority) Issue(name string, id Identity) (Pair, error) {
 	if err != nil {
 		return Pair{}, fmt.Errorf("encoding the key of %s: %w", name, err)
 	}
-	if err := writePEM(pair.KeyFile, keyutil.ECPrivateKeyBlockType, keyDER); err != nil {
+	if pair.keyPEM, err = writePEM(pair.KeyFile, keyutil.ECPrivateKeyBlockType, keyDER); err != nil {
 		return Pair{}, err
 	}
-	return pair, writePEM(pair.CertFile, cert.CertificateBlockType, certDER)
+	pair.certPEM, err = writePEM(pair.CertFile, cert.CertificateBlockType, certDER)
+	return pair, err
+}
+
+// RESTClientTLS is ClientTLS for client-go. Given the files alone, that would keep rereading them once they are gone.
+func (a *Authority) RESTClientTLS(pair Pair) rest.TLSClientConfig {
+	return rest.TLSClientConfig{
+		CAFile: a.CertFile, CertFile: pair.CertFile, KeyFile: pair.KeyFile,
+		CAData: a.certPEM, CertData: pair.certPEM, KeyData: pair.keyPEM,
+	}
 }
 
 // ClientTLS trusts this authority alone and presents the pair.
 func (a *Authority) ClientTLS(pair Pair) (*tls.Config, error) {
-	certificate, err := tls.LoadX509KeyPair(pair.CertFile, pair.KeyFile)
+	certificate, err := tls.X509KeyPair(pair.certPEM, pair.keyPEM)
 	if err != nil {
 		return nil, fmt.Errorf("loading a client certificate: %w", err)
 	}
@@ -113,9 +127,10 @@ func backdated() time.Time {
 	return time.Now().Add(-time.Hour)
 }
 
-func writePEM(path, blockType string, der []byte) error {
-	if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: blockType, Bytes: der}), 0o600); err != nil {
-		return fmt.Errorf("writing a key or certificate: %w", err)
+func writePEM(path, blockType string, der []byte) ([]byte, error) {
+	encoded := pem.EncodeToMemory(&pem.Block{Type: blockType, Bytes: der})
+	if err := os.WriteFile(path, encoded, 0o600); err != nil {
+		return nil, fmt.Errorf("writing a key or certificate: %w", err)
 	}
-	return nil
+	return encoded, nil
 }

@@ -117,8 +117,5 @@ func (s *apiServer) args() []string {
 // config reaches the server as its administrator.
 func (s *apiServer) config() *rest.Config {
 	k := s.etcd.keys
-	return &rest.Config{
-		Host:            s.port.URL(),
-		TLSClientConfig: rest.TLSClientConfig{CAFile: k.apiCA.CertFile, CertFile: k.admin.CertFile, KeyFile: k.admin.KeyFile},
-	}
+	return &rest.Config{Host: s.port.URL(), TLSClientConfig: k.apiCA.RESTClientTLS(k.admin)}
 }

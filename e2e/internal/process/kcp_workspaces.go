@@ -118,7 +118,7 @@ func (k *kcp) makeWorkspaces(ctx context.Context) error {
 func (k *kcp) workspaceOwner() (*rest.Config, error) {
 	pair, err := k.shard.etcd.keys.apiCA.Issue("workspace-owner", pki.Identity{User: "watchmatrix-owner", Groups: []string{"system:kcp:admin"}})
 	config := k.at(k.clusterURL(rootCluster))
-	config.CertFile, config.KeyFile = pair.CertFile, pair.KeyFile
+	config.TLSClientConfig = k.shard.etcd.keys.apiCA.RESTClientTLS(pair)
 	return config, err
 }
 
