@@ -108,7 +108,7 @@ include:
     etcd: 3.5.21
     focus: upgrade/restore
 
-  # 5. A wildcard watch on kcp. It takes quiet and an old etcd: load and a lagging replica do no harm.
+  # 5. A wildcard watch on kcp. It takes quiet and an old etcd, not load.
   - name: wildcard
     kcp: 0.26.0
     etcd: 3.5.12
@@ -124,7 +124,3 @@ include:
     etcd: 3.5.21
     apiserverArgs: --feature-gates=WatchList=true
     focus: wildcard/most-recent
-  - name: wildcard-under-load
-    kubernetes: 1.36
-    etcd: 3.5.21
-    focus: wildcard/replicas

@@ -136,7 +136,7 @@ func (p *pair) lagUnderLoad() (*trial.Churn, *trial.Follower) {
 		follower.ExpectCaughtUp()
 		follower.Stop()
 		if round == lagRounds {
-			s.Errorf("the machine never bore %d writes a second; in the last of %d rounds it bore %.0f", leastRate, round, reached)
+			s.Errorf("the machine never bore %d writes a second, and in the last of %d rounds only %.0f: run fewer cells side by side", leastRate, round, reached)
 		}
 		s.Sleep(lagRest)
 	}

@@ -1,7 +1,7 @@
 //go:build slow
 
 // The scenarios that need this backend's further servers, each with a fault that it must catch.
-// matrix/incidents.yaml has their passing cells, and the faults that a cell's settings can make.
+// matrix/incidents.yaml has the upgrades that pass, and the faults that a cell's settings can make.
 package process_test
 
 import (
@@ -217,6 +217,15 @@ func dropFirstUpdate(next http.RoundTripper, request *http.Request) (*http.Respo
 		}
 	}()
 	return response, nil
+}
+
+// Its load needs the machine, so it is not parallel.
+func TestSlowReplicasLoseNothing(t *testing.T) {
+	g := gomega.NewWithT(t)
+	result := verdict(t, targetOf(t, matrix.Cell{}), "wildcard/replicas")
+	g.Expect(result).To(endsIn(report.Pass, "^$"))
+	g.Expect(result.Notes).To(gomega.ContainElements(
+		gomega.ContainSubstring("went to 100 namespaces"), gomega.MatchRegexp(`too large resource version": [1-9]`)))
 }
 
 func TestSlowReplicasCatchAStaleListAndALostEvent(t *testing.T) {
