@@ -105,6 +105,24 @@ func eventFaults() []faultCase {
 			"a bookmark has another kind", fault{event: change(event.isBookmark, func(e *event) { e.Object.SetKind("Backing") })},
 			caught{stream: v.MalformedStream, sweep: v.MalformedStream},
 		}, {
+			"every event has another kind", fault{event: change(anyEvent, func(e *event) { e.Object.SetKind("Backing") })},
+			caught{fromList: v.MalformedStream, sweep: v.MalformedStream},
+		}, {
+			"a bookmark's version is not a number", fault{event: change(event.isBookmark, func(e *event) { e.Object.SetResourceVersion("abc") })},
+			caught{stream: v.MalformedStream, sweep: v.MalformedStream},
+		}, {
+			"a name that was deleted stays so", fault{event: keepTombstone},
+			caught{"consistent-watch/same-name": v.LostEvent},
+		}, {
+			"a watch from a version is closed at once", fault{when: func(c *call) bool { return c.fromRV() && !fromRVOne(c) }, request: func(*call) bool { return true }},
+			caught{sweep: v.KeepsClosing},
+		}, {
+			"a watch from a fresh version expires", fault{when: (*call).fromRV, request: refuse(http.StatusGone, "too old resource version")},
+			caught{fromList: v.RequestRefused, sweep: v.RequestRefused},
+		}, {
+			"a field selector matches nothing", fault{when: func(c *call) bool { return c.query.Has("fieldSelector") }, request: set("fieldSelector", "metadata.name=x")},
+			caught{sweep: v.WrongInitialState},
+		}, {
 			"a 500 comes inside the 200", fault{event: change(event.isBookmark, func(e *event) { *e = errorEvent(500, "broken") })},
 			caught{"consistent-watch/with-bookmarks": v.InStreamError, sweep: v.InStreamError},
 		}, {
@@ -229,6 +247,7 @@ func listFaults() []faultCase {
 			caught{paging: v.WrongList},
 		},
 		{"a later page repeats an object", fault{when: laterPage, list: func(_ *call, l *unstructured.UnstructuredList) { l.Items = append(l.Items, l.Items...) }}, caught{paging: v.WrongList}},
+		{"a LIST has no bodies", fault{list: stripBodies}, caught{fresh: v.WrongList}},
 		{"the pages end early", fault{list: func(_ *call, l *unstructured.UnstructuredList) { l.SetContinue("") }}, caught{paging: v.WrongList}},
 	}
 }
@@ -280,6 +299,19 @@ func freezeBookmarks(c *call, e event) {
 		c.send(e)
 	case c.kept != nil:
 		c.send(c.kept.bookmark(nil))
+	}
+}
+
+func keepTombstone(c *call, e event) {
+	sendUnless(c, e, c.kept != nil && c.kept.Object.GetName() == e.Object.GetName())
+	if e.Type == "DELETED" {
+		c.kept = &e
+	}
+}
+
+func stripBodies(_ *call, l *unstructured.UnstructuredList) {
+	for _, item := range l.Items {
+		delete(item.Object, "data")
 	}
 }
 

@@ -12,8 +12,12 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// tickWindow is just under the usual 5 s between etcd's periodic progress notifications.
-const tickWindow = 4500 * time.Millisecond
+const (
+	// tickWindow is just under the usual 5 s between etcd's periodic progress notifications.
+	tickWindow = 4500 * time.Millisecond
+	// reactionTime is given to the user's controllers, to finish with the objects that a scenario has just made.
+	reactionTime = time.Second
+)
 
 // noise moves the store's revision on without a write to the watched type, whose cache then lags.
 type noise struct {
@@ -55,24 +59,39 @@ func (n noise) afterNoise(probe func(newest history.RV)) {
 // probes were too close together for two ticks.
 func (n noise) whileQuiet(watched *trial.Objects, probe func(newest history.RV)) {
 	s := n.stage
-	var witness *trial.Watch
+	expectUndisturbed := func() {}
 	if watched.Shared {
-		last := watched.Create()
-		witness = watched.Everywhere().WatchFrom(history.Snapshot{RV: last.RV}, wire.Query{}, wire.Resume)
+		expectUndisturbed = s.witness(watched)
 	}
 	start := time.Now()
 	n.afterNoise(probe)
 	if took := time.Since(start); took > tickWindow {
 		s.Againf("two probes took %s, so etcd's periodic progress may have helped both", trial.Round(took))
 	}
-	if witness == nil {
-		return
+	expectUndisturbed()
+}
+
+// witness waits for a type that others may write to fall quiet, and returns a check that it has stayed so.
+func (s *stage) witness(watched *trial.Objects) (expectUndisturbed func()) {
+	from := history.Snapshot{RV: watched.Create().RV}
+	watch := watched.Everywhere().WithOthers().WatchFrom(from, wire.Query{Encoding: wire.Metadata}, wire.Resume)
+	writes := func(except history.Key) int {
+		seen := watch.Recording()
+		return seen.Others + len(slices.DeleteFunc(slices.Clone(seen.Events), func(e history.Event) bool { return e.Key == except }))
 	}
-	end := watched.Create()
-	witness.ExpectExact()
-	seen := witness.Recording()
-	if seen.Others > 0 || slices.ContainsFunc(seen.Events, func(e history.Event) bool { return e.Key != end.Key }) {
-		s.Againf("something else wrote to %s, which hides what this scenario looks for", watched.Resource.GroupResource())
+	before, since := 0, time.Now()
+	s.Wait(trial.Patience, func() bool {
+		if now := writes(history.Key{}); now != before {
+			before, since = now, time.Now()
+		}
+		return time.Since(since) >= reactionTime
+	})
+	return func() {
+		defer watch.Stop()
+		end := watched.Create()
+		watch.ExpectExact()
+		if writes(end.Key) > before {
+			s.Againf("something else wrote to %s, which hides what this scenario looks for", watched.Resource.GroupResource())
+		}
 	}
-	witness.Stop()
 }

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
 const discoveryTimeout = 10 * time.Second
@@ -37,7 +39,7 @@ func (s *Session) Resources(ctx context.Context) ([]Resource, error) {
 	if partial {
 		err = nil
 	}
-	if err := errors.Join(err, context.Cause(ctx)); err != nil {
+	if err := errors.Join(wire.WithoutPage(err), context.Cause(ctx)); err != nil {
 		return nil, fmt.Errorf("discovering the server's resources: %w", err)
 	}
 	served := map[string][]metav1.APIResource{}
@@ -61,7 +63,7 @@ func (s *Session) Resources(ctx context.Context) ([]Resource, error) {
 	}
 	byName := func(a, b schema.GroupVersion) int { return strings.Compare(a.String(), b.String()) }
 	for _, version := range slices.SortedFunc(maps.Keys(failed), byName) {
-		r := Resource{Subject: Subject{Resource: version.WithResource("*")}, unavailable: failed[version]}
+		r := Resource{Subject: Subject{Resource: version.WithResource("*")}, unavailable: wire.WithoutPage(failed[version])}
 		r.Name = r.versionedName()
 		resources = append(resources, r)
 	}

@@ -44,6 +44,7 @@ func Catalogue() []Scenario {
 		resume(),
 		selectors(),
 		largeEvent(),
+		sameName(),
 		expired(),
 		prompt(),
 		freshList(),

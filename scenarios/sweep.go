@@ -42,7 +42,7 @@ func (s *Session) Sweep(ctx context.Context, resources []Resource, namespace str
 					failure := diagnosis.Failure{Result: *result, Aggregated: isAggregated(ctx, client, version)}
 					explain(result, diagnosis.Diagnose(failure, inquiry))
 				})
-				collection := wire.Collection{Client: client, Resource: resource.Resource, ByCluster: client.AcrossClusters()}
+				collection := wire.Collection{Client: client, Resource: resource.Resource, Kind: resource.Kind, ByCluster: client.AcrossClusters()}
 				if resource.ClusterScoped {
 					sweep.Probe(t, collection, "")
 				} else {

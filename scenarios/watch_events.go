@@ -113,6 +113,20 @@ func largeEvent() Scenario {
 	}
 }
 
+func sameName() Scenario {
+	return Scenario{
+		ID:      "consistent-watch/same-name",
+		Promise: "An object that is deleted and made again under the same name arrives as a new one.",
+		run: func(s *stage) {
+			objects := s.objects()
+			watch := objects.Here().ListThenWatch()
+			objects.CreateIn(objects.Places[0], "again").Delete()
+			objects.CreateIn(objects.Places[0], "again").Update().Delete()
+			objects.ExpectLive(watch)
+		},
+	}
+}
+
 func expired() Scenario {
 	return Scenario{
 		ID:      "consistent-watch/expired",

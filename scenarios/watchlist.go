@@ -58,6 +58,12 @@ func encodings() Scenario {
 					watches = append(watches, objects.Here().Stream(wire.Query{Encoding: encoding}))
 				}
 				objects.ExpectLive(watches...)
+				for i, watch := range watches {
+					// Clients read whichever form comes, so that is no failure.
+					if served := watch.Recording().Encoding; served != encodings[i] {
+						s.Notef("%s were asked for as %s, and came as %s", objects.Resource.Resource, encodings[i], served)
+					}
+				}
 			}
 			streamIn(s.objects(), wire.JSON, wire.Metadata)
 			streamIn(s.objectsOf(configMaps(), 1), wire.JSON, wire.Metadata, wire.Protobuf)

@@ -150,6 +150,13 @@ func TestListCheckers(t *testing.T) {
 	expect(t, Listed(m.writes, Filter{}, with(now, now.Items[0], now.Items[0])), violation.WrongList)
 	expect(t, Listed(m.writes, Filter{}, with(now, now.Items[0], old.Items[1])), violation.WrongList)
 	expect(t, Listed(m.writes, Filter{Name: "b"}, now), violation.FilterLeak)
+	rewritten, emptied := now.Items[0], now.Items[0]
+	rewritten.RV++
+	emptied.Payload = ""
+	expect(t, Intact(m.writes, now, false), "")
+	expect(t, Intact(m.writes, with(now, rewritten), false), violation.WrongList)
+	expect(t, Intact(m.writes, with(now, rewritten), true), "")
+	expect(t, Intact(m.writes, with(now, emptied), true), violation.WrongList)
 	expect(t, Fresh(m.writes, now), "")
 	expect(t, Fresh(m.writes, late), violation.StaleList)
 	expect(t, Current(m.writes, Filter{}, now.Items), "")

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Ledger records writes. Many goroutines may write, but only one at a time to a key, and a deleted key is
-// never made again.
+// Ledger records writes. Many goroutines may write, but only one at a time to a key. Once a deleted key has
+// been made again, only watches can be judged by it.
 type Ledger struct {
 	mu     sync.Mutex
 	writes []Write

@@ -37,6 +37,20 @@ func Listed(writes []Write, filter Filter, s Snapshot) *Finding {
 	return nil
 }
 
+// Intact holds if each listed object has the resource version and the body of the write whose stamp it carries.
+func Intact(writes []Write, s Snapshot, shared bool) *Finding {
+	for _, item := range s.Items {
+		if item.Stamp < 1 || int(item.Stamp) > len(writes) || writes[item.Stamp-1].RV == 0 {
+			continue
+		}
+		write := writes[item.Stamp-1]
+		if item.Payload != write.Payload || item.RV != write.RV && !(Record{Shared: shared}).updatedByOthers(item, write) {
+			return found(violation.WrongList, s.Answered, "%s is listed with another body or version than was stored at %s", item.Key, write.RV)
+		}
+	}
+	return nil
+}
+
 // absent is the state of an object that does not exist.
 const absent Stamp = 0
 

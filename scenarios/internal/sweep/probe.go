@@ -4,13 +4,17 @@ package sweep
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
@@ -36,7 +40,7 @@ func Probe(t *trial.T, collection wire.Collection, namespace string) {
 
 	stream := p.tap(wire.Query{Stream: true})
 	plain := p.tap(wire.Query{RV: wire.AnyRV})
-	fromList := p.tap(wire.Query{RV: p.listed.String(), Timeout: glance})
+	fromList := p.tap(wire.Query{RV: p.listed.String(), Bookmarks: true, Timeout: glance})
 
 	plain.Await(trial.Soon, func(r wire.Recording) bool { return r.Status == http.StatusOK })
 	if r := plain.Recording(); r.Status == http.StatusBadRequest && r.Err != nil && strings.Contains(r.Err.Error(), "field") {
@@ -52,14 +56,17 @@ func Probe(t *trial.T, collection wire.Collection, namespace string) {
 }
 
 func (p *probe) pickObject(namespace string) {
-	answer := p.first("")
+	answer := p.first()
 	if wire.Code(answer.Err) == http.StatusForbidden && namespace != "" {
 		p.collection.Namespace = namespace
-		answer = p.first("")
+		answer = p.first()
 		p.Notef("tried in the namespace %s only", namespace)
 	}
 	if wire.Code(answer.Err) == http.StatusServiceUnavailable {
 		p.Must(answer.Err, "the API is unavailable")
+	}
+	if wire.Code(answer.Err) == http.StatusNotFound && p.wasRemoved() {
+		p.Skipf("it is no longer served")
 	}
 	p.Answered(answer.Seen, answer.Err, answer.Answered)
 	p.listed, p.object.Name = answer.RV, "watchmatrix-absent"
@@ -72,28 +79,36 @@ func (p *probe) pickObject(namespace string) {
 	}
 }
 
-func (p *probe) first(selector string) trial.Answer {
-	return p.Ask(p.collection, wire.Query{Limit: 1, Fields: selector, Encoding: wire.MetadataList}, trial.ListLimit, p.collection.First)
+// wasRemoved tells whether the type has left discovery, as when its CRD is deleted during the sweep.
+func (p *probe) wasRemoved() bool {
+	var served metav1.APIResourceList
+	everywhere := wire.Collection{Resource: p.collection.Resource}
+	err := p.collection.Client.Do(p.Context(), wire.Request{Path: path.Dir(everywhere.Path())}, &served)
+	return wire.Code(err) == http.StatusNotFound || err == nil &&
+		!slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == everywhere.Resource.Resource })
 }
 
-func (p *probe) selector() string {
-	return fields.OneTermEqualSelector("metadata.name", p.object.Name).String()
+func (p *probe) first() trial.Answer {
+	return p.Ask(p.collection, wire.Query{Limit: 1, Encoding: wire.MetadataList}, trial.ListLimit, p.collection.First)
 }
 
 func (p *probe) tap(q wire.Query) *trial.Tap {
-	q.Fields, q.Encoding = p.selector(), wire.Metadata
+	q.Fields, q.Encoding = fields.OneTermEqualSelector("metadata.name", p.object.Name).String(), wire.Metadata
 	return p.Tap(p.collection, q, wire.Once)
 }
 
 func (p *probe) isObject(e history.Event) bool { return e.Key == p.object.Key }
 
-// owesObject tells whether the object has existed all along, so that a watch that lacks it is wrong.
-func (p *probe) owesObject() bool {
-	if p.object.RV == 0 {
-		return false
+// lacksObject fails a watch that did not deliver the object, unless that may have been deleted meanwhile.
+func (p *probe) lacksObject(tap *trial.Tap, code report.Violation, how string) {
+	now := p.first()
+	switch {
+	case now.Err != nil || len(now.Items) == 0 || now.Items[0].Key != p.object.Key:
+		p.Againf("%s may have been deleted while it was watched", p.object.Key)
+	case now.Items[0].RV != p.object.RV:
+		p.Suspectf(tap.Seen(), code, "%s %s, which exists", how, p.object.Key)
 	}
-	now := p.first(p.selector())
-	return now.Err == nil && len(now.Items) == 1 && now.Items[0] == p.object
+	p.Failf(tap.Seen(), code, "%s %s, which exists", how, p.object.Key)
 }
 
 func (p *probe) expectStream(stream *trial.Tap) {
@@ -105,8 +120,8 @@ func (p *probe) expectStream(stream *trial.Tap) {
 	if state.RV < p.object.RV {
 		p.Failf(stream.Seen(), violation.WrongInitialState, "the end marker is at %s, before the write of %s at %s", state.RV, p.object.Key, p.object.RV)
 	}
-	if !slices.ContainsFunc(state.Items, func(o history.Object) bool { return o.Key == p.object.Key }) && p.owesObject() {
-		p.Failf(stream.Seen(), violation.WrongInitialState, "the end marker came without %s, which exists", p.object.Key)
+	if p.object.RV != 0 && !slices.ContainsFunc(state.Items, func(o history.Object) bool { return o.Key == p.object.Key }) {
+		p.lacksObject(stream, violation.WrongInitialState, "the end marker came without")
 	}
 }
 
@@ -116,9 +131,7 @@ func (p *probe) expectPlainWatch(plain *trial.Tap) {
 		return
 	}
 	plain.ExpectNoError()
-	if p.owesObject() {
-		p.Failf(plain.Seen(), violation.Stalled, "in %s, the watch did not deliver %s, which exists", trial.Patience, p.object.Key)
-	}
+	p.lacksObject(plain, violation.Stalled, fmt.Sprintf("in %s, the watch did not deliver", trial.Patience))
 }
 
 // expectExpiry watches from before the object's last write, so that something is owed.
@@ -138,7 +151,7 @@ func (p *probe) expectNoReplay(fromList *trial.Tap) {
 	ended := fromList.Await(glance+trial.Patience, func(r wire.Recording) bool { return errors.Is(r.Err, wire.ErrClosed) })
 	seen := fromList.Seen()
 	p.Check(seen, history.Resumable(history.Record{Start: &history.Snapshot{RV: p.listed}, Events: seen.Events}))
-	if !ended {
+	if r := fromList.Recording(); !ended || r.Ended.Sub(r.Held) < glance/2 {
 		fromList.ExpectNoError()
 		p.Failf(seen, violation.TimeoutIgnored, "the watch is still open %s after its timeout", trial.Patience)
 	}

@@ -97,6 +97,13 @@ func (t *T) Failf(seen Exchange, code report.Violation, format string, args ...a
 	panic(t.failure(seen, history.Finding{Violation: code, Message: fmt.Sprintf(format, args...)}))
 }
 
+// Suspectf ends a set-up with what a healthy server shows now and then. It is a failure if it keeps happening.
+func (t *T) Suspectf(seen Exchange, code report.Violation, format string, args ...any) {
+	end := t.failure(seen, history.Finding{Violation: code, Message: fmt.Sprintf(format, args...)})
+	end.kind = suspected
+	panic(end)
+}
+
 // Check fails if a checker found something.
 func (t *T) Check(seen Exchange, finding *history.Finding) {
 	if finding != nil {
@@ -129,10 +136,17 @@ func (t *T) Answered(seen Exchange, err error, at time.Time) {
 		message = "200, then " + message
 	}
 	status, fromServer := errors.AsType[*wire.Status](err)
+	// A watch comes after a LIST or a write, and so after a version that was a number.
+	hadNumbers := seen.Status == http.StatusOK || len(seen.Writes) > 0
 	switch code := wire.Code(err); {
+	case errors.Is(err, wire.ErrOpaqueRV) && hadNumbers:
+		t.Failf(seen, violation.MalformedStream, "a resource version is not a number, though the server's others are")
 	case code == http.StatusForbidden, code == http.StatusUnauthorized, code == http.StatusTooManyRequests,
 		errors.Is(err, wire.ErrOpaqueRV):
 		t.Must(err, seen.Request)
+	case code == http.StatusGone:
+		// A cache that has only just been filled begins after even a fresh version.
+		t.Suspectf(seen, violation.RequestRefused, "%s", message)
 	case fromServer && status.TooLarge():
 		t.Failf(seen, violation.TooLarge, "%s", message)
 	case fromServer && status.InStream:
@@ -143,7 +157,5 @@ func (t *T) Answered(seen Exchange, err error, at time.Time) {
 		t.Failf(seen, violation.MalformedStream, "%s", message)
 	}
 	// Healthy servers close watches and networks drop connections, but not time after time.
-	end := t.failure(seen, history.Finding{Violation: violation.KeepsClosing, Message: message})
-	end.kind = suspected
-	panic(end)
+	t.Suspectf(seen, violation.KeepsClosing, "%s", message)
 }

@@ -23,19 +23,24 @@ type Informer struct {
 // Inform starts an informer on the view's namespace, and demands that it syncs.
 func (v View) Inform(streaming wire.Streaming) *Informer {
 	t := v.objects.t
-	// An informer hides a want of rights behind endless retries.
-	if answer := t.Ask(v.collection, wire.Query{Limit: 1}, ListLimit, v.collection.First); wire.Code(answer.Err) != 0 {
-		t.Answered(answer.Seen, answer.Err, answer.Answered)
-	}
-	informer, err := v.collection.Inform(t.ctx, streaming)
+	informer, err := v.collection.Inform(t.ctx, v.narrow(wire.Query{}).Labels, streaming)
 	t.Must(err, "starting an informer")
 	i := &Informer{informer, v}
-	if !t.Wait(InformerPatience, i.Synced) {
+	if !i.await(InformerPatience, i.Synced) {
 		log := i.Log()
 		t.Failf(i.Seen(), violation.InformerHang, "the informer has not synced after %s, with %d streaming lists and %d LISTs",
 			InformerPatience, log.Streams, log.Lists)
 	}
 	return i
+}
+
+// await ends the scenario with a skip if the informer lacks a right.
+func (i *Informer) await(limit time.Duration, done func() bool) bool {
+	t := i.view.objects.t
+	return t.Wait(limit, func() bool {
+		t.Must(i.Log().Forbidden, "running an informer")
+		return done()
+	})
 }
 
 // Seen is the informer's requests so far, as evidence.
@@ -62,7 +67,7 @@ func (i *Informer) ExpectCurrent(limit time.Duration) {
 	objects := i.view.objects
 	writes := objects.Writes()
 	var finding *history.Finding
-	objects.t.Wait(limit, func() bool {
+	i.await(limit, func() bool {
 		finding = history.Current(writes, i.view.filter, i.Objects())
 		return finding == nil
 	})

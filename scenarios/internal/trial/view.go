@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -20,7 +21,7 @@ type View struct {
 	objects    *Objects
 	collection wire.Collection
 	filter     history.Filter
-	labels     string
+	ours       bool
 }
 
 // Here reads the namespace of the first place.
@@ -33,18 +34,26 @@ func (o *Objects) Everywhere() View { return o.In("") }
 func (o *Objects) In(namespace string) View {
 	v := View{objects: o, collection: o.reader, filter: history.Filter{Namespace: namespace}}
 	v.collection.Namespace = namespace
+	// A live cluster may hold more of the user's type than is safe to read at once.
+	v.ours = namespace == "" && o.Shared && !o.reader.ByCluster
 	return v
 }
 
 // Selected narrows the view by a label selector.
 func (v View) Selected() View {
-	v.filter.SelectedOnly, v.labels = true, wire.SelectedLabel+"=true"
+	v.filter.SelectedOnly = true
 	return v
 }
 
 // Ours has the server leave out the objects of other sets.
 func (v View) Ours() View {
-	v.labels = wire.SetLabel + "=" + v.objects.setName()
+	v.ours = true
+	return v
+}
+
+// WithOthers has the server send all objects. Those of other sets are only counted.
+func (v View) WithOthers() View {
+	v.ours = false
 	return v
 }
 
@@ -61,7 +70,14 @@ func (v View) Via(client *wire.Client) View {
 }
 
 func (v View) narrow(q wire.Query) wire.Query {
-	q.Labels = v.labels
+	var labels []string
+	if v.ours {
+		labels = append(labels, wire.SetLabel+"="+v.objects.setName())
+	}
+	if v.filter.SelectedOnly {
+		labels = append(labels, wire.SelectedLabel+"=true")
+	}
+	q.Labels = strings.Join(labels, ",")
 	if v.filter.Name != "" {
 		q.Fields = "metadata.name=" + v.filter.Name
 	}
@@ -109,6 +125,7 @@ func (v View) ExpectListed(q wire.Query, answer Answer) history.Snapshot {
 	t.Answered(seen, answer.Err, answer.Answered)
 	t.Check(seen, asNewAsAsked(q, seen.Writes, answer.Snapshot))
 	t.Check(seen, history.Listed(seen.Writes, v.filter, answer.Snapshot))
+	t.Check(seen, history.Intact(seen.Writes, answer.Snapshot, v.objects.Shared))
 	return answer.Snapshot
 }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -232,6 +233,15 @@ func readStatus(response *http.Response) *Status {
 		status.Message = http.StatusText(response.StatusCode)
 	}
 	return (&Status{Code: response.StatusCode, Message: status.Message}).fitToShow(response)
+}
+
+// WithoutPage does the same for an error of client-go, which quotes such a body.
+func WithoutPage(err error) error {
+	if failed, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsUnexpectedServerError(err) {
+		code := int(failed.Status().Code)
+		return &Status{Code: code, Message: http.StatusText(code)}
+	}
+	return err
 }
 
 // fitToShow shortens the message, and takes out the request's credential in case the server quoted it.

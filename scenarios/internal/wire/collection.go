@@ -30,8 +30,10 @@ const AnyRV = "0"
 
 // Collection is the objects of one type in one namespace, or with no namespace in all.
 type Collection struct {
-	Client    *Client
-	Resource  schema.GroupVersionResource
+	Client   *Client
+	Resource schema.GroupVersionResource
+	// Kind, if set, is what events must hold.
+	Kind      string
 	Namespace string
 	// Prefix starts the name of every object that is recorded. Others are passed over.
 	Prefix string

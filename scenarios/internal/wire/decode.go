@@ -2,15 +2,16 @@ package wire
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	strictjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 )
@@ -24,8 +25,8 @@ var errEventTooLarge = fmt.Errorf("%w: an event is larger than %d MiB", ErrMalfo
 
 // frame is an event whose object is still encoded.
 type frame struct {
-	Type   history.EventType
-	Object json.RawMessage
+	Type   history.EventType `json:"type"`
+	Object json.RawMessage   `json:"object"`
 }
 
 // eventReader reads a watch's body.
@@ -33,15 +34,30 @@ type eventReader struct {
 	nextFrame func() (frame, error)
 	decode    func([]byte) (object, error)
 	byCluster bool
-	// kind is that of the first event. A typed client cannot take another.
-	kind string
+	// kinds are those that the next event may hold, or empty for any. A typed client takes one and no other.
+	kinds []string
 }
 
-func newEventReader(body io.Reader, contentType string, byCluster bool) *eventReader {
-	if strings.HasPrefix(contentType, string(Protobuf)) {
-		return &eventReader{nextFrame: func() (frame, error) { return protobufFrame(body) }, decode: protobufObject, byCluster: byCluster}
+const metadataKind = "meta.k8s.io/v1 PartialObjectMetadata"
+
+// newEventReader reads the answer to a request for the collection in that encoding.
+func newEventReader(body io.Reader, contentType string, c Collection, asked Encoding) *eventReader {
+	r := &eventReader{nextFrame: jsonFrames(body), decode: jsonObject, byCluster: c.ByCluster}
+	switch {
+	case strings.HasPrefix(contentType, string(Protobuf)):
+		r.nextFrame, r.decode = func() (frame, error) { return protobufFrame(body) }, protobufObject
+	case contentType != "" && !strings.HasPrefix(contentType, string(JSON)):
+		r.nextFrame = func() (frame, error) {
+			return frame{}, fmt.Errorf("%w: client-go cannot read a watch of the type %q", ErrMalformed, shorten(contentType))
+		}
 	}
-	return &eventReader{nextFrame: jsonFrames(body), decode: jsonObject, byCluster: byCluster}
+	if c.Kind != "" {
+		r.kinds = []string{c.Resource.GroupVersion().String() + " " + c.Kind}
+		if asked == Metadata {
+			r.kinds = append(r.kinds, metadataKind)
+		}
+	}
+	return r
 }
 
 // next returns an ERROR event as a *Status. An error that is neither that nor ErrMalformed nor ErrOpaqueRV
@@ -70,9 +86,10 @@ func (r *eventReader) next() (history.Event, error) {
 		return history.Event{}, fmt.Errorf("%w: the object of a %s event has no kind or apiVersion", ErrMalformed, f.Type)
 	}
 	kind := shorten(o.APIVersion + " " + o.Kind)
-	if r.kind = cmp.Or(r.kind, kind); kind != r.kind {
-		return history.Event{}, fmt.Errorf("%w: a %s event holds a %q, after events that held a %q", ErrMalformed, f.Type, kind, r.kind)
+	if len(r.kinds) > 0 && !slices.Contains(r.kinds, kind) {
+		return history.Event{}, fmt.Errorf("%w: a %s event holds a %q, not a %q", ErrMalformed, f.Type, kind, r.kinds[0])
 	}
+	r.kinds = append(r.kinds[:0], kind)
 	summary, err := o.summary(r.byCluster)
 	marker := f.Type == history.Bookmark && o.Metadata.Annotations[metav1.InitialEventsAnnotationKey] == "true"
 	return history.Event{Type: f.Type, Object: summary, EndMarker: marker}, err
@@ -83,16 +100,28 @@ func jsonFrames(body io.Reader) func() (frame, error) {
 	decoder := json.NewDecoder(limited)
 	return func() (f frame, err error) {
 		limited.N = MaxEventBytes
-		if err = decoder.Decode(&f); err != nil && limited.N == 0 {
+		var raw json.RawMessage
+		if err = decoder.Decode(&raw); err != nil && limited.N == 0 {
 			return f, errEventTooLarge
+		} else if err != nil {
+			return f, classify(err)
 		}
-		return f, classify(err)
+		err = unmarshal(raw, &f)
+		return f, err
 	}
 }
 
 func jsonObject(data []byte) (o object, err error) {
-	err = json.Unmarshal(data, &o)
-	return o, classify(err)
+	err = unmarshal(data, &o)
+	return o, err
+}
+
+// unmarshal minds the case of field names, as client-go does. The decoder's own error may quote the body.
+func unmarshal(data []byte, into any) error {
+	if strictjson.Unmarshal(data, into) != nil {
+		return fmt.Errorf("%w: a field is missing or has the wrong type", ErrMalformed)
+	}
+	return nil
 }
 
 func protobufFrame(body io.Reader) (frame, error) {
@@ -135,4 +164,14 @@ func decodeStatus(data []byte, status *metav1.Status) bool {
 		return envelope.Kind == "Status" && status.Unmarshal(envelope.Raw) == nil
 	}
 	return json.Unmarshal(data, status) == nil && status.Kind == "Status"
+}
+
+func servedAs(contentType, kind string) Encoding {
+	switch {
+	case kind == metadataKind:
+		return Metadata
+	case strings.HasPrefix(contentType, string(Protobuf)):
+		return Protobuf
+	}
+	return JSON
 }

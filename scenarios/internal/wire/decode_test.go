@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 )
@@ -20,7 +21,7 @@ const (
 )
 
 func readAll(body io.Reader, encoding Encoding) (events []history.Event, err error) {
-	reader := newEventReader(body, string(encoding), false)
+	reader := newEventReader(body, string(encoding), Collection{Kind: "A", Resource: schema.GroupVersionResource{Version: "v1"}}, encoding)
 	for {
 		event, err := reader.next()
 		if err != nil {
@@ -50,6 +51,9 @@ func TestBadStreams(t *testing.T) {
 		"not JSON":              {"<html>secret", JSON, ErrMalformed},
 		"an unknown type":       {`{"type":"CHANGED"}`, JSON, ErrMalformed},
 		"no kind":               {strings.Replace(addedEvent, `"kind":"A",`, "", 1), JSON, ErrMalformed},
+		"another kind":          {strings.Replace(addedEvent, `"A"`, `"B"`, 1), JSON, ErrMalformed},
+		"capital letters":       {strings.Replace(addedEvent, `"type"`, `"Type"`, 1), JSON, ErrMalformed},
+		"plain text":            {addedEvent, "text/plain", ErrMalformed},
 		"no version":            {strings.Replace(addedEvent, `"7"`, `""`, 1), JSON, ErrMalformed},
 		"an opaque version":     {strings.Replace(addedEvent, `"7"`, `"secret"`, 1), JSON, ErrOpaqueRV},
 		"an ERROR of no Status": {`{"type":"ERROR","object":"secret"}`, JSON, ErrMalformed},

@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -42,12 +43,15 @@ type InformerLog struct {
 	Streams, Lists int
 	// TooLarge counts the answers that said "too large resource version".
 	TooLarge int
+	// Forbidden is the last 403, which an informer hides behind endless retries.
+	Forbidden error
 }
 
 // Informer is a real client-go informer whose requests are recorded.
 type Informer struct {
 	collection Collection
 	resource   dynamic.ResourceInterface
+	labels     string
 	streaming  Streaming
 	informer   cache.SharedIndexInformer
 
@@ -55,14 +59,14 @@ type Informer struct {
 	log InformerLog
 }
 
-// Inform runs an informer on the collection until the context ends.
-func (c Collection) Inform(ctx context.Context, streaming Streaming) (*Informer, error) {
+// Inform runs an informer on the objects that have the labels, until the context ends.
+func (c Collection) Inform(ctx context.Context, labels string, streaming Streaming) (*Informer, error) {
 	client, err := dynamic.NewForConfigAndClient(c.Client.config, c.Client.http)
 	if err != nil {
 		return nil, fmt.Errorf("making an informer's client: %w", err)
 	}
-	i := &Informer{collection: c, resource: client.Resource(c.Resource).Namespace(c.Namespace), streaming: streaming}
-	i.log = InformerLog{Request: "informer on " + c.Client.Describe(c.Request(Query{})), Sent: time.Now()}
+	i := &Informer{collection: c, resource: client.Resource(c.Resource).Namespace(c.Namespace), labels: labels, streaming: streaming}
+	i.log = InformerLog{Request: "informer on " + c.Client.Describe(c.Request(Query{Labels: labels})), Sent: time.Now()}
 	source := &cache.ListWatch{ListWithContextFunc: i.list, WatchFuncWithContext: i.watch}
 	i.informer = cache.NewSharedIndexInformer(source, &unstructured.Unstructured{}, 0, cache.Indexers{})
 	go i.informer.RunWithContext(logr.NewContext(ctx, logr.Discard()))
@@ -99,6 +103,7 @@ func (i *Informer) list(ctx context.Context, options metav1.ListOptions) (runtim
 	if options.Continue == "" {
 		i.note(report.MomentRequest, fmt.Sprintf("LIST at resourceVersion %q", options.ResourceVersion), &i.log.Lists)
 	}
+	options.LabelSelector = i.labels
 	list, err := i.resource.List(ctx, options)
 	if err != nil {
 		return nil, i.failed(err)
@@ -119,6 +124,7 @@ func (i *Informer) watch(ctx context.Context, options metav1.ListOptions) (watch
 				field.ErrorList{field.Forbidden(field.NewPath("sendInitialEvents"), "refused by watchmatrix")}))
 		}
 	}
+	options.LabelSelector = i.labels
 	events, err := i.resource.Watch(ctx, options)
 	if err != nil {
 		return nil, i.failed(err)
@@ -183,7 +189,12 @@ func (i *Informer) reduce(o *unstructured.Unstructured) {
 }
 
 func (i *Informer) failed(err error) error {
-	status := Status{Message: shorten(err.Error())}
+	status := Status{Message: shorten(WithoutPage(err).Error())}
+	if apierrors.IsForbidden(err) {
+		i.mu.Lock()
+		i.log.Forbidden = &Status{Code: http.StatusForbidden, Message: status.Message}
+		i.mu.Unlock()
+	}
 	if status.TooLarge() {
 		i.note(report.MomentError, status.Message, &i.log.TooLarge)
 	} else {

@@ -32,15 +32,18 @@ var ErrOpaqueRV = errors.New("the server's resource versions are not numbers")
 
 // object is the part of any object that is read.
 type object struct {
-	Kind       string
-	APIVersion string
-	Metadata   metadata
-	Data       payload
+	Kind       string   `json:"kind"`
+	APIVersion string   `json:"apiVersion"`
+	Metadata   metadata `json:"metadata"`
+	Data       payload  `json:"data"`
 }
 
 type metadata struct {
-	Name, Namespace, ResourceVersion string
-	Labels, Annotations              map[string]string
+	Name            string            `json:"name"`
+	Namespace       string            `json:"namespace"`
+	ResourceVersion string            `json:"resourceVersion"`
+	Labels          map[string]string `json:"labels"`
+	Annotations     map[string]string `json:"annotations"`
 }
 
 // payload keeps our own entry of "data" and nothing else, whatever shape that has in the user's type.

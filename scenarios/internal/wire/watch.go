@@ -50,7 +50,9 @@ type Recording struct {
 	Sent    time.Time
 	// Status is the HTTP status of the first connection, or zero before its headers.
 	Status int
-	Events []history.Event
+	// Encoding is what the events came in.
+	Encoding Encoding
+	Events   []history.Event
 	// Others counts the events about objects that are not recorded.
 	Others int
 	Notes  []Note
@@ -180,7 +182,8 @@ func (w *Watch) connect(ctx context.Context, q Query) error {
 	defer response.Body.Close()
 	w.answered(response.StatusCode, cut)
 	w.note(report.MomentRequest, response.Status)
-	events := newEventReader(response.Body, response.Header.Get("Content-Type"), w.collection.ByCluster)
+	contentType := response.Header.Get("Content-Type")
+	events := newEventReader(response.Body, contentType, w.collection, q.Encoding)
 	for {
 		event, err := events.next()
 		status, isStatus := errors.AsType[*Status](err)
@@ -188,6 +191,7 @@ func (w *Watch) connect(ctx context.Context, q Query) error {
 		case ctx.Err() != nil:
 			return errCut
 		case err == nil:
+			w.update(func(r *Recording) { r.Encoding = servedAs(contentType, events.kinds[0]) })
 			if err := w.record(event, q); err != nil {
 				return err
 			}

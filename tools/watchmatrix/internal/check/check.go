@@ -20,6 +20,7 @@ const (
 	cellID report.CellID = "check"
 	// connectLimit bounds all that comes before the first probe.
 	connectLimit = 25 * time.Second
+	observeLimit = 8 * time.Second
 	cleanupLimit = 3 * time.Minute
 )
 
@@ -99,9 +100,10 @@ func connect(ctx context.Context, target scenarios.Target) (c connection) {
 	if c.session, c.problem = scenarios.Open(ctx, target); c.problem != nil {
 		return c
 	}
-	if c.environment, c.problem = scenarios.Observe(ctx, target); c.problem != nil {
-		return c
-	}
+	// Versions and gates only label the report. If a server is down, the scenarios say so.
+	observing, cancel := context.WithTimeout(ctx, observeLimit)
+	defer cancel()
+	c.environment, _ = scenarios.Observe(observing, target)
 	c.all, c.problem = c.session.Resources(ctx)
 	return c
 }

@@ -3,7 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
@@ -61,6 +64,8 @@ func (a *app) check(ctx context.Context, options check.Options, out string) erro
 		return err
 	}
 	defer dir.Close()
+	ctx, stop := outliveTerminal(ctx)
+	defer stop()
 	cell := live.Run(ctx)
 	for i, result := range cell.Results {
 		if !result.Expected {
@@ -68,6 +73,15 @@ func (a *app) check(ctx context.Context, options check.Options, out string) erro
 		}
 	}
 	return a.publish(report.New(plan, cell), publication{out: out, strict: true, unstored: dir.WriteCell(cell)})
+}
+
+// outliveTerminal lets the clean-up run when the terminal hangs up, or when Ctrl-C also ends a "| tee".
+func outliveTerminal(ctx context.Context) (context.Context, context.CancelFunc) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if signal.Ignored(syscall.SIGHUP) { // as under nohup
+		return context.WithCancel(ctx)
+	}
+	return signal.NotifyContext(ctx, syscall.SIGHUP)
 }
 
 // checkAgain is the least command that gives the result again.
