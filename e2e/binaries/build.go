@@ -62,7 +62,8 @@ func (s *Store) BuildMain(ctx context.Context, name string, source fs.FS, kubern
 		if err := module.unpack(workDir); err != nil {
 			return err
 		}
-		return s.compile(ctx, tool, module, name, out, files)
+		// Go wants a module that the source imports listed in go.mod. It adds those at the pin's own versions.
+		return s.compile(ctx, tool, module, name, out, append([]string{"-mod=mod"}, files...))
 	})
 	if err != nil {
 		return Binary{}, fmt.Errorf("build %s: %w", name, err)

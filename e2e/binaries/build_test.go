@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
@@ -79,6 +80,19 @@ func TestVersionThatCannotBeHadSaysWhy(t *testing.T) {
 		"a proxy that serves something else under a pinned version")
 	t.Setenv("PATH", t.TempDir())
 	s.Expect(s.get(Build)).Error().To(MatchError(ContainSubstring("building needs Go")))
+}
+
+func TestBuildMainUsesThePinsModulesAndFollowsItsSource(t *testing.T) {
+	s := newSite(t)
+	build := func(word string) (Binary, error) {
+		text := `package main; import "k8s.io/utils/ptr"; func main() { print(*ptr.To("` + word + `")) }`
+		return s.store(Build).BuildMain(t.Context(), "mine", fstest.MapFS{"main.go": {Data: []byte(text)}}, version(t, "1.33"))
+	}
+	for _, word := range []string{"first", "second"} {
+		s.Expect(build(word)).To(WithTransform(s.prints, Equal(word)))
+	}
+	t.Setenv("PATH", t.TempDir())
+	s.Expect(build("first")).To(WithTransform(s.prints, Equal("first")), "from the cache, with no Go")
 }
 
 func TestDerivedModuleCarriesOverWhatOnlyAMainModuleMaySay(t *testing.T) {
