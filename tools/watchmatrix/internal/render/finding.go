@@ -33,7 +33,7 @@ func newFindings(results []resultView) []finding {
 			Outcome:  group[0].Outcome,
 			Cause:    group[0].cause(),
 			CauseID:  group[0].CauseID,
-			Remedies: distinct(group, resultView.remedy),
+			Remedies: remedies(group),
 			KnownAs:  distinct(group, resultView.knownAs),
 			Links:    distinct(group, resultView.link),
 			Results:  group,
@@ -45,6 +45,23 @@ func newFindings(results []resultView) []finding {
 	}
 	slices.SortStableFunc(findings, func(a, b finding) int { return b.urgency() - a.urgency() })
 	return findings
+}
+
+// remedies say which etcd each is for, if that is what sets them apart: its flags are spelled by version.
+func remedies(results []resultView) []string {
+	etcd := func(r resultView) string { return version(r.Cell.Etcd) }
+	all := distinct(results, resultView.remedy)
+	mixed := func(group []resultView) bool {
+		return etcd(group[0]) == "" || len(distinct(group, resultView.remedy)) > 1
+	}
+	if len(all) < 2 || slices.ContainsFunc(groupBy(results, etcd), mixed) {
+		return all
+	}
+	for i, remedy := range all {
+		versions := distinct(filter(results, func(r resultView) bool { return r.remedy() == remedy }), etcd)
+		all[i] = fmt.Sprintf("on etcd %s: %s", strings.Join(versions, ", "), remedy)
+	}
+	return all
 }
 
 type findingKey struct {

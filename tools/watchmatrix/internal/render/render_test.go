@@ -61,6 +61,16 @@ func TestACauseIsToldOnce(t *testing.T) {
 	expectEverywhere(g, out, bookmarks, "watchlist/stream", "2 cells", "FAIL (known)")
 }
 
+func TestFixesThatDifferSayWhichEtcdTheyAreFor(t *testing.T) {
+	cell := func(k8s, etcd, remedy string) report.Cell {
+		result := knownFailure(bookmarks)
+		result.Remedy = remedy
+		return cellOf(k8s, etcd, result)
+	}
+	r := reportOf(cell("1.35", "3.5.12", "old flag"), cell("1.35", "3.5.21", "old flag"), cell("1.35", "3.6", "new flag"), cell("1.36", "3.6", "new flag"))
+	expectEverywhere(NewWithT(t), renderAll(t, r, render.Options{}), "on etcd 3.5.12, 3.5.21: old flag", "on etcd 3.6: new flag")
+}
+
 func TestEveryKindOfTroubleIsShown(t *testing.T) {
 	expectEverywhere(NewWithT(t), renderAll(t, troubled(), render.Options{}),
 		"1 skipped", "the target has no etcd client", "partly known", "PASS (unexpected)", "remove or narrow the known issue",
