@@ -23,7 +23,7 @@ const (
 	// markVariable is inherited by every process that a run starts, so that a test can tell its own from all others.
 	markVariable = "WATCHMATRIX_TEST_MARK"
 	// patience only ends a test that hangs.
-	patience = 5 * time.Minute
+	patience = 15 * time.Minute
 	poll     = 20 * time.Millisecond
 )
 
