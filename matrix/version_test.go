@@ -119,9 +119,10 @@ func FuzzParseVersion(f *testing.F) {
 			return
 		}
 		g := gomega.NewWithT(t)
-		g.Expect(ParseVersion(parsed.String())).To(gomega.Equal(parsed))
-		g.Expect(parsed.Accepts(parsed)).To(gomega.BeTrue())
-		g.Expect(parsed.Compare(parsed)).To(gomega.BeZero())
+		again, err := ParseVersion(parsed.String())
+		g.Expect(again, err).To(gomega.Equal(parsed))
+		g.Expect(parsed.Accepts(again)).To(gomega.BeTrue())
+		g.Expect(parsed.Compare(again)).To(gomega.BeZero())
 		g.Expect(string(Cell{Kubernetes: parsed, Etcd: parsed}.ID())).To(gomega.MatchRegexp(safeID))
 	})
 }

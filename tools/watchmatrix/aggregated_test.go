@@ -38,7 +38,7 @@ func newServerAuthor(t *testing.T) *user {
 	return u
 }
 
-func TestTheExampleChecksAnAggregatedServerInEachCell(t *testing.T) {
+func TestSlowTheExampleChecksAnAggregatedServerInEachCell(t *testing.T) {
 	t.Parallel()
 	u := newServerAuthor(t)
 	const old, current = "k8s-1.33_etcd-3.5.21", "k8s-1.36_etcd-3.5.21"
@@ -64,7 +64,7 @@ func TestTheExampleChecksAnAggregatedServerInEachCell(t *testing.T) {
 	u.Expect(u.text("broken", "logs", old, "exec.log")).To(ContainSubstring("want forward, strip or gate-off"))
 }
 
-func TestReadOnlyCheckNamesTheServerThatStripsAndNoOther(t *testing.T) {
+func TestSlowReadOnlyCheckNamesTheServerThatStripsAndNoOther(t *testing.T) {
 	t.Parallel()
 	u := newServerAuthor(t)
 	var cell matrix.Cell

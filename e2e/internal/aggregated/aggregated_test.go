@@ -35,7 +35,7 @@ const (
 	marked   = "ADDED end-marker MODIFIED"
 )
 
-func TestEachModeOnAHostWithAndWithoutWatchList(t *testing.T) {
+func TestSlowEachModeOnAHostWithAndWithoutWatchList(t *testing.T) {
 	type answers struct{ plain, stream string }
 	for kubernetes, modes := range map[string]map[matrix.AggregatedMode]answers{
 		"1.33": {

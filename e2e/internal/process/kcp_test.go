@@ -19,7 +19,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
-func TestKCPShowsNamesakesOfSeveralWorkspacesInBothViews(t *testing.T) {
+func TestSlowKCPShowsNamesakesOfSeveralWorkspacesInBothViews(t *testing.T) {
 	g, ctx := gomega.NewWithT(t), t.Context()
 	cell := matrix.Cell{APIServerArgs: []string{"--feature-gates=WatchList=true"}}
 	g.Expect(cell.KCP.UnmarshalText([]byte("0.26"))).To(gomega.Succeed())
