@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // ID is made of the requested versions and the name, so it stays the same when pins or other cells change.
@@ -21,10 +23,15 @@ func (c Cell) ID() CellID {
 	return CellID(id)
 }
 
-var slugWordPattern = regexp.MustCompile(`[a-z0-9]+(\.[a-z0-9]+)*`)
+var (
+	slugWordPattern = regexp.MustCompile(`[a-z0-9]+(\.[a-z0-9]+)*`)
+	accentPattern   = regexp.MustCompile(`\p{Mn}`)
+)
 
+// slug drops accents, so that it does not matter how an editor has encoded them.
 func slug(name string) string {
-	return strings.Join(slugWordPattern.FindAllString(strings.ToLower(name), -1), "-")
+	plain := accentPattern.ReplaceAllString(norm.NFD.String(strings.ToLower(name)), "")
+	return strings.Join(slugWordPattern.FindAllString(plain, -1), "-")
 }
 
 // Settings say, a line each, how the cell's servers differ from stock ones.

@@ -104,6 +104,12 @@ func TestFilesAsPeopleTypeThemGiveTheCleanFilesCells(t *testing.T) {
 	}
 }
 
+func TestANameGivesOneIDHoweverItsAccentsAreEncoded(t *testing.T) {
+	for _, name := range []string{"R\u00e9glage lent", "Re\u0301glage lent", "reglage\u00a0lent"} {
+		gomega.NewWithT(t).Expect(ids(cellsOf(t, oneCell+"name: "+name))).To(gomega.ConsistOf("k8s-1.33_etcd-3.6_reglage-lent"))
+	}
+}
+
 func TestShortFormsOfSettings(t *testing.T) {
 	for short, long := range map[string]string{
 		"etcdMembers: 3":                   "etcdMembers: [{}, {}, {}]",
