@@ -26,7 +26,7 @@ func newPlanCommand(app *app) *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			write, known := map[string]func(io.Writer, report.Plan) error{
 				"table":  writePlanTable,
-				"json":   func(w io.Writer, plan report.Plan) error { return writeJSON(w, plan) },
+				"json":   writeJSON[report.Plan],
 				"github": writeJobMatrix,
 			}[format]
 			if !known {
