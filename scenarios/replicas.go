@@ -32,9 +32,9 @@ type Replica interface {
 
 const (
 	replicaNamespaces = 100
-	// leastRate, in writes a second, is a busy cluster's. The writers aim at 200.
+	// leastRate, in writes a second, is a busy cluster's. The writers aim at 200, and are many so that slow answers do not hold them back.
 	leastRate              = 150
-	busyWriters, busyPause = 16, 80 * time.Millisecond
+	busyWriters, busyPause = 40, 200 * time.Millisecond
 	// A machine that cannot bear the load is given this many rounds, with a rest after each, for other work to end.
 	lagRounds, lagRest = 20, 5 * time.Second
 	// relistsPerRestart allows for a 410, and for an attempt that finds the cache still warming up.
