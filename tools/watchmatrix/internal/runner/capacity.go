@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // appetite is what a cell takes from the machine.
@@ -18,14 +20,21 @@ type appetite struct {
 	perCore int
 	// start is the longest that a start is taken to be working, not stuck.
 	start time.Duration
+	// alone is set for a cell that needs every core.
+	alone bool
 }
 
 func appetiteOf(cell matrix.Cell, backend e2e.Backend) appetite {
+	selected, _ := scenarios.Select(cell.Suites, cell.Focus) // the plan has been checked
 	switch {
 	case backend == e2e.Kind:
 		return appetite{memory: 1400 * mebibyte, perCore: 1, start: 2 * time.Minute}
 	case !cell.KCP.IsZero():
 		return appetite{memory: 1000 * mebibyte, perCore: 2, start: time.Minute}
+	case slices.ContainsFunc(selected, func(s scenarios.Scenario) bool { return s.Slow }):
+		// Beside other cells, that scenario could not reach its rate of writes.
+		alone := slices.Contains(idsOf(selected), "wildcard/replicas")
+		return appetite{memory: 1500 * mebibyte, perCore: 4, start: 30 * time.Second, alone: alone}
 	default:
 		return appetite{memory: 500 * mebibyte, perCore: 8, start: 30 * time.Second}
 	}
@@ -64,6 +73,9 @@ func newCapacity(memory byteCount, cores, parallel int) *capacity {
 func (c *capacity) share(need appetite) int64 {
 	if c.parallel > 0 {
 		return wholeMachine / int64(c.parallel)
+	}
+	if need.alone {
+		return wholeMachine
 	}
 	byMemory := int64(float64(wholeMachine) * float64(need.memory) / float64(max(c.memory, need.memory)))
 	byCores := wholeMachine / int64(c.cores*need.perCore)

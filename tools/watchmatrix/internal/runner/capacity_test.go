@@ -71,3 +71,12 @@ func TestOnlyACellPerCoreStartsAtOnce(t *testing.T) {
 		g.Expect(admitted).To(gomega.HaveLen(4), "two starts that hang do not hold up the rest")
 	})
 }
+
+func TestACellUnderHeavyLoadHasTheMachineToItself(t *testing.T) {
+	g, c := gomega.NewWithT(t), newCapacity(64000*mebibyte, 8, 0)
+	share := func(suite string) int64 {
+		return c.share(appetiteOf(matrix.Cell{Suites: []string{suite}}, e2e.Process))
+	}
+	g.Expect(share("all")).To(gomega.BeEquivalentTo(wholeMachine))
+	g.Expect(share("upgrade")).To(gomega.And(gomega.BeNumerically(">", share("wildcard")), gomega.BeNumerically("<", share("all"))))
+}
