@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/render"
@@ -34,6 +35,7 @@ func (a *app) publish(rep report.Report, to publication) error {
 		a.complain(trouble)
 		if status == exitOK {
 			status = exitNotJudged
+			fmt.Fprintf(a.stdout, "But the results could not all be saved, so the exit status is %d\n", status)
 		}
 	}
 	return status

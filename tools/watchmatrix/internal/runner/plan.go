@@ -103,6 +103,9 @@ func checkKnownIssues(issues []matrix.KnownIssue) error {
 	return nil
 }
 
+// mostChoicesTold keeps the line at the top of a report short.
+const mostChoicesTold = 3
+
 // leftOutScenarios names each choice of suites or focus that leaves out a default scenario.
 func leftOutScenarios(cells []matrix.Cell, planned []report.PlannedCell) ([]string, error) {
 	defaults, err := selectIDs(nil, nil)
@@ -122,6 +125,13 @@ func leftOutScenarios(cells []matrix.Cell, planned []report.PlannedCell) ([]stri
 		if cellsWith[choice]++; cellsWith[choice] == 1 {
 			choices = append(choices, choice)
 		}
+	}
+	if len(choices) > mostChoicesTold {
+		narrowed := 0
+		for _, count := range cellsWith {
+			narrowed += count
+		}
+		return []string{fmt.Sprintf("%d of %d cells leave out default scenarios, by their suites or focus", narrowed, len(cells))}, nil
 	}
 	for i, choice := range choices {
 		if count := cellsWith[choice]; count < len(cells) {
