@@ -17,17 +17,48 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-func TestSlowKCPShowsNamesakesOfSeveralWorkspacesInBothViews(t *testing.T) {
-	g, ctx := gomega.NewWithT(t), t.Context()
+func startKCP(t *testing.T, etcd string) *e2e.Cluster {
+	g := gomega.NewWithT(t)
 	cell := matrix.Cell{APIServerArgs: []string{"--feature-gates=WatchList=true"}}
 	g.Expect(cell.KCP.UnmarshalText([]byte("0.26"))).To(gomega.Succeed())
-	g.Expect(cell.Etcd.UnmarshalText([]byte("3.5.21"))).To(gomega.Succeed())
-	c, err := e2e.Start(ctx, cell, e2e.Options{Backend: e2e.Process})
+	g.Expect(cell.Etcd.UnmarshalText([]byte(etcd))).To(gomega.Succeed())
+	c, err := e2e.Start(t.Context(), cell, e2e.Options{Backend: e2e.Process})
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	t.Cleanup(func() { g.Expect(c.Stop(context.Background())).To(gomega.Succeed()) })
+	return c
+}
 
+type oneView scenarios.Wildcard
+
+func (v oneView) Wildcards(context.Context) ([]scenarios.Wildcard, error) {
+	return []scenarios.Wildcard{scenarios.Wildcard(v)}, nil
+}
+
+// A scenario stops at the first view that fails, so each is given alone.
+func TestSlowKCPOnOldEtcdFailsInEachView(t *testing.T) {
+	t.Parallel()
+	g, target := gomega.NewWithT(t), startKCP(t, "3.5.12").Target()
+	views, err := target.LogicalClusters.Wildcards(t.Context())
+	g.Expect(views, err).To(gomega.HaveLen(2))
+	bareWatch, err := scenarios.Select(nil, []string{"wildcard/most-recent"})
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	for _, view := range views {
+		target.LogicalClusters = oneView(view)
+		session, err := scenarios.Open(t.Context(), target)
+		g.Expect(err).NotTo(gomega.HaveOccurred())
+		result := session.Run(t.Context(), bareWatch[0])
+		g.Expect(result.Violation).To(gomega.BeEquivalentTo("too-large-resource-version"), result.Message)
+		g.Expect(result.Evidence.Request).To(gomega.ContainSubstring(view.Subject.Resource.Resource + "?watch=true"))
+	}
+}
+
+func TestSlowKCPShowsNamesakesOfSeveralWorkspacesInBothViews(t *testing.T) {
+	t.Parallel()
+	g, ctx, c := gomega.NewWithT(t), t.Context(), startKCP(t, "3.5.21")
 	env := c.Environment()
 	g.Expect(env.KCP.Observed).To(gomega.Equal("0.26.0"))
 	g.Expect(env.KCP.Digest).To(gomega.HavePrefix("sha256:"))
@@ -62,5 +93,11 @@ func TestSlowKCPShowsNamesakesOfSeveralWorkspacesInBothViews(t *testing.T) {
 			}
 		}
 		g.Expect(found).To(gomega.ConsistOf(slices.Collect(maps.Keys(view.Clusters))), view.Config.Host)
+
+		session, err := scenarios.Open(ctx, scenarios.Target{Config: view.Config})
+		g.Expect(err).NotTo(gomega.HaveOccurred())
+		resources, err := session.Resources(ctx)
+		g.Expect(err).NotTo(gomega.HaveOccurred())
+		g.Expect(session.Sweep(ctx, resources, "")).To(gomega.HaveEach(gomega.HaveField("Outcome", report.Pass)))
 	}
 }

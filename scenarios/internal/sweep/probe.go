@@ -70,12 +70,12 @@ func (p *probe) pickObject(namespace string) {
 	}
 	p.Answered(answer.Seen, answer.Err, answer.Answered)
 	p.listed, p.object.Name = answer.RV, "watchmatrix-absent"
-	if len(answer.Items) > 0 {
+	if p.collection.ByCluster {
+		// kcp looks a name up as one key, which under a wildcard it never finds.
+		p.Notef("no object can be singled out across logical clusters, so an empty selection was watched")
+	} else if len(answer.Items) > 0 {
 		p.object = answer.Items[0]
-		// kcp's wildcards take no namespace.
-		if !p.collection.ByCluster {
-			p.collection.Namespace = p.object.Namespace
-		}
+		p.collection.Namespace = p.object.Namespace
 	}
 }
 
