@@ -13,22 +13,19 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// BenchmarkSweep times the read-only check of a stock server, then with 500 CRDs, and then with 50,000 objects in them.
+// BenchmarkSweep times the read-only check of a stock server, and then with 500 CRDs that hold 50,000 objects.
 func BenchmarkSweep(b *testing.B) {
 	const definitions, objectsEach = 500, 100
 	for b.Loop() {
 		c := newUser(b).liveCluster("1.36", "3.6")
-		c.measureSweep(b, "stock")
+		stock := c.measureSweep(b, "stock")
 
 		widget := func(kind, number int) string {
 			return fmt.Sprintf("{apiVersion: example.test/v1, kind: Widget%dx, metadata: {name: w%d, namespace: default}, spec: {size: 1}}", kind, number)
 		}
 		c.createAll(definitions, func(i int) string { return crdManifest(fmt.Sprintf("Widget%dx", i), "Namespaced") })
-		c.createAll(definitions, func(i int) string { return widget(i, 0) })
-		few := c.measureSweep(b, "500-objects")
-
-		c.createAll(definitions*(objectsEach-1), func(i int) string { return widget(i%definitions, 1+i/definitions) })
-		b.ReportMetric(c.measureSweep(b, "50000-objects")/few, "x-for-100x-objects")
+		c.createAll(definitions*objectsEach, func(i int) string { return widget(i%definitions, i/definitions) })
+		b.ReportMetric(c.measureSweep(b, "large")/stock, "x-per-resource")
 		c.Expect(len(c.checked("_artifacts"))).To(BeNumerically(">", definitions))
 	}
 	b.ReportMetric(0, "ns/op")
@@ -52,11 +49,11 @@ func (c liveCluster) createAll(count int, manifest func(int) string) {
 	c.Expect(creating.Wait()).To(Succeed())
 }
 
-func (c liveCluster) measureSweep(b *testing.B, name string) (seconds float64) {
+func (c liveCluster) measureSweep(b *testing.B, name string) (secondsPerResource float64) {
 	started := time.Now()
 	check := c.run(0, "watchmatrix check")
-	seconds = time.Since(started).Seconds()
+	seconds := time.Since(started).Seconds()
 	b.ReportMetric(seconds, name+"-s")
 	b.ReportMetric(float64(check.process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, name+"-MiB")
-	return seconds
+	return seconds / float64(len(c.checked("_artifacts")))
 }
