@@ -2,9 +2,11 @@ package matrix
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -29,9 +31,14 @@ var (
 )
 
 // slug drops accents, so that it does not matter how an editor has encoded them.
+// A name that is all in another script becomes a short hash.
 func slug(name string) string {
 	plain := accentPattern.ReplaceAllString(norm.NFD.String(strings.ToLower(name)), "")
-	return strings.Join(slugWordPattern.FindAllString(plain, -1), "-")
+	words := slugWordPattern.FindAllString(plain, -1)
+	if len(words) == 0 && strings.ContainsFunc(plain, unicode.IsLetter) {
+		return fmt.Sprintf("%.4x", sha256.Sum256([]byte(plain)))
+	}
+	return strings.Join(words, "-")
 }
 
 // Settings say, a line each, how the cell's servers differ from stock ones.

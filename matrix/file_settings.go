@@ -128,7 +128,7 @@ func parseMemberCount(text string) ([]EtcdMember, error) {
 
 func parseName(name string) (string, error) {
 	if slug(name) == "" || utf8.RuneCountInString(name) > maxNameLength || strings.ContainsFunc(name, unicode.IsControl) {
-		return "", fmt.Errorf("%.80q is not a name: write one line of up to %d characters, with a letter from a to z or a digit in it",
+		return "", fmt.Errorf("%.80q is not a name: write one line of up to %d characters, with a letter or a digit in it",
 			name, maxNameLength)
 	}
 	return name, nil
