@@ -9,6 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
@@ -21,9 +22,7 @@ func requestProgress() Scenario {
 		ReadOnly: true,
 		run: func(s *stage) {
 			for _, endpoint := range s.etcdEndpoints() {
-				client := s.dialEtcd(endpoint)
-				clock := store.Clock(client)
-				s.UseClock(clock)
+				client, clock := s.dialEtcd(endpoint)
 				seen := trial.Exchange{Request: "etcd watch with progress requests, at " + endpoint, Sent: time.Now()}
 				answered, err := store.AskProgress(s.Context(), client, clock)
 				s.Must(err, "asking etcd for progress")
@@ -45,7 +44,7 @@ func progressNotify() Scenario {
 		run: func(s *stage) {
 			var probes []func()
 			for _, endpoint := range s.etcdEndpoints() {
-				client := s.dialEtcd(endpoint)
+				client, _ := s.dialEtcd(endpoint)
 				probes = append(probes, func() {
 					seen := trial.Exchange{Request: "etcd watch with progress notifications, at " + endpoint, Sent: time.Now()}
 					responses := client.Watch(s.Context(), store.QuietKey, clientv3.WithProgressNotify())
@@ -67,7 +66,7 @@ func deleteAtCompaction() Scenario {
 		Promise:    "A delete at the compaction revision reaches a watch, or the watch is told that it was compacted.",
 		Disruptive: true,
 		run: func(s *stage) {
-			client := s.dialEtcd(s.etcdEndpoints()...)
+			client, _ := s.dialEtcd(s.etcdEndpoints()...)
 			if !s.target.Etcd.Disposable() {
 				s.Skipf("this etcd may not be written or compacted")
 			}
@@ -109,8 +108,8 @@ func (s *stage) etcdEndpoints() []string {
 	return s.target.Etcd.ClientConfig().Endpoints
 }
 
-// dialEtcd also sends the scenario's control requests to etcd.
-func (s *stage) dialEtcd(endpoints ...string) *clientv3.Client {
+// dialEtcd also sends the scenario's control requests to etcd, by the clock that it returns.
+func (s *stage) dialEtcd(endpoints ...string) (*clientv3.Client, *control.Clock) {
 	client, err := store.Dial(s.target.Etcd.ClientConfig(), endpoints...)
 	s.Must(err, "reaching etcd")
 	s.Cleanup(func(context.Context) error {
@@ -121,7 +120,7 @@ func (s *stage) dialEtcd(endpoints ...string) *clientv3.Client {
 	s.Must(clock.Ping(s.Context()), fmt.Sprint("reading from etcd at ", endpoints))
 	s.inEtcd = true
 	s.UseClock(clock)
-	return client
+	return client, clock
 }
 
 // awaitEtcd waits for a response that is wanted. A watch that ends before one is an error.
