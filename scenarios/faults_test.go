@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -130,6 +131,9 @@ func eventFaults() []faultCase {
 			caught{fromList: v.KeepsClosing, sweep: v.KeepsClosing},
 		}, {
 			"a bookmark runs ahead", fault{event: change(event.isBookmark, moveRV(1_000_000))},
+			caught{"consistent-watch/resume": v.BookmarkAhead},
+		}, {
+			"a bookmark runs ahead, but not in the first connection", fault{event: afterAWatchWithNoBookmark(change(event.isBookmark, moveRV(1_000_000)))},
 			caught{"consistent-watch/resume": v.BookmarkAhead},
 		}, {
 			"bookmarks come unasked", fault{event: func(c *call, e event) { c.send(e, e.bookmark(nil)) }},
@@ -299,6 +303,20 @@ func freezeBookmarks(c *call, e event) {
 		c.send(e)
 	case c.kept != nil:
 		c.send(c.kept.bookmark(nil))
+	}
+}
+
+// afterAWatchWithNoBookmark plays a busy server, which misses the moment for the first watch's bookmark.
+// No bookmark comes while nothing is written, as on an etcd with no progress interval.
+func afterAWatchWithNoBookmark(next func(*call, event)) func(*call, event) {
+	var first atomic.Pointer[call]
+	return func(c *call, e event) {
+		if c.query.Has("allowWatchBookmarks") {
+			first.CompareAndSwap(nil, c)
+		}
+		if !e.isBookmark() || c != first.Load() && c.count > 1 {
+			next(c, e)
+		}
 	}
 }
 

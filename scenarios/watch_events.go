@@ -59,17 +59,30 @@ func resume() Scenario {
 			}
 			churn.Stop()
 
-			steady.Await(bookmarkTimeout+time.Second, trial.HasBookmark)
+			writeUntilBookmark(objects, steady)
 			watches, events := []*trial.Watch{steady, flaky}, steady.Recording().Events
 			if i := slices.IndexFunc(events, func(e history.Event) bool { return e.Type == history.Bookmark }); i >= 0 {
 				objects.Create() // for the resumed watch to catch up on
 				watches = append(watches, view.WatchFrom(history.Snapshot{RV: events[i].RV}, wire.Query{}, wire.Resume))
 			} else {
-				s.Notef("no bookmark came, so only events were resumed from")
+				s.Notef("no bookmark came in %s of writes, so only events were resumed from", progressLimit)
 			}
 			objects.ExpectLive(watches...)
 		},
 	}
+}
+
+// writeUntilBookmark gives each connection of a short watch a reason for a bookmark. A server sends one only if a write
+// came in the connection's first second, which on a busy machine can pass with none.
+func writeUntilBookmark(objects *trial.Objects, watch *trial.Watch) {
+	written := time.Now()
+	watch.Await(progressLimit, func(r wire.Recording) bool {
+		if time.Since(written) >= askEvery/2 {
+			objects.Create()
+			written = time.Now()
+		}
+		return trial.HasBookmark(r)
+	})
 }
 
 func selectors() Scenario {
