@@ -87,7 +87,23 @@ func newRootCommand(app *app) *cobra.Command {
 		newWorkerCommand(app),
 	)
 	addCompletion(root)
+	addHelp(root)
 	return root
+}
+
+// addHelp adds cobra's own "help" command, which as it comes answers an unknown command with status 0.
+func addHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, err := root.Find([]string{"help"})
+	cobra.CheckErr(err)
+	show := help.Run
+	help.RunE = func(command *cobra.Command, args []string) error {
+		if _, _, err := root.Find(args); err != nil {
+			return usage(err)
+		}
+		show(command, args)
+		return nil
+	}
 }
 
 // noteWhenParsed tells cobra's complaints about the command line, which have no type, from a command's own errors.

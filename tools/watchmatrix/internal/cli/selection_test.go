@@ -71,6 +71,7 @@ func TestBadInputIsNamedBeforeAnythingStarts(t *testing.T) {
 		"a flag":            {[]string{"run", "--kubernetes", "1.33"}, []string{"--kubernetes", "watchmatrix run --help"}},
 		"an argument":       {[]string{"run", "1.33"}, []string{`"1.33"`, "watchmatrix run --help"}},
 		"a command":         {[]string{"plna"}, []string{`"plna"`, "plan"}},
+		"a help topic":      {[]string{"help", "plna"}, []string{`"plna"`, "plan"}},
 		"a shell":           {[]string{"completion", "tcsh"}, []string{`"tcsh"`, "bash, zsh"}},
 		"a plan's format":   {[]string{"plan", "--format", "xml"}, []string{`"xml"`, "table, json or github"}},
 		"a fetch's format":  {[]string{"fetch", "--format", "xml"}, []string{`"xml"`, "text or json"}},
@@ -137,6 +138,11 @@ func TestPlanForPeopleAndForGitHub(t *testing.T) {
 	g.Expect(call(t, append(selection, "--format", "github")...).stdout).To(Equal(`{"include":[` +
 		`{"id":"k8s-1.33_etcd-3.6","kubernetes":"1.33","etcd":"3.6"},` +
 		`{"id":"k8s-1.34_etcd-3.6","kubernetes":"1.34","etcd":"3.6"}]}` + "\n"))
+}
+
+func TestHelpDescribesACommand(t *testing.T) {
+	NewWithT(t).Expect(call(t, "help", "plan").stdout).To(Equal(call(t, "plan", "--help").stdout))
+	NewWithT(t).Expect(call(t, "help").stdout).To(ContainSubstring("Available Commands"))
 }
 
 func TestCompletionOffersValues(t *testing.T) {
