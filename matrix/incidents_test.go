@@ -31,7 +31,7 @@ func TestIncidentsFailAsReportedAndTheirTwinsPass(t *testing.T) {
 		"aggregated-forwards": {422, `HTTP 422 .*sendInitialEvents is forbidden`, "aggregated-forwards"},
 		"aggregated-strips":   {0, `the informer has not synced`, "aggregated-no-marker"},
 		"no-interval":         {200, `no bookmark reached the store's revision`, "no-progress-interval"},
-		"member-name":         {0, `etcd-2 advertises https://etcd-2\.invalid:\d+, and that name does not resolve`, "member-name-gone"},
+		"member-name":         {0, `etcd-2 advertises https://etcd-2\.invalid:\d+, and that name does not resolve: no such host`, "member-name-gone"},
 		"no-restart":          {200, progressDisabled, "apiserver-needs-restart"},
 		"no-bump":             {0, `the revision went back .* an open informer still holds what the restore undid`, "restore-without-bump"},
 		"wildcard":            {200, `ERROR 504 ".*Too large resource version`, "etcd-too-old"},

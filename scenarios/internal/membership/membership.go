@@ -178,7 +178,7 @@ func askStatus(ctx context.Context, config clientv3.Config, dial Dial, address s
 // definite returns nil for an error that proves nothing about the member, such as a timeout.
 func definite(advertises string, err error) *history.Finding {
 	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
-		return found(violation.MemberUnresolved, "%s, and that name does not resolve", advertises)
+		return found(violation.MemberUnresolved, "%s, and that name does not resolve: %s", advertises, dns.Err)
 	}
 	if errors.Is(err, syscall.ECONNREFUSED) {
 		return found(violation.MemberUnreachable, "%s, which refuses connections", advertises)

@@ -10,11 +10,13 @@ import (
 	"testing"
 
 	"github.com/onsi/gomega"
+	"google.golang.org/grpc"
 
 	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/membership"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
@@ -84,6 +86,22 @@ func TestVisitsToRealMembers(t *testing.T) {
 			default:
 				g.Expect(visit.Version, visit.Finding, visit.Err).To(gomega.HaveField("Original()", "3.5.21"))
 			}
+		})
+	}
+
+	// A tool that follows the member list meets only a timeout, though the member is healthy.
+	for text, member := range map[string]membership.Member{"no such host": gone, "certificate is valid for localhost": uncovered} {
+		t.Run("listing where "+text, func(t *testing.T) {
+			t.Parallel()
+			following := config
+			following.Endpoints = member.ClientURLs
+			following.DialOptions = []grpc.DialOption{grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
+				return dial(ctx, "tcp", address)
+			})}
+			ctx, cancel := context.WithTimeout(t.Context(), store.RequestTimeout)
+			defer cancel()
+			gomega.NewWithT(t).Expect(membership.List(ctx, following)).Error().To(gomega.And(
+				gomega.MatchError(context.DeadlineExceeded), gomega.MatchError(gomega.ContainSubstring(text))))
 		})
 	}
 

@@ -4,11 +4,16 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
 // RequestTimeout bounds one request, which the etcd client would otherwise retry for ever.
@@ -17,6 +22,7 @@ const RequestTimeout = 10 * time.Second
 // Dial returns a quiet client, for the given endpoints or else all of the config's.
 func Dial(config clientv3.Config, endpoints ...string) (*clientv3.Client, error) {
 	config.Logger = zap.NewNop()
+	config.DialOptions = append(slices.Clip(config.DialOptions), grpc.WithChainUnaryInterceptor(keepConnectionError))
 	if len(endpoints) > 0 {
 		config.Endpoints = endpoints
 	}
@@ -25,6 +31,17 @@ func Dial(config clientv3.Config, endpoints ...string) (*clientv3.Client, error)
 		return nil, fmt.Errorf("connecting to etcd at %v: %w", config.Endpoints, err)
 	}
 	return client, nil
+}
+
+// keepConnectionError saves why a request found no connection, such as a name that is gone or a refused certificate.
+// The etcd client would cut that down to "context deadline exceeded".
+func keepConnectionError(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	err := invoke(ctx, method, request, reply, conn, options...)
+	failure := status.Convert(err)
+	if why, unconnected := strings.CutPrefix(failure.Message(), "latest balancer error: "); unconnected && failure.Code() == codes.DeadlineExceeded {
+		return fmt.Errorf("%w: %s", context.DeadlineExceeded, why)
+	}
+	return err
 }
 
 // Member is what an endpoint says of itself.
@@ -38,15 +55,15 @@ type Member struct {
 func Status(ctx context.Context, client *clientv3.Client, endpoint string) (Member, error) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
-	status, err := client.Status(ctx, endpoint)
+	answer, err := client.Status(ctx, endpoint)
 	if err != nil {
 		return Member{}, fmt.Errorf("asking etcd at %s for its status: %w", endpoint, err)
 	}
-	version, err := semver.NewVersion(status.Version)
+	version, err := semver.NewVersion(answer.Version)
 	if err != nil {
-		return Member{}, fmt.Errorf("reading the version %q of etcd at %s: %w", status.Version, endpoint, err)
+		return Member{}, fmt.Errorf("reading the version %q of etcd at %s: %w", answer.Version, endpoint, err)
 	}
-	return Member{Endpoint: endpoint, Version: version, Revision: status.Header.GetRevision()}, nil
+	return Member{Endpoint: endpoint, Version: version, Revision: answer.Header.GetRevision()}, nil
 }
 
 // Oldest returns the endpoint with the lowest version, which is the one that the API server goes by.
