@@ -30,7 +30,8 @@ type Rehearsal interface {
 	Snapshot(ctx context.Context) (revision int64, err error)
 	// Restore puts every member back to the last snapshot. The API server keeps running.
 	Restore(ctx context.Context) error
-	// UpgradeMember restarts a member, counted from 0, at the new version.
+	// UpgradeMember restarts a member, counted from 0, at the new version. After the last, it also waits for the
+	// members to agree on that version.
 	UpgradeMember(ctx context.Context, n int) error
 	// FinishUpgrade does what the runbook does after the last member, which should be to restart the API server.
 	FinishUpgrade(ctx context.Context) error

@@ -87,8 +87,12 @@ func (r *rehearsing) upgradeMembers() {
 		r.follower.Mend()
 	}
 	churn.Stop()
-	r.Notef("%d members went from etcd %s to %s under %d acknowledged writes", r.plane.Members(), from, r.etcdVersion(), churn.Acked())
 	r.expectClientsCurrent()
+	to := r.etcdVersion()
+	if to == from {
+		r.Skipf("etcd runs %s both before and after, so nothing was upgraded: set upgrade.to to another version", to)
+	}
+	r.Notef("%d members went from etcd %s to %s under %d acknowledged writes", r.plane.Members(), from, to, churn.Acked())
 	r.Notef("the watch relisted %d times, and the informer %d times", r.follower.Relists, r.informer.Relists())
 }
 

@@ -115,6 +115,30 @@ func TestSlowSkipsSayWhy(t *testing.T) {
 	g.Expect(verdict(t, targetOf(t, matrix.Cell{}), "upgrade/progress-support")).To(endsIn(report.Skip, "WatchList"))
 }
 
+func TestSlowUpgradeToTheSameVersionIsNoPass(t *testing.T) {
+	t.Parallel()
+	target := targetOf(t, matrix.Cell{Upgrade: matrix.Upgrade{To: release(t, "3.5")}})
+	gomega.NewWithT(t).Expect(verdict(t, target, "upgrade/rolling")).To(endsIn(report.Skip, "runs 3.5.21 both before and after"))
+}
+
+func TestSlowLastMemberCompletesTheUpgrade(t *testing.T) {
+	t.Parallel()
+	g, ctx := gomega.NewWithT(t), t.Context()
+	rehearsal, err := targetOf(t, matrix.Cell{}).Upgrades.StartRehearsal(ctx)
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	defer rehearsal.Stop()
+	for n := range rehearsal.Members() {
+		g.Expect(rehearsal.UpgradeMember(ctx, n)).To(gomega.Succeed())
+	}
+	config := rehearsal.Target().Etcd.ClientConfig()
+	client, err := clientv3.New(config)
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	defer client.Close()
+	for _, endpoint := range config.Endpoints {
+		g.Expect(client.Status(ctx, endpoint)).To(gomega.HaveField("StorageVersion", "3.6.0"))
+	}
+}
+
 // botched is an upgrade with a mishap after its first member.
 type botched struct {
 	scenarios.Upgrades

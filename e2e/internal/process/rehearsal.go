@@ -69,7 +69,10 @@ func (r *rehearsal) UpgradeMember(ctx context.Context, n int) error {
 	m := store.members[n]
 	m.process.Terminate(memberGrace)
 	m.program = program
-	return store.run(ctx, m)
+	if err := store.run(ctx, m); err != nil || n < len(store.members)-1 {
+		return err
+	}
+	return store.awaitVersion(ctx, program.Version)
 }
 
 // FinishUpgrade implements scenarios.Rehearsal.
