@@ -64,7 +64,7 @@ func wildcardReplicas() Scenario {
 				churn.Await(5 * burst)
 				follower.Mend()
 			}
-			s.Notef("%.0f writes a second went on through the rolling restart", rate())
+			throughRestart := rate()
 			churn.Stop()
 
 			follower.ExpectCaughtUp()
@@ -73,6 +73,11 @@ func wildcardReplicas() Scenario {
 				informer.ExpectFewRelists(2 * relistsPerRestart)
 				pair.tooLarge += informer.Log().TooLarge
 			}
+			// What broke under a lighter load is broken. Only a pass needs the full one.
+			if throughRestart < leastRate {
+				s.Againf("only %.0f writes a second went on through the rolling restart, where %d are needed", throughRestart, leastRate)
+			}
+			s.Notef("%.0f writes a second went on through the rolling restart", throughRestart)
 			s.Notef("over %d writes, the watch relisted %d times, and the informers %d and %d times",
 				len(objects.Writes()), follower.Relists, informers[0].Relists(), informers[1].Relists())
 			s.Notef(`answers that said "too large resource version": %d`, pair.tooLarge)
