@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/membership"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
@@ -46,13 +44,12 @@ func rollingUpgrade() Scenario {
 		Disruptive: true,
 		run: func(s *stage) {
 			r := s.rehearseUpgrade()
-			before := r.listMembers()
 			r.snapshot()
 			r.upgradeMembers()
 			r.finishUpgrade()
 			// A server that has restarted knows only what etcd holds.
 			r.expectWritesSurvived()
-			r.Check(trial.Exchange{Request: "etcd member list", Sent: time.Now()}, membership.Unchanged(before, r.listMembers()))
+			r.expectSameMembers()
 		},
 	}
 }

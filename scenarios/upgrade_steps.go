@@ -11,6 +11,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/membership"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
@@ -24,6 +25,7 @@ const recovery = 45 * time.Second
 type rehearsing struct {
 	*stage
 	plane    Rehearsal
+	members  []membership.Member
 	objects  *trial.Objects
 	view     trial.View
 	follower *trial.Follower
@@ -45,6 +47,7 @@ func (s *stage) rehearse() *rehearsing {
 	s.Must(err, "starting a control plane to rehearse on")
 	s.Cleanup(func(context.Context) error { plane.Stop(); return nil })
 	r := &rehearsing{stage: s.on(plane.Target()), plane: plane}
+	r.members = r.listMembers()
 	r.objects = r.stage.objects()
 	r.objects.Seed()
 	r.view = r.objects.Everywhere()
@@ -84,6 +87,8 @@ func (r *rehearsing) upgradeMembers() {
 		r.step(fmt.Sprintf("upgrading etcd member %d", n+1), func(ctx context.Context) error { return r.plane.UpgradeMember(ctx, n) })
 		churn.Await(burst)
 		r.expectWritesSurvived()
+		// A stray member would keep the others from agreeing on the new version.
+		r.expectSameMembers()
 		r.follower.Mend()
 	}
 	churn.Stop()
@@ -102,6 +107,10 @@ func (r *rehearsing) etcdVersion() string {
 	oldest, err := store.Oldest(r.Context(), r.target.Etcd.ClientConfig())
 	r.Must(err, "reading etcd's version")
 	return oldest.Version.String()
+}
+
+func (r *rehearsing) expectSameMembers() {
+	r.Check(trial.Exchange{Request: "etcd member list", Sent: time.Now()}, membership.Unchanged(r.members, r.listMembers()))
 }
 
 func (r *rehearsing) expectClientsCurrent() {
