@@ -58,6 +58,15 @@ configure() {
 	CONF
 }
 
+# runc freezes a pod for a moment as it starts. If its node is removed just then, on cgroup v1, no signal ends the
+# frozen process, and the namespaces wait for it for ever. /proc shows only their own processes.
+thaw() {
+	local group
+	for group in $(sed -n 's/^[0-9]*:freezer:\(.*\/libpod-\)/\1/p' /proc/[0-9]*/cgroup 2>/dev/null | sort -u); do
+		echo THAWED 2>/dev/null >"/sys/fs/cgroup/freezer$group/freezer.state" || true
+	done
+}
+
 # inside is the first process of the namespaces.
 inside() {
 	local resolver
@@ -73,7 +82,7 @@ inside() {
 
 	# The command alone answers Ctrl-C.
 	trap : INT
-	trap 'podman rm --all --force --time=0 >/dev/null' EXIT
+	trap 'podman rm --all --force --time=0 >/dev/null || true; thaw' EXIT
 	if [[ -f $work/images.tar ]]; then
 		podman load --quiet --input "$work/images.tar" >&2
 		rm "$work/images.tar"
