@@ -26,13 +26,16 @@ func (r release) asset(system, arch string) (asset, error) {
 	case kcpProject:
 		base := fmt.Sprintf("github.com/kcp-dev/kcp/releases/download/v%[1]s/kcp_%[1]s_", r.version)
 		return asset{file: base + system + "_" + arch + ".tar.gz", checksums: base + "checksums.txt", member: "bin/kcp"}, nil
-	default:
-		if system != "linux" {
-			return asset{}, fmt.Errorf("%s is published for Linux only: use --source build", r.program)
-		}
-		file := fmt.Sprintf("dl.k8s.io/release/v%s/bin/linux/%s/%s", r.version, arch, r.program)
-		return asset{file: file, checksums: file + ".sha256"}, nil
 	}
+	if system != "linux" {
+		return asset{}, fmt.Errorf("%s is published for Linux only: use --source build", r.program)
+	}
+	if r.program == Kine {
+		base := fmt.Sprintf("github.com/k3s-io/kine/releases/download/v%s/", r.version)
+		return asset{file: base + "kine-" + arch, checksums: base + "sha256sum-" + arch + ".txt"}, nil
+	}
+	file := fmt.Sprintf("dl.k8s.io/release/v%s/bin/linux/%s/%s", r.version, arch, r.program)
+	return asset{file: file, checksums: file + ".sha256"}, nil
 }
 
 // checksumIn finds the asset's checksum in its checksum file: the output of sha256sum, or a lone checksum.

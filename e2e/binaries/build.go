@@ -21,6 +21,11 @@ func (s *Store) build(ctx context.Context, wanted release, workDir, out string) 
 	if err != nil {
 		return err
 	}
+	if wanted.program == Kine {
+		if err := tool.findCCompiler(ctx); err != nil {
+			return err
+		}
+	}
 	module, packages := pin{wanted.program.project(), wanted.version}, []string{wanted.program.mainPackage()}
 	if slices.Contains(Pinned(wanted.program), wanted.version) {
 		err = module.unpack(workDir)
@@ -116,7 +121,7 @@ func (s *Store) compile(ctx context.Context, tool goTool, module pin, what, out 
 	}
 	// The linker drops debug information, so the compiler need not spend time on it.
 	args := []string{"build", "-trimpath", "-gcflags=all=-dwarf=false", "-ldflags", linkFlags, "-o", out}
-	if _, err := tool.run(ctx, append(args, targets...)...); err != nil {
+	if _, err := tool.forProject(module.project).run(ctx, append(args, targets...)...); err != nil {
 		return err
 	}
 	s.Progressf("built %s in %s", what, since(started))
@@ -130,6 +135,8 @@ func (p pin) linkFlags(ctx context.Context, tool goTool) (string, error) {
 	switch p.project {
 	case etcdProject, etcdutlProject:
 		return flags, nil
+	case kineProject:
+		return fmt.Sprintf("%s -X %s/pkg/version.Version=v%s", flags, p.project.module(), p.version), nil
 	case kcpProject:
 		required, err := tool.run(ctx, "list", "-m", "-f", "{{.Version}}", kubernetesProject.module())
 		if err != nil {

@@ -17,17 +17,24 @@ import (
 
 // useModuleProxy gives the go command a proxy in a folder, with a tiny etcd that prints its version.
 func useModuleProxy(t *testing.T, versions ...string) {
-	g, proxy, module := NewWithT(t), t.TempDir(), etcdProject.module()
+	serveModule(t, etcdProject.module(), versions, func(v string) map[string]string {
+		return map[string]string{"main.go": `package main; func main() { print("` + v + `") }`}
+	})
+}
+
+func serveModule(t *testing.T, module string, versions []string, source func(version string) map[string]string) {
+	g, proxy := NewWithT(t), t.TempDir()
 	dir, goMod := filepath.Join(proxy, module, "@v"), "module "+module+"\ngo 1.22\n"
 	g.Expect(os.MkdirAll(dir, 0o755)).To(Succeed())
 	files := map[string][]byte{}
 	for _, v := range versions {
 		files["list"] = append(files["list"], v+"\n"...)
 		files[v+".info"], files[v+".mod"] = []byte(`{"Version":"`+v+`"}`), []byte(goMod)
-		files[v+".zip"] = pack(g, ".zip", []member{
-			{name: module + "@" + v + "/go.mod", text: goMod},
-			{name: module + "@" + v + "/main.go", text: `package main; func main() { print("` + v + `") }`},
-		})
+		members := []member{{name: module + "@" + v + "/go.mod", text: goMod}}
+		for name, text := range source(v) {
+			members = append(members, member{name: module + "@" + v + "/" + name, text: text})
+		}
+		files[v+".zip"] = pack(g, ".zip", members)
 	}
 	for name, data := range files {
 		g.Expect(os.WriteFile(filepath.Join(dir, name), data, 0o600)).To(Succeed())
@@ -80,6 +87,22 @@ func TestVersionThatCannotBeHadSaysWhy(t *testing.T) {
 		"a proxy that serves something else under a pinned version")
 	t.Setenv("PATH", t.TempDir())
 	s.Expect(s.get(Build)).Error().To(MatchError(ContainSubstring("building needs Go")))
+}
+
+func TestKineIsBuiltAsItsReleasesAreAndKnowsItsVersion(t *testing.T) {
+	s := newSite(t)
+	serveModule(t, kineProject.module(), []string{"v0.99.1"}, func(string) map[string]string {
+		return map[string]string{
+			"pkg/version/version.go": `package version; var Version = "dev"`,
+			"main.go":                "//go:build cgo && nats\n\n" + `package main; import "github.com/k3s-io/kine/pkg/version"; func main() { print(version.Version) }`,
+		}
+	})
+	get := func() (Binary, error) { return s.store(Build).Get(t.Context(), Kine, version(t, "0.99.1")) }
+
+	t.Setenv("CC", "no-such-compiler -m64")
+	s.Expect(get()).Error().To(MatchError(MatchRegexp(`building kine needs a C compiler.*"no-such-compiler"`)))
+	t.Setenv("CC", "true") // This kine holds no C.
+	s.Expect(get()).To(WithTransform(s.prints, Equal("v0.99.1")))
 }
 
 func TestBuildMainUsesThePinsModulesAndFollowsItsSource(t *testing.T) {

@@ -40,6 +40,28 @@ func newGoTool(ctx context.Context, dir string) (goTool, error) {
 	return tool.with("GOPROXY=" + strings.TrimSuffix(strings.TrimSuffix(proxies, ",direct"), "|direct")), nil
 }
 
+// forProject adds what the project's own releases are built with.
+func (g goTool) forProject(p project) goTool {
+	if p != kineProject {
+		return g
+	}
+	// SQLite is written in C. -O1 compiles it in a fraction of the time that the default takes.
+	return g.with("CGO_ENABLED=1", "CGO_CFLAGS=-O1 -DSQLITE_ENABLE_DBSTAT_VTAB=1 -DSQLITE_USE_ALLOCA=1", "GOFLAGS=-buildvcs=false -tags=nats")
+}
+
+// findCCompiler says at once what go would say only after minutes of downloading and compiling.
+func (g goTool) findCCompiler(ctx context.Context) error {
+	command, err := g.run(ctx, "env", "CC")
+	if err != nil {
+		return err
+	}
+	compiler, _, _ := strings.Cut(command, " ")
+	if _, err := exec.LookPath(compiler); err != nil {
+		return fmt.Errorf("building kine needs a C compiler for SQLite; install gcc or clang, or name one in CC: %w", err)
+	}
+	return nil
+}
+
 func (g goTool) with(env ...string) goTool {
 	return goTool{dir: g.dir, env: slices.Concat(g.env, env)}
 }

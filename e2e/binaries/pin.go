@@ -65,7 +65,7 @@ func (p pin) derive(ctx context.Context, tool goTool, systems, packages []string
 		return err
 	}
 	for _, system := range systems {
-		if _, err := tool.with("GOOS="+system).run(ctx, append([]string{"list", "-mod=mod", "-deps"}, packages...)...); err != nil {
+		if _, err := tool.forProject(p.project).with("GOOS="+system).run(ctx, append([]string{"list", "-mod=mod", "-deps"}, packages...)...); err != nil {
 			return fmt.Errorf("resolve the dependencies of %s %s: %w", p.project, p.version, err)
 		}
 	}

@@ -16,6 +16,7 @@ const (
 	Etcd          Program = "etcd"
 	Etcdutl       Program = "etcdutl"
 	KCP           Program = "kcp"
+	Kine          Program = "kine"
 
 	Kubeadm               Program = "kubeadm"
 	Kubelet               Program = "kubelet"
@@ -32,10 +33,11 @@ const (
 	etcdProject       project = "etcd"
 	etcdutlProject    project = "etcdutl"
 	kcpProject        project = "kcp"
+	kineProject       project = "kine"
 )
 
 func programs() []Program {
-	return []Program{KubeAPIServer, Etcd, Etcdutl, KCP, Kubeadm, Kubelet, Kubectl, KubeControllerManager, KubeScheduler}
+	return []Program{KubeAPIServer, Etcd, Etcdutl, KCP, Kine, Kubeadm, Kubelet, Kubectl, KubeControllerManager, KubeScheduler}
 }
 
 func (p Program) validate() error {
@@ -53,13 +55,15 @@ func (p Program) project() project {
 		return etcdutlProject
 	case KCP:
 		return kcpProject
+	case Kine:
+		return kineProject
 	default:
 		return kubernetesProject
 	}
 }
 
 func (p Program) mainPackage() string {
-	if p == Etcd || p == Etcdutl {
+	if p == Etcd || p == Etcdutl || p == Kine {
 		return p.project().module()
 	}
 	return p.project().module() + "/cmd/" + string(p)
@@ -73,6 +77,8 @@ func (p project) module() string {
 		return "go.etcd.io/etcd/etcdutl/v3"
 	case kcpProject:
 		return "github.com/kcp-dev/kcp"
+	case kineProject:
+		return "github.com/k3s-io/kine"
 	default:
 		return "k8s.io/kubernetes"
 	}

@@ -1,6 +1,6 @@
 // Command pin writes the files that pin a version of a server. Run it from the repository's root:
 //
-//	go run ./tools/pin kube-apiserver 1.37.3
+//	go run ./tools/pin kube-apiserver 1.37.4
 package main
 
 import (
@@ -17,7 +17,7 @@ import (
 func main() {
 	dir := flag.String("dir", "e2e/binaries/pins", "folder to write to")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: pin [-dir DIR] kube-apiserver|etcd|etcdutl|kcp VERSION")
+		fmt.Fprintln(os.Stderr, "usage: pin [-dir DIR] kube-apiserver|etcd|etcdutl|kcp|kine VERSION")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
