@@ -34,8 +34,9 @@ linters:
           files: ["**/matrix/*.go", "**/matrix/**/*.go", "!$test"]
           deny:
             - pkg: github.com/watchmatrix/watchmatrix
-              desc: matrix and report import nothing of ours
+              desc: matrix knows no scenario and no backend
           allow:
+            - github.com/watchmatrix/watchmatrix/matrix/report
             - github.com/watchmatrix/watchmatrix/matrix/internal
           list-mode: lax
         scenarios:

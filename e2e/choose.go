@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/kind"
 	"github.com/watchmatrix/watchmatrix/matrix"
-	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // Refusal names a setting of the cell that the backend cannot honour, or for Auto, that neither can.
@@ -26,8 +26,10 @@ func Refusal(cell matrix.Cell, backend Backend) error {
 		return nil
 	case processErr == nil:
 		return fmt.Errorf("%w: use --backend process or auto", kindErr)
-	case backend == Kind || kindErr.Error() == processErr.Error():
+	case backend == Kind:
 		return kindErr
+	case cluster.RefuseWiring(cell) != nil:
+		return processErr // What else kind would refuse is no news.
 	default:
 		return fmt.Errorf("no backend can run it: %w, and %w", kindErr, processErr)
 	}
@@ -66,7 +68,7 @@ func againstKind(cell matrix.Cell) error {
 	if err := Kind.driver().Refusal(cell); err != nil || Process.driver().Refusal(cell) != nil {
 		return err
 	}
-	selected, _ := scenarios.Select(cell.Suites, cell.Focus) // Whoever runs them reports a bad selection.
+	selected, _ := cluster.Scenarios(cell) // Whoever runs them reports a bad selection.
 	for _, scenario := range selected {
 		if scenario.Slow {
 			return fmt.Errorf("kind cannot start the further servers of %s", scenario.ID)

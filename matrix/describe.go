@@ -1,7 +1,6 @@
 package matrix
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -39,43 +38,4 @@ func slug(name string) string {
 		return fmt.Sprintf("%.4x", sha256.Sum256([]byte(plain)))
 	}
 	return strings.Join(words, "-")
-}
-
-// Settings say, a line each, how the cell's servers differ from stock ones.
-func (c Cell) Settings() []string {
-	var lines []string
-	addIf := func(set bool, line string) {
-		if set {
-			lines = append(lines, line)
-		}
-	}
-	add := func(label, value string) { addIf(value != "", label+" "+value) }
-
-	interval, _ := c.ProgressNotify.Duration()
-	addIf(interval != kubeadmProgressInterval, "progress interval "+c.ProgressNotify.String())
-	add("API server flags", strings.Join(c.APIServerArgs, " "))
-	add("etcd flags", strings.Join(c.EtcdArgs, " "))
-	add("API server binary", c.Binaries.APIServer)
-	add("kcp binary", c.Binaries.KCP)
-	add("etcd binary", c.Binaries.Etcd)
-	add("node image", c.Images.Node)
-	add("etcd image", c.Images.Etcd)
-	addIf(c.EtcdProxy, "etcd behind grpc-proxy")
-	add("etcd members", c.describeMembers())
-	add("aggregated API server", string(c.Aggregated))
-	add("upgrade to etcd", c.Upgrade.To.String())
-	addIf(c.Upgrade.SkipRestart, "no API server restart after the upgrade")
-	addIf(c.Upgrade.SkipRevisionBump, "no revision bump on restore")
-	return lines
-}
-
-func (c Cell) describeMembers() string {
-	members := make([]string, len(c.EtcdMembers))
-	for i, member := range c.EtcdMembers {
-		members[i] = cmp.Or(member.Version, c.Etcd).String()
-		if member.AdvertiseHost != "" {
-			members[i] += fmt.Sprintf(" (advertised as %s)", member.AdvertiseHost)
-		}
-	}
-	return strings.Join(members, ", ")
 }

@@ -32,30 +32,9 @@ func (g *grid) fields() yamlfile.Fields {
 // fields reads over what the entry has inherited: flags and known issues are added, all else is replaced.
 func (e *entry) fields() yamlfile.Fields {
 	cell := &e.settings
-	fields := yamlfile.Fields{
-		"name":           yamlfile.Scalar(&cell.Name, parseName),
-		"progressNotify": yamlfile.Scalar(&cell.ProgressNotify, ParseProgressInterval),
-		"apiserverArgs":  listInto(&cell.APIServerArgs, single(parseFlag)),
-		"etcdArgs":       listInto(&cell.EtcdArgs, single(parseFlag)),
-		"binaries": yamlfile.Mapping(yamlfile.Fields{
-			"apiserver": yamlfile.Scalar(&cell.Binaries.APIServer, e.findProgram),
-			"etcd":      yamlfile.Scalar(&cell.Binaries.Etcd, e.findProgram),
-			"kcp":       yamlfile.Scalar(&cell.Binaries.KCP, e.findProgram),
-		}),
-		"images": yamlfile.Mapping(yamlfile.Fields{
-			"node": yamlfile.Scalar(&cell.Images.Node, parseImage),
-			"etcd": yamlfile.Scalar(&cell.Images.Etcd, parseImage),
-		}),
-		"etcdProxy":   yamlfile.Scalar(&cell.EtcdProxy, yamlfile.ParseBool),
-		"etcdMembers": membersInto(&cell.EtcdMembers),
-		"aggregated":  yamlfile.Scalar(&cell.Aggregated, parseAggregatedMode),
-		"upgrade": yamlfile.Mapping(yamlfile.Fields{
-			"to":               yamlfile.Scalar(&cell.Upgrade.To, etcdAxis().parse),
-			"skipRestart":      yamlfile.Scalar(&cell.Upgrade.SkipRestart, yamlfile.ParseBool),
-			"skipRevisionBump": yamlfile.Scalar(&cell.Upgrade.SkipRevisionBump, yamlfile.ParseBool),
-		}),
-		"knownIssues": knownIssuesInto(&cell.KnownIssues),
-	}
+	fields := e.settingFields()
+	fields["name"] = yamlfile.Scalar(&cell.Name, parseName)
+	fields["knownIssues"] = knownIssuesInto(&cell.KnownIssues)
 	maps.Copy(fields, e.versions.fields())
 	maps.Copy(fields, scenarioChoiceFields(cell))
 	return fields

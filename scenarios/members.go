@@ -20,9 +20,12 @@ type Dialer interface {
 
 func members() Scenario {
 	return Scenario{
-		ID:       "storage/members",
-		Promise:  "Every etcd member's advertised address resolves, answers and is covered by its certificate, and all members run one version.",
-		ReadOnly: true,
+		ID:        "storage/members",
+		Promise:   "Every etcd member's advertised address resolves, answers and is covered by its certificate, and all members run one version.",
+		ReadOnly:  true,
+		needs:     []need{needEtcd()},
+		exercises: []report.Setting{"etcdMembers.advertiseHost"},
+		inStore:   true,
 		run: func(s *stage) {
 			seen := trial.Exchange{Request: fmt.Sprint("etcd member list, at ", s.etcdEndpoints()), Sent: time.Now()}
 			s.inEtcd = true
@@ -58,7 +61,7 @@ func members() Scenario {
 func (s *stage) listMembers() []membership.Member {
 	listed, err := membership.List(s.Context(), s.target.Etcd.ClientConfig())
 	if errors.Is(err, membership.ErrProxy) {
-		s.Skipf("%v", err)
+		s.Inapplicablef("%v", err)
 	}
 	s.Must(err, "asking etcd")
 	return listed

@@ -47,10 +47,8 @@ func wildcardReplicas() Scenario {
 		Promise:    "A LIST on one API server and a watch on a lagging one lose and repeat nothing, under churn and through a rolling restart.",
 		Slow:       true,
 		Disruptive: true,
+		needs:      []need{needReplicas()},
 		run: func(s *stage) {
-			if s.target.Replicas == nil {
-				s.Skipf("the target cannot start further API servers")
-			}
 			// Writes go to the target's own server, so that each has a known outcome.
 			objects := s.objectsAcross(replicaNamespaces)
 			objects.Seed()

@@ -26,6 +26,14 @@ type Scenario struct {
 	// Disruptive scenarios do what must not be done to a live cluster, and are skipped unless the target allows it.
 	Disruptive bool
 
+	needs []need
+	// exercises are the settings that only a scenario which names them puts to the test.
+	exercises []report.Setting
+	// inStore scenarios talk to the store alone, and so exercise nothing above it.
+	inStore bool
+	// defaultWith makes the scenario a default one only in a cell with that setting.
+	defaultWith report.Setting
+
 	run func(*stage)
 }
 
@@ -81,7 +89,13 @@ const allSuites = "all"
 // Select narrows the catalogue to some suites, and within them to the IDs that match a focus pattern.
 // A pattern is an ID or a suite, in which * stands for any text. Slow scenarios are left out unless the suite
 // "all", a suite of only slow ones, or a pattern asks for them. A name that matches nothing is an error.
-func Select(suites, focus []string) ([]Scenario, error) {
+func Select(suites, focus []string) ([]Scenario, error) { return SelectFor(nil, suites, focus) }
+
+// SelectFor is Select for a cell with these settings, which may bring default scenarios of their own.
+func SelectFor(settings []report.Setting, suites, focus []string) ([]Scenario, error) {
+	isDefault := func(s Scenario) bool {
+		return !s.Slow && (s.defaultWith == "" || slices.Contains(settings, s.defaultWith))
+	}
 	catalogue := Catalogue()
 	for _, suite := range suites {
 		if names := suiteNames(catalogue); !slices.Contains(names, suite) {
@@ -92,8 +106,8 @@ func Select(suites, focus []string) ([]Scenario, error) {
 	inSuites := keep(catalogue, func(s Scenario) bool { return all || len(suites) == 0 || slices.Contains(suites, s.Suite()) })
 	if len(focus) == 0 {
 		return keep(inSuites, func(s Scenario) bool {
-			hasQuick := slices.ContainsFunc(inSuites, func(other Scenario) bool { return other.Suite() == s.Suite() && !other.Slow })
-			return !s.Slow || all || len(suites) > 0 && !hasQuick
+			hasDefault := slices.ContainsFunc(inSuites, func(other Scenario) bool { return other.Suite() == s.Suite() && isDefault(other) })
+			return isDefault(s) || all || len(suites) > 0 && !hasDefault
 		}), nil
 	}
 	for _, pattern := range focus {

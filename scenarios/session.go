@@ -66,6 +66,7 @@ func (s *Session) Run(ctx context.Context, scenario Scenario) report.Result {
 		if scenario.run == nil {
 			t.Errorf("the scenario is not from the catalogue")
 		}
+		last.require(scenario.needs)
 		scenario.run(last)
 	})
 	result.Scenario = scenario.ID

@@ -20,6 +20,8 @@ func requestProgress() Scenario {
 		ID:       "storage/request-progress",
 		Promise:  "etcd answers repeated progress requests on a new, quiet watch from the current revision.",
 		ReadOnly: true,
+		needs:    []need{needEtcd()},
+		inStore:  true,
 		run: func(s *stage) {
 			for _, endpoint := range s.etcdEndpoints() {
 				client, clock := s.dialEtcd(endpoint)
@@ -41,6 +43,8 @@ func progressNotify() Scenario {
 		ID:       "storage/progress-notify",
 		Promise:  "etcd sends periodic progress to a quiet watch.",
 		ReadOnly: true,
+		needs:    []need{needEtcd()},
+		inStore:  true,
 		run: func(s *stage) {
 			var probes []func()
 			for _, endpoint := range s.etcdEndpoints() {
@@ -65,11 +69,10 @@ func deleteAtCompaction() Scenario {
 		ID:         "storage/delete-at-compaction",
 		Promise:    "A delete at the compaction revision reaches a watch, or the watch is told that it was compacted.",
 		Disruptive: true,
+		needs:      []need{needEtcd(), needDisposableEtcd()},
+		inStore:    true,
 		run: func(s *stage) {
 			client, _ := s.dialEtcd(s.etcdEndpoints()...)
-			if !s.target.Etcd.Disposable() {
-				s.Skipf("this etcd may not be written or compacted")
-			}
 			ctx, cancel := context.WithTimeout(s.Context(), 3*store.RequestTimeout)
 			defer cancel()
 			const key = "/watchmatrix/delete-at-compaction"
@@ -101,12 +104,7 @@ func deleteAtCompaction() Scenario {
 	}
 }
 
-func (s *stage) etcdEndpoints() []string {
-	if s.target.Etcd == nil || len(s.target.Etcd.ClientConfig().Endpoints) == 0 {
-		s.Skipf("the target gives no access to etcd")
-	}
-	return s.target.Etcd.ClientConfig().Endpoints
-}
+func (s *stage) etcdEndpoints() []string { return s.target.Etcd.ClientConfig().Endpoints }
 
 // dialEtcd also sends the scenario's control requests to etcd, by the clock that it returns.
 func (s *stage) dialEtcd(endpoints ...string) (*clientv3.Client, *control.Clock) {

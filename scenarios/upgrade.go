@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
@@ -42,8 +43,10 @@ func rollingUpgrade() Scenario {
 		Promise:    "Through an upgrade of etcd, a member at a time, every acknowledged write survives, watches stay exact and the members stay the same.",
 		Slow:       true,
 		Disruptive: true,
+		needs:      []need{needRehearsal(), needNewerEtcd()},
+		exercises:  []report.Setting{"upgrade.to", "upgrade.skipRestart"},
 		run: func(s *stage) {
-			r := s.rehearseUpgrade()
+			r := s.rehearse()
 			r.snapshot()
 			r.upgradeMembers()
 			r.finishUpgrade()
@@ -60,13 +63,15 @@ func progressSupport() Scenario {
 		Promise:    "After an upgrade of etcd and a restart of the API server, streaming lists work.",
 		Slow:       true,
 		Disruptive: true,
+		needs:      []need{needRehearsal(), needNewerEtcd()},
+		exercises:  []report.Setting{"upgrade.to", "upgrade.skipRestart"},
 		run: func(s *stage) {
-			r := s.rehearseUpgrade()
+			r := s.rehearse()
 			before := r.view.Watch(wire.Query{Stream: true})
 			before.Await(trial.Patience, trial.HasBookmark)
 			before.Stop()
 			if seen := before.Recording(); seen.Status == http.StatusUnprocessableEntity {
-				r.Skipf("the API server refuses streaming lists on any etcd, as its WatchList gate is off")
+				r.Inapplicablef("the API server refuses streaming lists on any etcd, as its WatchList gate is off")
 			} else if seen.Err != nil {
 				r.Notef("before the upgrade, a streaming list ended in %v", seen.Err)
 			}
@@ -86,6 +91,8 @@ func restore() Scenario {
 		Promise:    "After etcd is restored from a snapshot, the watches and informers that were open converge on what it holds.",
 		Slow:       true,
 		Disruptive: true,
+		needs:      []need{needRehearsal()},
+		exercises:  []report.Setting{"upgrade.skipRevisionBump"},
 		run: func(s *stage) {
 			r := s.rehearse()
 			r.snapshot()

@@ -32,17 +32,7 @@ type rehearsing struct {
 	informer *trial.Informer
 }
 
-func (s *stage) rehearseUpgrade() *rehearsing {
-	if s.target.Upgrades != nil && !s.target.Upgrades.CanUpgrade() {
-		s.Skipf("there is no etcd version to upgrade to: set upgrade.to in the matrix file")
-	}
-	return s.rehearse()
-}
-
 func (s *stage) rehearse() *rehearsing {
-	if s.target.Upgrades == nil {
-		s.Skipf("the target cannot upgrade or restore its etcd")
-	}
 	plane, err := s.target.Upgrades.StartRehearsal(s.Context())
 	s.Must(err, "starting a control plane to rehearse on")
 	s.Cleanup(func(context.Context) error { plane.Stop(); return nil })

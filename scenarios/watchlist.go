@@ -104,13 +104,12 @@ func (s *stage) expectInformer(objects *trial.Objects, streaming wire.Streaming)
 
 func aggregated() Scenario {
 	return Scenario{
-		ID:      "watchlist/aggregated",
-		Promise: "Informers, plain watches and streaming lists work through a real aggregated API server.",
-		Slow:    true,
+		ID:        "watchlist/aggregated",
+		Promise:   "Informers, plain watches and streaming lists work through a real aggregated API server.",
+		Slow:      true,
+		needs:     []need{needAggregator()},
+		exercises: []report.Setting{"aggregated"},
 		run: func(s *stage) {
-			if s.target.Aggregator == nil {
-				s.Skipf("the target cannot start an aggregated API server")
-			}
 			subject, stop, err := s.target.Aggregator.StartAggregated(s.Context())
 			s.Must(err, "starting the aggregated API server")
 			s.Cleanup(stop)

@@ -51,6 +51,16 @@ func (c Comparison) Of(kind ChangeKind) []Change {
 	return changes
 }
 
+// nowSkipped counts what the baseline judged and this run did not. A failure that is skipped has not been fixed.
+func (c Comparison) nowSkipped() (count int) {
+	for _, change := range c.Changes {
+		if change.After == Skip && (change.Before == Pass || change.Before == Fail) {
+			count++
+		}
+	}
+	return count
+}
+
 // Started is when the report's first cell started, or zero if none did.
 func (r Report) Started() time.Time {
 	var first time.Time

@@ -21,7 +21,7 @@ func TestDiffOfOneResult(t *testing.T) {
 		"an error fails":                   {errored(), knownFailure(), report.NewlyFailing, 1},
 		"a failure has another code":       {knownFailure(), otherCode, report.NewlyFailing, 1},
 		"a failure passes":                 {failed(), passed(), report.NewlyFixed, 0},
-		"a failure is skipped":             {failed(), skipped(), report.Changed, 0},
+		"a failure is skipped":             {failed(), skipped(), report.Changed, 3},
 		"a failure cannot be judged":       {failed(), errored(), report.Changed, 3},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -24,6 +24,9 @@ const (
 	JUnitFile    = "junit.xml"
 )
 
+// RerunDir is where, inside a result folder, the commands that it prints put their own results.
+const RerunDir = "rerun"
+
 const (
 	planName = "plan.json"
 	cellsDir = "cells"

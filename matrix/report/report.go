@@ -44,6 +44,10 @@ type PlannedCell struct {
 	// Settings say, a line each, how the cell differs from a stock one.
 	Settings  []string     `json:"settings,omitempty"`
 	Scenarios []ScenarioID `json:"scenarios"`
+	// ExercisedBy gives, for each setting of the cell, the planned scenarios that put it to the test.
+	ExercisedBy map[Setting][]ScenarioID `json:"exercisedBy,omitempty"`
+	// Command is the user's own, which runs after the scenarios.
+	Command string `json:"command,omitempty"`
 	// Digest covers the cell's whole definition, so that parts of different plans are told apart.
 	Digest string `json:"digest,omitempty"`
 }
@@ -60,6 +64,10 @@ type Cell struct {
 	Started    time.Time `json:"started,omitzero"`
 	DurationMS int64     `json:"durationMs"`
 	Results    []Result  `json:"results"`
+	// Untested is what was asked of the cell and not done. New works it out.
+	Untested []Untested `json:"untested,omitempty"`
+	// Programs holds the checksums of watchmatrix and of the user's own binaries, by which a resumed run tells a rebuild.
+	Programs map[string]string `json:"programs,omitempty"`
 }
 
 // Environment is a cluster as read back from its running servers.

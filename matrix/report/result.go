@@ -29,8 +29,14 @@ type Result struct {
 	APIService string  `json:"apiService,omitempty"`
 	Outcome    Outcome `json:"outcome"`
 	// Expected is false for an error, a failure that no known issue covers, and a known issue that passed.
-	Expected  bool      `json:"expected"`
+	Expected bool `json:"expected"`
+	// Inapplicable marks a skip of what has no meaning in the cell. Any other skip leaves something untested.
+	Inapplicable bool `json:"inapplicable,omitempty"`
+	// NoRequest marks a command of the user's that sent the cell nothing.
+	NoRequest bool      `json:"noRequest,omitempty"`
 	Violation Violation `json:"violation,omitempty"`
+	// Part is the role at fault, where the evidence settles it.
+	Part Role `json:"part,omitempty"`
 	// Message says what was seen, or why the scenario was skipped.
 	Message string  `json:"message,omitempty"`
 	CauseID CauseID `json:"causeId,omitempty"`

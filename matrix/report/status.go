@@ -40,7 +40,7 @@ func (p PlannedCell) complete(cell Cell) Cell {
 			cell.Results = append(cell.Results, Result{Scenario: id, Outcome: Error, Message: NoResult})
 		}
 	}
-	cell.Status = cell.Judge()
+	cell.Status, cell.Untested = cell.Judge(), p.untested(cell.Results)
 	return cell
 }
 
@@ -80,6 +80,9 @@ func (r Report) Gaps() []string {
 	gaps := slices.Clone(r.Plan.Partial)
 	if len(r.Cells) < len(r.Plan.Cells) {
 		gaps = append(gaps, fmt.Sprintf("this part holds %d of the %d planned cells", len(r.Cells), len(r.Plan.Cells)))
+	}
+	if untested := r.leftUntested(); untested != "" {
+		gaps = append(gaps, untested)
 	}
 	return append(gaps, r.tally().unjudged()...)
 }

@@ -20,8 +20,23 @@ type Verdict struct {
 	Reason string
 }
 
-// Verdict judges the report's cells. With strict, a failure counts even if a known issue expected it.
+// Verdict judges the report's cells. With strict, a failure counts even if a known issue expected it, and so
+// does whatever was asked for and not tested.
 func (r Report) Verdict(strict bool) Verdict {
+	verdict := r.verdictOnWhatRan(strict)
+	switch untested := r.leftUntested(); {
+	case untested == "":
+	case verdict.ExitStatus != ExitAsExpected:
+		verdict.Reason += "; a partial run, " + untested
+	case strict:
+		verdict = Verdict{ExitUnjudged, untested + " (--strict counts that)"}
+	default:
+		verdict.Reason = fmt.Sprintf("%s (--strict makes the exit status 3); in what ran, %s", untested, verdict.Reason)
+	}
+	return verdict
+}
+
+func (r Report) verdictOnWhatRan(strict bool) Verdict {
 	t := r.tally()
 	var unexpected []string
 	add := func(n int, one, many string) { unexpected = append(unexpected, counted(n, one, many)...) }
@@ -34,11 +49,12 @@ func (r Report) Verdict(strict bool) Verdict {
 		}
 	}
 	add(t.unexpectedPasses, "known issue that passed", "known issues that passed")
+	unjudged := t.unjudged()
 	if r.Baseline != nil {
+		unjudged = append(unjudged, counted(r.Baseline.nowSkipped(), "result of the baseline is now a skip", "results of the baseline are now skips")...)
 		add(len(r.Baseline.Of(NewlyFailing)), "new failure since the baseline", "new failures since the baseline")
 	}
 
-	unjudged := t.unjudged()
 	switch {
 	case len(unexpected) > 0:
 		return Verdict{ExitUnexpected, strings.Join(slices.Concat(unexpected, unjudged), "; ")}

@@ -17,7 +17,12 @@ func TestVerdictOfOneCell(t *testing.T) {
 		exit, strict int
 		reason       string
 	}{
-		"a pass":                    {results{passed(), skipped()}, report.Pass, 0, 0, "1 cell passes"},
+		"a pass":                    {results{passed()}, report.Pass, 0, 0, "1 cell passes"},
+		"what does not apply":       {results{passed(), {Outcome: report.Skip, Inapplicable: true}}, report.Pass, 0, 0, "1 cell passes"},
+		"any other skip":            {results{passed(), skipped()}, report.Pass, 0, 3, "untested: s/2"},
+		"a skip in some repeats":    {results{{Outcome: report.Pass, Expected: true, Repeats: map[report.Outcome]int{report.Pass: 1, report.Skip: 2}}}, report.Pass, 0, 3, "untested: s/1"},
+		"a command with no request": {results{{Outcome: report.Pass, Expected: true, NoRequest: true}}, report.Pass, 0, 3, "untested: s/1"},
+		"a failure beside a skip":   {results{failed(), skipped()}, report.Fail, 1, 1, "1 unexpected failure; a partial run"},
 		"a known failure":           {results{passed(), knownFailure()}, report.Fail, 0, 1, "--strict"},
 		"an unknown failure":        {results{knownFailure(), failed()}, report.Fail, 1, 1, "1 unexpected failure"},
 		"a known issue that passes": {results{unexpectedPass()}, report.Pass, 1, 1, "1 known issue that passed"},
@@ -98,7 +103,23 @@ func TestExitStatusOfAnyReport(t *testing.T) {
 		g.Expect(reportOf(cells...).Verdict(false).ExitStatus).To(Equal(want), "seed %d", seed)
 		if slices.ContainsFunc(cells, is(knownFailure())) {
 			want = 1
+		} else if want == 0 && slices.ContainsFunc(cells, is(skipped())) {
+			want = 3
 		}
 		g.Expect(reportOf(cells...).Verdict(true).ExitStatus).To(Equal(want), "seed %d, strict", seed)
 	}
+}
+
+func TestASettingIsUntestedUnlessOneOfItsScenariosRan(t *testing.T) {
+	g := NewWithT(t)
+	cell := cellOf("a", passed(), report.Result{Outcome: report.Skip, Inapplicable: true})
+	plan := planOf(cell)
+	plan.Cells[0].ExercisedBy = map[report.Setting][]report.ScenarioID{"none": {}, "ran": {"s/1", "s/2"}, "skipped": {"s/2"}}
+	r := report.New(plan, cell)
+	g.Expect(r.Cells[0].Untested).To(HaveExactElements(
+		And(HaveField("Setting", report.Setting("none")), HaveField("Reason", ContainSubstring("no scenario"))),
+		And(HaveField("Setting", report.Setting("skipped")), HaveField("Reason", ContainSubstring("was skipped"))),
+	))
+	g.Expect(r.Gaps()).To(ConsistOf("asked for but untested: none, skipped"))
+	g.Expect(r.Verdict(true).ExitStatus).To(Equal(3))
 }

@@ -36,12 +36,16 @@ func RefuseWiring(cell matrix.Cell) error {
 }
 
 func refuseWiring(server string, args, wiring []string) error {
+	var refused []string
 	for _, arg := range args {
 		if name := FlagName(arg); slices.Contains(wiring, name) {
-			return fmt.Errorf("--%s cannot be set for %s: the backend joins the cell's servers with it", name, server)
+			refused = append(refused, "--"+name)
 		}
 	}
-	return nil
+	if len(refused) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s cannot be set for %s: the backend joins the cell's servers that way", strings.Join(refused, ", "), server)
 }
 
 // FlagName is "a-b" for "--a-b=c", "-a-b" and "--a_b", and empty for a flag's separate value.

@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,38 +12,26 @@ import (
 
 // Refusal implements cluster.Backend.
 func (Backend) Refusal(cell matrix.Cell) error {
-	if setting := unhonoured(cell); setting != "" {
-		return fmt.Errorf("kind cannot honour %s", setting)
+	var refusal error
+	if settings := unhonoured(cell); len(settings) > 0 {
+		refusal = fmt.Errorf("kind cannot honour %s", strings.Join(settings, ", nor "))
 	}
-	return cluster.RefuseWiring(cell)
+	return errors.Join(refusal, cluster.RefuseWiring(cell))
 }
 
-func unhonoured(cell matrix.Cell) string {
-	switch {
-	case !cell.KCP.IsZero():
-		return "a kcp cell"
-	case cell.Binaries != matrix.Binaries{}:
-		return "binaries of your own"
-	case cell.EtcdProxy:
-		return "an etcd grpc-proxy"
-	case len(cell.EtcdMembers) > 1 || len(cell.EtcdMembers) == 1 && cell.EtcdMembers[0] != matrix.EtcdMember{}:
-		return "a list of etcd members"
-	case cell.Aggregated != "":
-		return "an aggregated API server"
-	case cell.Upgrade != matrix.Upgrade{}:
-		return "an etcd upgrade"
-	case lacksProbes(cell.Etcd):
-		return "an etcd before 3.5.11, which does not answer kubeadm's probes"
+func unhonoured(cell matrix.Cell) []string {
+	settings := cluster.Unsupported(cell, "progressNotify", "apiserverArgs", "etcdArgs", "images.node", "images.etcd")
+	if lacksProbes(cell.Etcd) {
+		settings = append(settings, "an etcd before 3.5.11, which does not answer kubeadm's probes")
 	}
 	for _, arg := range slices.Concat(cell.APIServerArgs, cell.EtcdArgs) {
 		if name := cluster.FlagName(arg); slices.Contains([]string{"anonymous-auth", "authorization-mode", "listen-metrics-urls"}, name) {
-			return "--" + name + ", as the kubelet depends on kubeadm's value"
-		}
-		if namesFile(arg) {
-			return "--" + cluster.FlagName(arg) + ", as a node does not see this machine's files"
+			settings = append(settings, "--"+name+", as the kubelet depends on kubeadm's value")
+		} else if namesFile(arg) {
+			settings = append(settings, "--"+name+", as a node does not see this machine's files")
 		}
 	}
-	return ""
+	return settings
 }
 
 // lacksProbes tells an etcd that has no /readyz and /livez, so that the kubelet would keep restarting it.

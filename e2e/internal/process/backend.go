@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/aggregated"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // Backend is the process backend.
@@ -20,15 +20,21 @@ type Backend struct{}
 
 // Refusal implements cluster.Backend.
 func (Backend) Refusal(cell matrix.Cell) error {
-	if cell.Images != (matrix.Images{}) {
-		return errors.New("the process backend runs no images: name binaries instead, or use --backend kind")
+	var refusals []error
+	unsupported := cluster.Unsupported(cell,
+		"kcp", "progressNotify", "apiserverArgs", "etcdArgs", "binaries.apiserver", "binaries.kcp", "binaries.etcd",
+		"etcdProxy", "etcdMembers", "etcdMembers.advertiseHost", "aggregated",
+		"upgrade.to", "upgrade.skipRestart", "upgrade.skipRevisionBump",
+	)
+	if len(unsupported) > 0 {
+		refusals = append(refusals, fmt.Errorf("the process backend cannot honour %s: name binaries instead, or use --backend kind", strings.Join(unsupported, ", nor ")))
 	}
 	for _, member := range cell.EtcdMembers {
 		if ip := net.ParseIP(member.AdvertiseHost); ip != nil && !ip.IsLoopback() {
-			return fmt.Errorf("the process backend stays on loopback, so no etcd member can advertise %s", ip)
+			refusals = append(refusals, fmt.Errorf("the process backend stays on loopback, so no etcd member can advertise %s", ip))
 		}
 	}
-	return cluster.RefuseWiring(cell)
+	return errors.Join(append(refusals, cluster.RefuseWiring(cell))...)
 }
 
 // Prepare implements cluster.Backend.
@@ -41,7 +47,7 @@ func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
 	if _, err := serverProgram(ctx, spec); err != nil || !spec.Cell.KCP.IsZero() {
 		return err
 	}
-	selected, err := scenarios.Select(spec.Cell.Suites, spec.Cell.Focus)
+	selected, err := cluster.Scenarios(spec.Cell)
 	if err != nil {
 		return err
 	}

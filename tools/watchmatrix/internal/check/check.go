@@ -110,11 +110,12 @@ func connect(ctx context.Context, target scenarios.Target) (c connection) {
 
 // scenarios are those that are safe on a live cluster, and that the options allow.
 func (c *Check) scenarios() []scenarios.Scenario {
-	return slices.DeleteFunc(scenarios.Catalogue(), func(s scenarios.Scenario) bool {
+	defaults, _ := scenarios.Select(nil, nil) // only a name can be wrong
+	return slices.DeleteFunc(defaults, func(s scenarios.Scenario) bool {
 		if s.Suite() == "storage" {
 			return !s.ReadOnly || c.target.Etcd == nil
 		}
-		return s.Slow || s.Disruptive || !c.options.Write
+		return s.Disruptive || !c.options.Write
 	})
 }
 
@@ -144,7 +145,7 @@ func (c *Check) Run(ctx context.Context) report.Cell {
 	if c.problem == nil {
 		cell.Results = c.sweep(ctx)
 		cell.Results = append(cell.Results, c.runScenarios(ctx)...)
-		c.problem = errors.Join(context.Cause(ctx), c.cleanUp(ctx))
+		c.problem = errors.Join(context.Cause(ctx), c.cleanUp(ctx), c.wroteNothing(cell.Results))
 	}
 	if c.problem != nil {
 		cell.Problem = c.problem.Error()

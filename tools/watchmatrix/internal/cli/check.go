@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -18,7 +19,7 @@ import (
 
 func newCheckCommand(app *app) *cobra.Command {
 	var options check.Options
-	var out string
+	var to publication
 	command := &cobra.Command{
 		Use:   "check",
 		Short: "Find the APIs of a live cluster that break LIST and WATCH; by default it only reads",
@@ -31,7 +32,7 @@ func newCheckCommand(app *app) *cobra.Command {
 			if err := refuseBlank(command, "kubeconfig", "context", "as", "resource", "sample", "etcd-endpoints", "out"); err != nil {
 				return usage(err)
 			}
-			return app.check(command.Context(), options, out)
+			return app.check(command.Context(), options, to)
 		},
 	}
 	flags := command.Flags()
@@ -45,12 +46,13 @@ func newCheckCommand(app *app) *cobra.Command {
 	flags.StringVar(&options.Etcd.CACert, "etcd-cacert", "", "the `file` of etcd's certificate authority")
 	flags.StringVar(&options.Etcd.Cert, "etcd-cert", "", "the `file` of a client certificate for etcd")
 	flags.StringVar(&options.Etcd.Key, "etcd-key", "", "the `file` of that certificate's key")
-	flags.StringVar(&out, "out", defaultOut, "the `folder` for results")
+	flags.BoolVar(&to.strict, "strict", false, "exit 3 if anything was skipped, as for want of a right")
+	flags.StringVar(&to.out, "out", defaultOut, "the `folder` for results")
 	_ = command.MarkFlagDirname("out")
 	return command
 }
 
-func (a *app) check(ctx context.Context, options check.Options, out string) error {
+func (a *app) check(ctx context.Context, options check.Options, to publication) error {
 	live, err := check.New(options, a.stderr)
 	if err != nil {
 		return usage(err)
@@ -59,7 +61,7 @@ func (a *app) check(ctx context.Context, options check.Options, out string) erro
 		return cmp.Or(usage(err), ctx.Err())
 	}
 	plan := live.Plan(a.version)
-	dir, err := openResults(out, plan, false)
+	dir, err := openResults(to.out, plan, false)
 	if err != nil {
 		return err
 	}
@@ -69,10 +71,11 @@ func (a *app) check(ctx context.Context, options check.Options, out string) erro
 	cell := live.Run(ctx)
 	for i, result := range cell.Results {
 		if !result.Expected {
-			cell.Results[i].Rerun = checkAgain(options, result)
+			cell.Results[i].Rerun = checkAgain(options, result, to.out)
 		}
 	}
-	return a.publish(report.New(plan, cell), publication{out: out, strict: true, unstored: dir.WriteCell(cell)})
+	to.unstored = dir.WriteCell(cell)
+	return a.publish(report.New(plan, cell), to)
 }
 
 // outliveTerminal lets the clean-up run when the terminal hangs up, or when Ctrl-C also ends a "| tee".
@@ -85,7 +88,7 @@ func outliveTerminal(ctx context.Context) (context.Context, context.CancelFunc) 
 }
 
 // checkAgain is the least command that gives the result again.
-func checkAgain(options check.Options, result report.Result) string {
+func checkAgain(options check.Options, result report.Result, out string) string {
 	words := []string{"watchmatrix", "check"}
 	add := func(flag, value string) {
 		if value != "" {
@@ -106,5 +109,6 @@ func checkAgain(options check.Options, result report.Result) string {
 	add("etcd-cacert", options.Etcd.CACert)
 	add("etcd-cert", options.Etcd.Cert)
 	add("etcd-key", options.Etcd.Key)
+	add("out", filepath.Join(out, report.RerunDir))
 	return shellescape.QuoteCommand(words)
 }

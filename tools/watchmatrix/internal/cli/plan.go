@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -60,6 +62,13 @@ func writePlanTable(w io.Writer, plan report.Plan) error {
 	}
 	for _, reason := range plan.Partial {
 		fmt.Fprintln(table, "Partial:", render.Clean(reason))
+	}
+	for _, cell := range plan.Cells {
+		for _, setting := range slices.Sorted(maps.Keys(cell.ExercisedBy)) {
+			if len(cell.ExercisedBy[setting]) == 0 {
+				fmt.Fprintf(table, "Untested: no scenario of %s exercises %s; add one with suites or focus\n", cell.ID, setting)
+			}
+		}
 	}
 	return table.Flush()
 }

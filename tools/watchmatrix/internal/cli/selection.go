@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -75,12 +76,22 @@ func (f *selectionFlags) resolve(command *cobra.Command, tool string) (selected,
 	if s.part, err = f.partOf(cells); err != nil {
 		return s, err
 	}
-	for _, cell := range s.part {
-		if err := e2e.Refusal(cell, s.backend); err != nil {
-			return s, fmt.Errorf("cell %s: %w", cell.ID(), err)
+	return s, refusals(s.part, s.backend)
+}
+
+// refusals gives all that keeps the cells from running, each reason once, so that one round of edits mends it.
+func refusals(cells []matrix.Cell, backend e2e.Backend) error {
+	var all []error
+	told := map[string]bool{}
+	for _, cell := range cells {
+		for _, err := range append([]error{e2e.Refusal(cell, backend)}, runner.MissingFiles(cell)...) {
+			if err != nil && !told[err.Error()] {
+				told[err.Error()] = true
+				all = append(all, fmt.Errorf("cell %s: %w", cell.ID(), err))
+			}
 		}
 	}
-	return s, nil
+	return errors.Join(all...)
 }
 
 func (f *selectionFlags) selection() (matrix.Selection, error) {

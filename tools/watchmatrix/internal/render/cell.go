@@ -42,12 +42,22 @@ func Status(cell report.Cell) string {
 		return word + " (known)"
 	case status == report.Pass && has(report.Pass):
 		return word + " (unexpected)"
+	case status == report.Pass && len(cell.Untested) > 0:
+		return word + " (partial)"
 	default:
 		return word
 	}
 }
 
 func (c *cellView) Badge() string { return Status(c.Cell) }
+
+// Tone is the outcome whose colour the cell takes. Green is for a cell in which all that was asked was tested.
+func (c *cellView) Tone() report.Outcome {
+	if c.Status == report.Pass && len(c.Untested) > 0 {
+		return report.Error
+	}
+	return c.Status
+}
 
 // Label names the cell by what was observed, such as "k8s 1.35.12 × etcd 3.5.12".
 func (c *cellView) Label() string { return cellsLabel([]*cellView{c}) }
@@ -150,7 +160,22 @@ func (c *cellView) troubles() []resultView {
 	if c.OwnTrouble() != "" {
 		troubles = append(troubles, c.asResult())
 	}
-	return troubles
+	return append(troubles, c.unskippedUntested()...)
+}
+
+// unskippedUntested lets what is untested though no scenario was skipped, such as a setting, be told as a skip is.
+func (c *cellView) unskippedUntested() (skips []resultView) {
+	if len(c.Untested) == 0 {
+		return nil
+	}
+	skipped := distinct(filter(c.Results, func(r resultView) bool { return r.Outcome == report.Skip }), func(r resultView) report.ScenarioID { return r.Scenario })
+	for _, u := range c.Untested {
+		if !slices.Contains(skipped, u.Scenario) {
+			name := cmp.Or(u.Scenario, report.ScenarioID(u.Setting))
+			skips = append(skips, resultView{&report.Result{Scenario: name, Outcome: report.Skip, Message: u.Reason}, c, c.Anchor})
+		}
+	}
+	return skips
 }
 
 // Findings are the cell's failures, errors and unexpected passes.
@@ -187,6 +212,7 @@ func (c *cellView) Provenance() []fact {
 	}
 	add("Cell", string(c.ID))
 	add("Settings", c.Planned.Settings...)
+	add("Command", c.Planned.Command)
 	add("Backend", words(" ", c.Backend, bracketed(c.BackendReason)))
 	addServer("Kubernetes", c.Kubernetes)
 	addServer("kcp", c.KCP)

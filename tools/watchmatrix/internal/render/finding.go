@@ -75,6 +75,8 @@ func findingKeyOf(r resultView) findingKey {
 	key := findingKey{outcome: r.Outcome, cause: r.cause()}
 	switch {
 	case key.cause != "":
+	case r.Inapplicable:
+		key.seen = r.Mark() + r.Message
 	case r.Resource != "":
 		// Its message names the resource, and would make a finding of each.
 		key.seen = fmt.Sprint(r.Scenario, " ", r.Violation, " ", r.status())

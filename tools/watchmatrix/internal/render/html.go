@@ -44,6 +44,8 @@ func (v view) Headline() string {
 		return "LIST and WATCH keep their promises in " + share
 	case !v.IsCheck:
 		return "What ran passes in " + share
+	case v.isPartial():
+		return "What could be checked passes, and the rest is untested"
 	case v.Tone() == report.Pass:
 		return "LIST and WATCH kept every promise that was checked"
 	case v.Tone() == report.Fail:

@@ -98,6 +98,11 @@ func newJUnitSuite(v view, cell *cellView) junitSuite {
 	for _, r := range cell.Results {
 		suite.Cases = append(suite.Cases, newJUnitCase(r))
 	}
+	for _, r := range cell.unskippedUntested() {
+		c := newJUnitCase(r)
+		c.Name += " (untested)"
+		suite.Cases = append(suite.Cases, c)
+	}
 	// An empty or all-green suite would pass for a good cell.
 	if cell.OwnTrouble() != "" && !slices.ContainsFunc(cell.Results, resultView.isCutShort) {
 		c := newJUnitCase(cell.asResult())

@@ -16,7 +16,7 @@ func markdownSummary(v view) string {
 	if len(v.Gaps) > 0 {
 		m.paragraph("> **", v.Caveat(), ":** ", prose(strings.Join(v.Gaps, "; ")))
 	}
-	m.paragraph("**", v.Conclusion(), ":** ", v.Verdict.Reason, ".")
+	m.paragraph("**", v.Conclusion(), ":** ", prose(v.Verdict.Reason), ".")
 	if !v.IsCheck {
 		m.grid(v.Grid)
 	}
@@ -80,7 +80,7 @@ func (m *markdown) grid(g grid) {
 		for _, cell := range row.Cells {
 			field := "–"
 			if cell != nil {
-				field = words("<br>", emoji(cell.Status)+" **"+cell.Badge()+"**", prefixed("WatchList ", cell.WatchList()), cell.Skipped())
+				field = words("<br>", emoji(cell.Tone())+" **"+cell.Badge()+"**", prefixed("WatchList ", cell.WatchList()), cell.Skipped())
 			}
 			fields = append(fields, field)
 		}

@@ -35,6 +35,10 @@ func (r resultView) Mark() string {
 	switch {
 	case r.isUnexpectedPass():
 		return "unexpected: a known issue passed"
+	case r.Outcome == report.Skip && r.Inapplicable:
+		return "does not apply"
+	case r.Outcome == report.Skip:
+		return "untested"
 	case r.Outcome != report.Fail:
 		return ""
 	case r.Expected:
@@ -59,6 +63,9 @@ func (r resultView) Runs() string {
 // Tags are the short remarks beside a result.
 func (r resultView) Tags() []string {
 	tags := []string{string(r.Violation), r.Mark(), prefixed("WatchList ", watchListWords(r.WatchList)), r.Runs()}
+	if r.NoRequest {
+		tags = append(tags, "no request")
+	}
 	return filter(tags, func(tag string) bool { return tag != "" })
 }
 
@@ -88,7 +95,7 @@ func (r resultView) cause() string {
 
 // knownAs is the known issue's own account, where that adds to the diagnosis.
 func (r resultView) knownAs() string {
-	if r.KnownIssue == nil || r.KnownIssue.Cause == r.cause() || r.Expected && r.KnownIssue.Link != "" {
+	if r.KnownIssue == nil || r.KnownIssue.Cause == r.cause() {
 		return ""
 	}
 	return r.KnownIssue.Cause

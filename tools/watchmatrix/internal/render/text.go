@@ -31,12 +31,12 @@ func Text(w io.Writer, r report.Report, options Options) error {
 	}
 	if v.IsCheck {
 		for _, cell := range v.Cells {
-			t.line(t.paint(cell.Status, cell.Badge()), "  ", Clean(words("  ", cell.Label(), bracketed(cell.Tally()))))
+			t.line(t.paint(cell.Tone(), cell.Badge()), "  ", Clean(words("  ", cell.Label(), bracketed(cell.Tally()))))
 		}
 	} else {
 		t.grid(v.Grid)
 	}
-	t.line(t.paint(v.Tone(), v.Conclusion()+":"), " ", v.Verdict.Reason)
+	t.line(t.paint(v.Tone(), v.Conclusion()+":"), " ", Clean(v.Verdict.Reason))
 	if _, err := io.WriteString(w, t.String()); err != nil {
 		return fmt.Errorf("printing the report: %w", err)
 	}
@@ -194,7 +194,7 @@ func (t *terminal) grid(g grid) {
 		for _, cell := range row.Cells {
 			status, watchList := entry{text: "-"}, entry{}
 			if cell != nil {
-				status, watchList = entry{words(", ", cell.Badge(), cell.Skipped()), cell.Status}, entry{text: cell.WatchList()}
+				status, watchList = entry{words(", ", cell.Badge(), cell.Skipped()), cell.Tone()}, entry{text: cell.WatchList()}
 			}
 			asked = asked || watchList.text != ""
 			statuses, watchLists = append(statuses, status), append(watchLists, watchList)

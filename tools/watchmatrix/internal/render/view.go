@@ -4,6 +4,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -45,7 +46,7 @@ func newView(r report.Report, options Options) view {
 	}
 	switch {
 	case v.IsCheck:
-		v.Title, v.Gaps = "Cluster check", r.Plan.Partial
+		v.Title = "Cluster check"
 	case len(v.Gaps) > 0:
 		v.Title = "Partial run"
 	default:
@@ -76,12 +77,22 @@ func (v view) Caveat() string {
 	return "Partial run, not a qualification"
 }
 
+// isPartial holds if nothing went wrong, but something that was asked for is untested.
+func (v view) isPartial() bool {
+	judged := v.Verdict.ExitStatus != report.ExitUnexpected && !slices.ContainsFunc(v.Cells, func(c *cellView) bool {
+		return c.Status == report.Error || c.Status == report.Missing
+	})
+	return judged && slices.ContainsFunc(v.Cells, func(c *cellView) bool { return len(c.Untested) > 0 })
+}
+
 // Conclusion names the exit status in a word or two.
 func (v view) Conclusion() string {
-	switch v.Verdict.ExitStatus {
-	case report.ExitAsExpected:
+	switch {
+	case v.isPartial():
+		return "Partial run"
+	case v.Verdict.ExitStatus == report.ExitAsExpected:
 		return "As expected"
-	case report.ExitUnexpected:
+	case v.Verdict.ExitStatus == report.ExitUnexpected:
 		return "Failed"
 	default:
 		return "Incomplete"
@@ -90,10 +101,10 @@ func (v view) Conclusion() string {
 
 // Tone is the outcome whose colour the verdict takes.
 func (v view) Tone() report.Outcome {
-	switch v.Verdict.ExitStatus {
-	case report.ExitAsExpected:
+	switch {
+	case v.Verdict.ExitStatus == report.ExitAsExpected && !v.isPartial():
 		return report.Pass
-	case report.ExitUnexpected:
+	case v.Verdict.ExitStatus == report.ExitUnexpected:
 		return report.Fail
 	default:
 		return report.Error

@@ -25,7 +25,7 @@ type appetite struct {
 }
 
 func appetiteOf(cell matrix.Cell, backend e2e.Backend) appetite {
-	selected, _ := scenarios.Select(cell.Suites, cell.Focus) // the plan has been checked
+	selected, _ := scenarios.SelectFor(cell.Asked(), cell.Suites, cell.Focus) // the plan has been checked
 	switch {
 	case backend == e2e.Kind:
 		return appetite{memory: 1400 * mebibyte, perCore: 1, start: 2 * time.Minute}

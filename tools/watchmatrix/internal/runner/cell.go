@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -162,10 +163,13 @@ func (c *cellRun) result(problem error) report.Cell {
 	}
 	cell.Problem = strings.Join(problems, "\n")
 	for i, result := range cell.Results {
+		// Whoever names a scenario wants its verdict, whether it applies or not.
+		if slices.Contains(c.job.Cell.Focus, string(result.Scenario)) {
+			cell.Results[i].Inapplicable = false
+		}
 		if result.Outcome == report.Fail || !result.Expected {
 			cell.Results[i].Rerun = c.rerunCommand(c.job.Cell, c.job.Backend, result.Scenario)
 		}
 	}
-	cell.Status = cell.Judge()
-	return cell
+	return report.New(report.Plan{Cells: []report.PlannedCell{c.planned}}, cell).Cells[0]
 }

@@ -49,10 +49,11 @@ func filtersOut(selection matrix.Selection, left int) bool {
 }
 
 func planCell(cell matrix.Cell, execCommand string) (report.PlannedCell, error) {
-	ids, err := selectIDs(cell.Suites, cell.Focus)
+	selected, err := scenarios.SelectFor(cell.Asked(), cell.Suites, cell.Focus)
 	if err != nil {
 		return report.PlannedCell{}, err
 	}
+	ids := idsOf(selected)
 	if execCommand != "" {
 		ids = append(ids, worker.ExecScenario)
 	}
@@ -64,20 +65,34 @@ func planCell(cell matrix.Cell, execCommand string) (report.PlannedCell, error) 
 		return report.PlannedCell{}, err
 	}
 	return report.PlannedCell{
-		ID:         report.CellID(cell.ID()),
-		Name:       cell.Name,
-		Kubernetes: cell.Kubernetes.String(),
-		KCP:        cell.KCP.String(),
-		Etcd:       cell.Etcd.String(),
-		Settings:   cell.Settings(),
-		Scenarios:  ids,
-		Digest:     fmt.Sprintf("sha256:%x", sha256.Sum256(append(definition, execCommand...))),
+		ID:          report.CellID(cell.ID()),
+		Name:        cell.Name,
+		Kubernetes:  cell.Kubernetes.String(),
+		KCP:         cell.KCP.String(),
+		Etcd:        cell.Etcd.String(),
+		Settings:    cell.Settings(),
+		Scenarios:   ids,
+		ExercisedBy: exercisedBy(cell, selected),
+		Command:     execCommand,
+		Digest:      fmt.Sprintf("sha256:%x", sha256.Sum256(append(definition, execCommand...))),
 	}, nil
 }
 
-func selectIDs(suites, focus []string) ([]report.ScenarioID, error) {
-	list, err := scenarios.Select(suites, focus)
-	return idsOf(list), err
+// exercisedBy gives the scenarios that put each of the cell's settings to the test.
+func exercisedBy(cell matrix.Cell, selected []scenarios.Scenario) map[report.Setting][]report.ScenarioID {
+	by, asked := map[report.Setting][]report.ScenarioID{}, cell.Asked()
+	for _, setting := range matrix.Settings() {
+		if !slices.Contains(asked, setting.Key) {
+			continue
+		}
+		by[setting.Key] = []report.ScenarioID{}
+		for _, scenario := range selected {
+			if scenario.Exercises(setting.Key, setting.Part) {
+				by[setting.Key] = append(by[setting.Key], scenario.ID)
+			}
+		}
+	}
+	return by
 }
 
 func idsOf(list []scenarios.Scenario) []report.ScenarioID {
@@ -108,14 +123,14 @@ const mostChoicesTold = 3
 
 // leftOutScenarios names each choice of suites or focus that leaves out a default scenario.
 func leftOutScenarios(cells []matrix.Cell, planned []report.PlannedCell) ([]string, error) {
-	defaults, err := selectIDs(nil, nil)
-	if err != nil {
-		return nil, err
-	}
 	var choices []string
 	cellsWith := map[string]int{}
 	for i, cell := range cells {
-		leftOut := slices.DeleteFunc(slices.Clone(defaults), func(id report.ScenarioID) bool {
+		defaults, err := scenarios.SelectFor(cell.Asked(), nil, nil)
+		if err != nil {
+			return nil, err
+		}
+		leftOut := slices.DeleteFunc(idsOf(defaults), func(id report.ScenarioID) bool {
 			return slices.Contains(planned[i].Scenarios, id)
 		})
 		if len(leftOut) == 0 {

@@ -93,7 +93,7 @@ func (w *worker) tearDown(ctx context.Context, destroy func(context.Context) err
 
 // test runs the scenarios and then the user's command, for as long as every server lives.
 func (w *worker) test(ctx context.Context, cluster *e2e.Cluster) error {
-	list, err := scenarios.Select(w.job.Cell.Suites, w.job.Cell.Focus)
+	list, err := scenarios.SelectFor(w.job.Cell.Asked(), w.job.Cell.Suites, w.job.Cell.Focus)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,69 @@
+package scenarios
+
+import (
+	"slices"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+// need is something that a scenario wants of its target, beyond an API server.
+type need struct {
+	met func(Target) bool
+	// lacking is the reason for the skip.
+	lacking string
+	// inapplicable is set if the scenario has no meaning without it. Otherwise it was asked for and not done.
+	inapplicable bool
+}
+
+func needEtcd() need {
+	return need{
+		met:     func(t Target) bool { return t.Etcd != nil && len(t.Etcd.ClientConfig().Endpoints) > 0 },
+		lacking: "the target gives no access to etcd",
+	}
+}
+
+func needDisposableEtcd() need {
+	return need{met: func(t Target) bool { return t.Etcd.Disposable() }, lacking: "this etcd may not be written or compacted"}
+}
+
+func needAggregator() need {
+	return need{met: func(t Target) bool { return t.Aggregator != nil }, lacking: "the target cannot start an aggregated API server"}
+}
+
+func needReplicas() need {
+	return need{met: func(t Target) bool { return t.Replicas != nil }, lacking: "the target cannot start further API servers"}
+}
+
+func needRehearsal() need {
+	return need{met: func(t Target) bool { return t.Upgrades != nil }, lacking: "the target cannot upgrade or restore its etcd"}
+}
+
+func needNewerEtcd() need {
+	return need{
+		met:          func(t Target) bool { return t.Upgrades.CanUpgrade() },
+		lacking:      "there is no etcd version to upgrade to: set upgrade.to in the matrix file",
+		inapplicable: true,
+	}
+}
+
+// require skips the scenario at the first need that is not met, so a need may count on those before it.
+func (s *stage) require(needs []need) {
+	for _, n := range needs {
+		switch {
+		case n.met(s.target):
+		case n.inapplicable:
+			s.Inapplicablef("%s", n.lacking)
+		default:
+			s.Skipf("%s", n.lacking)
+		}
+	}
+}
+
+// Exercises tells whether running the scenario puts a cell's setting to the test. The part is the server that the
+// setting changes, if there is one.
+func (s Scenario) Exercises(setting report.Setting, part report.Role) bool {
+	if slices.Contains(s.exercises, setting) {
+		return true
+	}
+	return part != "" && (!s.inStore || part == report.RoleStore || part == report.RoleStoreProxy)
+}
