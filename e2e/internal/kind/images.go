@@ -34,11 +34,12 @@ func publishedNodes() map[string]string {
 		"1.34.11": "44e222ee2132dab25ff87301682f89eb82c7880ea3a1bf543bfe9708fd08d67d",
 		"1.35.8":  "07b2536e30b803ed61d1677a79df6115f798ce64c80f9e22f6ed45afd09323c0",
 		"1.36.4":  "099e049362a1526b2db71494e1947aae99bd16290d7c895f2b7ea312e3cbfaed",
+		"1.37.0":  "a1ed56cfb0e7b93589bdf97c8cd566405a265939e3620fc4f5de89adff580ae5",
 	}
 }
 
 // publishedEtcds are the patches that a request for a minor gets.
-func publishedEtcds() []string { return []string{"3.5.21", "3.6.8"} }
+func publishedEtcds() []string { return []string{"3.5.21", "3.6.8", "3.7.0"} }
 
 // Image is an image that the engine has.
 type Image struct {

@@ -46,14 +46,15 @@ func TestImagesOfACell(t *testing.T) {
 		"the newest built here":     {kubernetes: "1.36", etcd: "3.6", wantNode: built, wantEtcd: "localhost/watchmatrix/etcd:3.6.18"},
 		"an etcd that it lacks":     {kubernetes: "1.36", etcd: "3.5.15", wantNode: built, wantEtcd: "registry.k8s.io/etcd:3.5.15-0", pulls: 1},
 		"published":                 {kubernetes: "1.33", etcd: "3.6", wantNode: node133, wantEtcd: "registry.k8s.io/etcd:3.6.8-0", pulls: 2},
+		"the newest":                {kubernetes: "1.37", etcd: "3.7", wantNode: "docker.io/kindest/node:v1.37.0", wantEtcd: "registry.k8s.io/etcd:3.7.0-0", pulls: 2},
 		"a patch with no pin":       {kubernetes: "1.33.1", etcd: "3.5.12", wantNode: "docker.io/kindest/node:v1.33.1", wantEtcd: "registry.k8s.io/etcd:3.5.12-0", pulls: 2},
 		"published for its network": {kubernetes: "1.36", etcd: "3.6", podNetwork: true, wantNode: node136, wantEtcd: "registry.k8s.io/etcd:3.6.8-0", pulls: 2},
 		"no network, if no pulls":   {kubernetes: "1.36", etcd: "3.5.12", podNetwork: true, source: binaries.Build, wantNode: built, wantEtcd: "localhost/watchmatrix/etcd:3.5.12"},
 		"the cell's own":            {kubernetes: "1.36", etcd: "3.6", own: matrix.Images{Node: "n:1", Etcd: "e:1"}, wantNode: "n:1", wantEtcd: "e:1", pulls: 2},
 		"build pulls none":          {kubernetes: "1.33", etcd: "3.6", source: binaries.Build, refusal: `pulls none; "go run ./tools/nodeimage --k8s 1.33"`},
 		"not in its registry":       {kubernetes: "1.36", etcd: "3.6", own: matrix.Images{Node: "missing:1"}, refusal: "missing:1 is not here and cannot be pulled"},
-		"a minor with no pin":       {kubernetes: "1.37", etcd: "3.6", refusal: "no node image is pinned for Kubernetes 1.37"},
-		"an etcd with no pin":       {kubernetes: "1.36", etcd: "3.7", refusal: "no image is pinned for etcd 3.7"},
+		"a minor with no pin":       {kubernetes: "1.99", etcd: "3.6", refusal: "no node image is pinned for Kubernetes 1.99"},
+		"an etcd with no pin":       {kubernetes: "1.36", etcd: "3.99", refusal: "no image is pinned for etcd 3.99"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("WATCHMATRIX_SOURCE", "auto")
