@@ -18,14 +18,18 @@ import (
 
 func newPlanCommand(app *app) *cobra.Command {
 	var f selectionFlags
-	var format string
+	var format, manifestDir string
 	command := &cobra.Command{
 		Use:   "plan",
 		Short: "Show the cells that run would start, and start nothing",
 		Example: `  watchmatrix plan --matrix matrix.yaml
-  watchmatrix plan --k8s 1.35,1.36 --format github`,
+  watchmatrix plan --k8s 1.35,1.36 --format github
+  watchmatrix plan --from-manifests /etc/kubernetes/manifests > matrix.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			if command.Flags().Changed(fromManifests) {
+				return app.planFromManifests(command, manifestDir, f.versions)
+			}
 			write, known := map[string]func(io.Writer, report.Plan) error{
 				"table":  writePlanTable,
 				"json":   writeJSON[report.Plan],
@@ -50,6 +54,8 @@ func newPlanCommand(app *app) *cobra.Command {
 	f.register(command)
 	command.Flags().StringVar(&format, "format", "table", "the output `format`: table, json or github")
 	completeWith(command, "format", "table", "json", "github")
+	command.Flags().StringVar(&manifestDir, fromManifests, "", "print a matrix file for the kubeadm manifests in this `folder`; --k8s and --etcd replace their versions")
+	_ = command.MarkFlagDirname(fromManifests)
 	return command
 }
 
