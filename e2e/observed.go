@@ -24,11 +24,16 @@ func observe(ctx context.Context, running cluster.Cluster, cell matrix.Cell) (re
 	if err := mismatch(cell, seen); err != nil {
 		return report.Environment{}, fmt.Errorf("the cluster is not what the cell asks for: %w", err)
 	}
-	env := running.Provenance()
-	env.Kubernetes.Requested, env.Kubernetes.Observed = cell.Kubernetes.String(), seen.Kubernetes.Observed
-	env.KCP.Requested, env.KCP.Observed = cell.KCP.String(), seen.KCP.Observed
-	env.Etcd.Requested, env.Etcd.Observed = cell.Etcd.String(), seen.Etcd.Observed
-	env.Gates = seen.Gates
+	env := seen
+	env.Components = running.Components()
+	env.Kubernetes.Requested, env.KCP.Requested, env.Etcd.Requested = cell.Kubernetes.String(), cell.KCP.String(), cell.Etcd.String()
+	byName := map[string]*report.Component{cluster.APIServerName: &env.Kubernetes, cluster.KCPName: &env.KCP, cluster.EtcdName: &env.Etcd}
+	for i := range env.Components {
+		if part, server := &env.Components[i], byName[env.Components[i].Name]; server != nil {
+			part.Requested, part.Observed = server.Requested, server.Observed
+			server.Image, server.Digest, server.Flags = part.Image, part.Digest, part.Flags
+		}
+	}
 	return env, nil
 }
 

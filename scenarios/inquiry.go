@@ -23,6 +23,8 @@ type Cause struct {
 	Fix   string
 	// Violations get this cause when the evidence points to no more specific one.
 	Violations []report.Violation
+	// Part is the one at fault, if the cause alone settles that.
+	Part report.Role
 }
 
 // Causes lists every diagnosis.
@@ -35,27 +37,42 @@ func Causes() []Cause {
 }
 
 func explain(result *report.Result, cause diagnosis.Cause) {
-	result.CauseID, result.Cause, result.Remedy = cause.ID, cause.Cause, cause.Fix
+	result.CauseID, result.Cause, result.Remedy, result.Part = cause.ID, cause.Cause, cause.Fix, cause.Part
 }
 
 // inquiry asks the live servers for the facts of a diagnosis, each once. It only reads, and a fact that cannot
 // be had counts as unknown.
 type inquiry struct {
+	sort              func() store.Sort
 	version           func() *semver.Version
 	ignored, disabled func() bool
 }
 
 func newInquiry(ctx context.Context, client *wire.Client, etcd Etcd) inquiry {
 	return inquiry{
+		sort:     sync.OnceValue(func() store.Sort { return identify(ctx, etcd) }),
 		version:  sync.OnceValue(func() *semver.Version { return oldestEtcd(ctx, etcd) }),
 		ignored:  sync.OnceValue(func() bool { return etcd != nil && ignoresProgressRequests(ctx, etcd) }),
 		disabled: sync.OnceValue(func() bool { return saysProgressDisabled(ctx, client) }),
 	}
 }
 
+func (i inquiry) Store() store.Sort                 { return i.sort() }
 func (i inquiry) EtcdVersion() *semver.Version      { return i.version() }
 func (i inquiry) EtcdIgnoresProgressRequests() bool { return i.ignored() }
 func (i inquiry) ProgressDisabled() bool            { return i.disabled() }
+
+func identify(ctx context.Context, etcd Etcd) store.Sort {
+	if etcd == nil {
+		return ""
+	}
+	client, err := store.Dial(etcd.ClientConfig())
+	if err != nil {
+		return ""
+	}
+	defer client.Close()
+	return store.Identify(ctx, client)
+}
 
 func oldestEtcd(ctx context.Context, etcd Etcd) *semver.Version {
 	if etcd == nil {

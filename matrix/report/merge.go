@@ -105,7 +105,11 @@ func (c Cell) conflictWith(other Cell) string {
 }
 
 func (e Environment) servers() string {
-	return fmt.Sprintf("%s%s with etcd %s (%s)", e.Kubernetes.Observed, e.KCP.Observed, e.Etcd.Observed, e.Backend)
+	store := "etcd " + e.Etcd.Observed
+	if e.Kine.Observed != "" {
+		store = "kine " + e.Kine.Observed
+	}
+	return fmt.Sprintf("%s%s with %s (%s)", e.Kubernetes.Observed, e.KCP.Observed, store, e.Backend)
 }
 
 func brief(r *Result) string {

@@ -41,6 +41,7 @@ type PlannedCell struct {
 	Kubernetes string `json:"kubernetes,omitempty"`
 	KCP        string `json:"kcp,omitempty"`
 	Etcd       string `json:"etcd,omitempty"`
+	Kine       string `json:"kine,omitempty"`
 	// Settings say, a line each, how the cell differs from a stock one.
 	Settings  []string     `json:"settings,omitempty"`
 	Scenarios []ScenarioID `json:"scenarios"`
@@ -76,14 +77,23 @@ type Environment struct {
 	Kubernetes Component `json:"kubernetes"`
 	KCP        Component `json:"kcp,omitzero"`
 	Etcd       Component `json:"etcd"`
+	// Kine is set in place of Etcd where it is the store.
+	Kine Component `json:"kine,omitzero"`
+	// Components are the parts that an event passes, from the store up.
+	Components []Component `json:"components,omitempty"`
 	// Gates are the API server's feature gates that bear on LIST and WATCH.
 	Gates map[string]bool `json:"gates,omitempty"`
 }
 
 // Component is one server of a cell.
 type Component struct {
+	// Role and Name are set in a cell's Components.
+	Role      Role   `json:"role,omitempty"`
+	Name      string `json:"name,omitempty"`
 	Requested string `json:"requested"`
 	Observed  string `json:"observed"`
+	// Emulates is the version of etcd that kine claims to be.
+	Emulates string `json:"emulates,omitempty"`
 	// Image is set on kind.
 	Image string `json:"image,omitempty"`
 	// Digest is the image's digest or the binary's checksum, as "sha256:…".

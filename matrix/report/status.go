@@ -31,6 +31,7 @@ func (p PlannedCell) complete(cell Cell) Cell {
 	cell.Kubernetes.Requested = cmp.Or(cell.Kubernetes.Requested, p.Kubernetes)
 	cell.KCP.Requested = cmp.Or(cell.KCP.Requested, p.KCP)
 	cell.Etcd.Requested = cmp.Or(cell.Etcd.Requested, p.Etcd)
+	cell.Kine.Requested = cmp.Or(cell.Kine.Requested, p.Kine)
 	cell.Results = append([]Result{}, cell.Results...)
 	if cell.Status == Missing && len(cell.Results) == 0 {
 		return cell

@@ -10,6 +10,13 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
+// The names of the components whose versions are read from the running servers.
+const (
+	EtcdName      = "etcd"
+	APIServerName = "kube-apiserver"
+	KCPName       = "kcp"
+)
+
 // Spec is a cluster to create.
 type Spec struct {
 	Cell matrix.Cell
@@ -41,8 +48,9 @@ type Backend interface {
 type Cluster interface {
 	Kubeconfig() string
 	Target() scenarios.Target
-	// Provenance gives images, digests and flags. The caller reads versions and gates from the servers.
-	Provenance() report.Environment
+	// Components are the parts from the store up, with their images, their digests and the flags that are not the
+	// same in every cell. The caller reads the versions of etcd and the API server from them.
+	Components() []report.Component
 	// Health names a server that has died, with its last log lines, or is nil.
 	Health(ctx context.Context) error
 	// Stop saves the logs and removes the cluster.

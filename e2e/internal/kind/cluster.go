@@ -81,12 +81,15 @@ func (c *kindCluster) ClientConfig() clientv3.Config {
 // Disposable implements scenarios.Etcd.
 func (c *kindCluster) Disposable() bool { return true }
 
-// Provenance implements cluster.Cluster. It leaves out the flags that are the same in every cell.
-func (c *kindCluster) Provenance() report.Environment {
+// Components implements cluster.Cluster.
+func (c *kindCluster) Components() []report.Component {
 	node, etcd := c.images.node, c.images.etcd
-	return report.Environment{
-		Kubernetes: report.Component{Image: withoutDigest(node.Name), Digest: node.Digest, Flags: slices.Clone(c.spec.Cell.APIServerArgs)},
-		Etcd:       report.Component{Image: withoutDigest(etcd.Name), Digest: etcd.Digest, Flags: c.etcdSettings()},
+	return []report.Component{
+		{Role: report.RoleStore, Name: cluster.EtcdName, Image: withoutDigest(etcd.Name), Digest: etcd.Digest, Flags: c.etcdSettings()},
+		{
+			Role: report.RoleAPIServer, Name: cluster.APIServerName,
+			Image: withoutDigest(node.Name), Digest: node.Digest, Flags: slices.Clone(c.spec.Cell.APIServerArgs),
+		},
 	}
 }
 

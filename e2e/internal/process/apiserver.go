@@ -4,14 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/aggregated"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // versionCheckWait is long for one call that began before the server was ready. It may run out:
@@ -21,47 +27,73 @@ const versionCheckWait = 10 * time.Second
 // apiServerGrace is short, as a server with open watches would otherwise linger for a minute.
 const apiServerGrace = time.Second
 
+// directKubeconfig goes straight to the API server, whatever stands above it.
+const directKubeconfig = "direct.kubeconfig"
+
 // apiServer is one kube-apiserver.
 type apiServer struct {
-	etcd    *etcd
-	name    string
-	program binaries.Binary
-	// endpoints lead to etcd.
-	endpoints []child.Port
-	port      child.Port
-	process   *child.Process
+	server
+	store address
+	// replicas counts those that scenarios have started, to number the logs.
+	replicas atomic.Int32
 }
 
-func startAPIServer(ctx context.Context, store *etcd, name string, endpoints []child.Port) (*apiServer, error) {
-	program, err := serverProgram(ctx, store.spec)
+func apiServerLink() link {
+	return link{
+		wanted:  func(cell matrix.Cell) bool { return cell.KCP.IsZero() },
+		prepare: prepareServer,
+		start: func(ctx context.Context, site *site, store address) (part, error) {
+			s, err := startAPIServer(ctx, site, cluster.APIServerName, store)
+			if err != nil {
+				return nil, err
+			}
+			return s, site.writeKubeconfig(directKubeconfig, s.address().config)
+		},
+	}
+}
+
+func prepareServer(ctx context.Context, spec cluster.Spec) error {
+	_, err := serverProgram(ctx, spec)
+	return err
+}
+
+func startAPIServer(ctx context.Context, site *site, name string, store address) (*apiServer, error) {
+	program, err := serverProgram(ctx, site.spec)
 	if err != nil {
 		return nil, err
 	}
-	s := &apiServer{etcd: store, name: name, program: program, endpoints: endpoints}
+	s := &apiServer{server: server{site: site, name: name, program: program}, store: store}
 	return s, child.WithPorts(ctx, 1, func(ports []child.Port) error {
 		s.port = ports[0]
 		return s.run(ctx)
 	})
 }
 
+// run also starts a server again that was stopped.
 func (s *apiServer) run(ctx context.Context) error {
 	// The default namespace is made in the background, and readiness does not wait for it.
 	return s.launch(ctx, s.args(), "/readyz", "/api/v1/namespaces/default")
 }
 
-// launch returns once every path answers and the server has learnt etcd's version.
+// replace ends the server under its clients, and starts the program at the same address.
+func (s *apiServer) replace(ctx context.Context, program binaries.Binary) error {
+	s.process.Terminate(apiServerGrace)
+	s.program = program
+	return s.run(ctx)
+}
+
+// launch returns once every path answers and the server has learnt the store's version.
 func (s *apiServer) launch(ctx context.Context, args []string, readyPaths ...string) error {
-	client, err := rest.HTTPClientFor(s.config())
+	client, err := rest.HTTPClientFor(s.address().config)
 	if err != nil {
 		return fmt.Errorf("making a client for %s: %w", s.name, err)
 	}
 	defer client.CloseIdleConnections()
-	checksBefore, err := s.etcd.versionChecks(ctx)
+	checksBefore, err := s.store.versionChecks(ctx)
 	if err != nil {
 		return fmt.Errorf("before starting %s: %w", s.name, err)
 	}
-	s.process, err = s.etcd.family.Start(child.Command{Name: s.etcd.prefix + s.name, Path: s.program.Path, Args: args})
-	if err != nil {
+	if err := s.spawn(args); err != nil {
 		return err
 	}
 	for _, path := range readyPaths {
@@ -69,19 +101,13 @@ func (s *apiServer) launch(ctx context.Context, args []string, readyPaths ...str
 			return err
 		}
 	}
-	return s.awaitVersionChecks(ctx, checksBefore+len(s.endpoints))
-}
-
-// Restart implements scenarios.Replica.
-func (s *apiServer) Restart(ctx context.Context) error {
-	s.process.Terminate(apiServerGrace)
-	return s.run(ctx)
+	return s.awaitVersionChecks(ctx, checksBefore+len(s.store.ports))
 }
 
 func (s *apiServer) awaitVersionChecks(ctx context.Context, want int) error {
 	giveUp := time.Now().Add(versionCheckWait)
 	return s.process.Await(ctx, func(ctx context.Context) error {
-		checks, err := s.etcd.versionChecks(ctx)
+		checks, err := s.store.versionChecks(ctx)
 		if err == nil && checks < want && time.Now().Before(giveUp) {
 			return errors.New("it has not yet asked etcd for its version")
 		}
@@ -90,13 +116,13 @@ func (s *apiServer) awaitVersionChecks(ctx context.Context, want int) error {
 }
 
 func (s *apiServer) args() []string {
-	k := s.etcd.keys
+	k := s.keys
 	return cluster.Override([]string{
 		"--bind-address=" + child.Loopback,
 		"--secure-port=" + s.port.String(),
 		"--tls-cert-file=" + k.apiServer.CertFile, "--tls-private-key-file=" + k.apiServer.KeyFile,
-		"--client-ca-file=" + k.apiCA.CertFile,
-		"--etcd-servers=" + strings.Join(urls(s.endpoints), ","),
+		"--client-ca-file=" + k.apiCA.CertFile, "--token-auth-file=" + k.tokenFile,
+		"--etcd-servers=" + strings.Join(urls(s.store.ports), ","),
 		"--etcd-cafile=" + k.etcdCA.CertFile, "--etcd-certfile=" + k.etcdClient.CertFile, "--etcd-keyfile=" + k.etcdClient.KeyFile,
 		"--service-account-key-file=" + k.serviceAccounts.CertFile,
 		"--authorization-mode=RBAC",
@@ -111,11 +137,21 @@ func (s *apiServer) args() []string {
 		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
 		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
 		"--proxy-client-cert-file=" + k.frontProxy.CertFile, "--proxy-client-key-file=" + k.frontProxy.KeyFile,
-	}, s.etcd.spec.Cell.APIServerArgs)
+	}, s.spec.Cell.APIServerArgs)
 }
 
-// config reaches the server as its administrator.
-func (s *apiServer) config() *rest.Config {
-	k := s.etcd.keys
-	return &rest.Config{Host: s.port.URL(), TLSClientConfig: k.apiCA.RESTClientTLS(k.admin)}
+func (s *apiServer) address() address {
+	config := &rest.Config{Host: s.port.URL(), TLSClientConfig: s.keys.apiCA.RESTClientTLS(s.keys.admin)}
+	return address{ports: []child.Port{s.port}, config: config}
+}
+
+func (s *apiServer) component() report.Component {
+	return report.Component{Role: report.RoleAPIServer, Name: s.name, Digest: s.digest(), Flags: slices.Clone(s.spec.Cell.APIServerArgs)}
+}
+
+func (s *apiServer) equip(target *scenarios.Target) {
+	target.Replicas = s
+	target.Aggregator = aggregated.Aggregator{
+		Mode: s.spec.Cell.Aggregated, Kubeconfig: s.kubeconfig(directKubeconfig), Binaries: s.spec.Binaries, Family: s.family,
+	}
 }

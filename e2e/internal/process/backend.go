@@ -39,13 +39,16 @@ func (Backend) Refusal(cell matrix.Cell) error {
 
 // Prepare implements cluster.Backend.
 func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
-	for _, member := range cluster.EtcdMembers(spec.Cell) {
-		if _, err := etcdProgram(ctx, spec, member.Version); err != nil {
+	for _, l := range linksOf(spec.Cell) {
+		if l.prepare == nil {
+			continue
+		}
+		if err := l.prepare(ctx, spec); err != nil {
 			return err
 		}
 	}
-	if _, err := serverProgram(ctx, spec); err != nil || !spec.Cell.KCP.IsZero() {
-		return err
+	if !spec.Cell.KCP.IsZero() {
+		return nil
 	}
 	selected, err := cluster.Scenarios(spec.Cell)
 	if err != nil {

@@ -3,38 +3,26 @@ package process
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
-	"slices"
 	"sync/atomic"
 
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
-	"github.com/watchmatrix/watchmatrix/e2e/internal/aggregated"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// site is what the servers of one control plane share.
-type site struct {
-	spec   cluster.Spec
-	family *child.Family
-	keys   *keys
-	// dir holds the servers' data, and prefix starts their names. Both set apart a control plane that a scenario starts.
-	dir, prefix string
-}
+// topKubeconfig goes through the whole chain.
+const topKubeconfig = "kubeconfig"
 
-// controlPlane is a running cell.
+// controlPlane is a running cell, or a scenario's copy of one.
 type controlPlane struct {
 	*site
-	etcd   *etcd
-	server *apiServer
-	// kcp is set if the server is a shard of kcp.
-	kcp *kcp
-	// replicas and rehearsals count what scenarios have started, to number the logs.
-	replicas, rehearsals atomic.Int32
+	chain
+	// copies counts those that scenarios have made, to number the logs.
+	copies atomic.Int32
 }
 
 func startControlPlane(ctx context.Context, spec cluster.Spec) (*controlPlane, error) {
@@ -44,75 +32,60 @@ func startControlPlane(ctx context.Context, spec cluster.Spec) (*controlPlane, e
 	}
 	family := &child.Family{StateDir: spec.StateDir, LogDir: spec.LogDir, Detach: spec.Detach}
 	c := &controlPlane{site: &site{spec: spec, family: family, keys: keys, dir: spec.StateDir}}
-	if err = c.start(ctx); err == nil {
-		err = c.writeKubeconfig()
+	if err = c.grow(ctx, c.site, linksOf(spec.Cell)...); err == nil {
+		err = c.writeKubeconfig(topKubeconfig, c.top().config)
 	}
 	if err != nil {
-		family.Kill()
+		c.end()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *controlPlane) start(ctx context.Context) (err error) {
-	if c.etcd, err = startEtcd(ctx, c.site); err != nil {
-		return err
+// startCopy starts an empty control plane beside this one, with the same keys. It is ended by discard.
+func (c *controlPlane) startCopy(ctx context.Context, cell matrix.Cell, links ...link) (*controlPlane, error) {
+	name := fmt.Sprintf("rehearsal-%d", c.copies.Add(1))
+	copied := &controlPlane{site: &site{spec: c.spec, family: c.family.Branch(), keys: c.keys, dir: filepath.Join(c.dir, name), prefix: name + "-"}}
+	copied.spec.Cell = cell
+	if err := os.Mkdir(copied.dir, 0o700); err != nil {
+		return nil, fmt.Errorf("making a folder for a copy of the cell: %w", err)
 	}
-	if !c.spec.Cell.KCP.IsZero() {
-		if c.kcp, err = startKCP(ctx, c.etcd); err == nil {
-			c.server = c.kcp.shard
-		}
-		return err
+	if err := copied.grow(ctx, copied.site, links...); err != nil {
+		copied.discard()
+		return nil, err
 	}
-	c.server, err = startAPIServer(ctx, c.etcd, "kube-apiserver", c.etcd.endpoints)
-	return err
+	return copied, nil
 }
 
-func (c *controlPlane) writeKubeconfig() error {
-	name, config := c.spec.Name, c.Target().Config
-	file := clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthority: config.CAFile}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificate: config.CertFile, ClientKey: config.KeyFile}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	}
-	err := clientcmdapi.FlattenConfig(&file)
-	if err == nil {
-		err = clientcmd.WriteToFile(file, c.Kubeconfig())
-	}
-	if err != nil {
-		return fmt.Errorf("writing the kubeconfig: %w", err)
-	}
-	return nil
+func (c *controlPlane) discard() {
+	c.end()
+	_ = os.RemoveAll(c.dir) // what is left goes with the cell's folder
+}
+
+// end also ends what scenarios have started, and a part that was cut short in its start.
+func (c *controlPlane) end() {
+	c.stop()
+	c.family.Kill()
 }
 
 // Kubeconfig implements cluster.Cluster.
-func (c *controlPlane) Kubeconfig() string { return filepath.Join(c.dir, "kubeconfig") }
+func (c *controlPlane) Kubeconfig() string { return c.kubeconfig(topKubeconfig) }
 
 // Target implements cluster.Cluster.
 func (c *controlPlane) Target() scenarios.Target {
-	if c.kcp != nil {
-		return scenarios.Target{Config: c.kcp.config(), Etcd: c.etcd, MemberDialer: c.etcd, LogicalClusters: c.kcp}
+	target := c.target()
+	if partOf[*etcd](c.chain) != nil && partOf[*apiServer](c.chain) != nil {
+		target.Upgrades = c
 	}
-	return scenarios.Target{
-		Config: c.server.config(), Etcd: c.etcd, MemberDialer: c.etcd, Replicas: c, Upgrades: c,
-		Aggregator: aggregated.Aggregator{
-			Mode: c.spec.Cell.Aggregated, Kubeconfig: c.Kubeconfig(), Binaries: c.spec.Binaries, Family: c.family,
-		},
-	}
+	return target
 }
 
-// Provenance implements cluster.Cluster. It leaves out the flags that are the same in every cell.
-func (c *controlPlane) Provenance() report.Environment {
-	oldest := c.etcd.oldest().program
-	env := report.Environment{
-		Kubernetes: report.Component{Digest: "sha256:" + c.server.program.SHA256, Flags: slices.Clone(c.spec.Cell.APIServerArgs)},
-		Etcd:       report.Component{Digest: "sha256:" + oldest.SHA256, Flags: cluster.EtcdSettings(c.spec.Cell, oldest.Version)},
+// Components implements cluster.Cluster.
+func (c *controlPlane) Components() (components []report.Component) {
+	for _, p := range c.chain {
+		components = append(components, p.component())
 	}
-	if c.kcp != nil {
-		env.KCP, env.Kubernetes = env.Kubernetes, report.Component{}
-	}
-	return env
+	return components
 }
 
 // Health implements cluster.Cluster.
@@ -120,6 +93,6 @@ func (c *controlPlane) Health(context.Context) error { return c.family.Health() 
 
 // Stop implements cluster.Cluster. The logs are saved already and the data is scratch, so nothing is waited for.
 func (c *controlPlane) Stop(context.Context) error {
-	c.family.Kill()
+	c.end()
 	return nil
 }

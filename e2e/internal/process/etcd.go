@@ -10,69 +10,77 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// etcd is a cell's store: its members, and the proxy before them if the cell has one.
+// memberGrace is short of the 7 s that etcd waits for open watches. A leader is so lost without a hand-over.
+const memberGrace = 2 * time.Second
+
+// etcd is a store of one or more members.
 type etcd struct {
 	*site
 	members []*member
-	// endpoints are what the API server is given.
-	endpoints []child.Port
-	http      *http.Client
+	http    *http.Client
 }
 
+// member serves its clients at its server's port.
 type member struct {
-	name          string
+	server
 	advertiseHost string
-	program       binaries.Binary
-	client, peer  child.Port
-	process       *child.Process
+	peer          child.Port
 }
 
-func startEtcd(ctx context.Context, site *site) (*etcd, error) {
-	transport := &http.Transport{TLSClientConfig: site.keys.etcdTLS.Clone(), DisableKeepAlives: true}
-	e := &etcd{site: site, http: &http.Client{Transport: transport}}
+func etcdLink() link {
+	return link{wanted: func(cell matrix.Cell) bool { return !cell.Etcd.IsZero() }, prepare: prepareEtcd, start: startEtcd}
+}
+
+func prepareEtcd(ctx context.Context, spec cluster.Spec) error {
+	for _, member := range cluster.EtcdMembers(spec.Cell) {
+		if _, err := etcdProgram(ctx, spec, member.Version); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func startEtcd(ctx context.Context, site *site, _ address) (part, error) {
+	e := &etcd{site: site, http: site.keys.storeHTTP()}
 	wanted := cluster.EtcdMembers(site.spec.Cell)
 	for i, want := range wanted {
 		program, err := etcdProgram(ctx, site.spec, want.Version)
 		if err != nil {
 			return nil, err
 		}
-		m := &member{name: "etcd", advertiseHost: cmp.Or(want.AdvertiseHost, child.Loopback), program: program}
+		m := &member{server: server{site: site, name: "etcd", program: program}, advertiseHost: cmp.Or(want.AdvertiseHost, child.Loopback)}
 		if len(wanted) > 1 {
 			m.name = fmt.Sprintf("etcd-%d", i+1)
 		}
 		e.members = append(e.members, m)
 	}
-	err := child.WithPorts(ctx, 2*len(e.members), func(ports []child.Port) error {
-		e.endpoints = ports[:len(e.members)]
+	return e, child.WithPorts(ctx, 2*len(e.members), func(ports []child.Port) error {
 		for i, m := range e.members {
-			m.client, m.peer = ports[i], ports[len(e.members)+i]
+			m.port, m.peer = ports[i], ports[len(e.members)+i]
 		}
 		if err := e.wipe(); err != nil {
 			return err
 		}
 		return e.run(ctx, e.members...)
 	})
-	if err == nil && site.spec.Cell.EtcdProxy {
-		err = e.startProxy(ctx)
-	}
-	return e, err
 }
 
 // wipe ends every member and removes its data.
 func (e *etcd) wipe() error {
+	e.stop()
 	for _, m := range e.members {
-		if m.process != nil {
-			m.process.Kill()
-		}
 		if err := os.RemoveAll(e.dataDir(m)); err != nil {
 			return fmt.Errorf("removing the data of %s: %w", m.name, err)
 		}
@@ -83,15 +91,13 @@ func (e *etcd) wipe() error {
 // run starts members and awaits them together, as none is healthy before there is a quorum.
 func (e *etcd) run(ctx context.Context, members ...*member) error {
 	for _, m := range members {
-		process, err := e.family.Start(child.Command{Name: e.prefix + m.name, Path: m.program.Path, Args: e.args(m)})
-		if err != nil {
+		if err := m.spawn(e.args(m)); err != nil {
 			return err
 		}
-		m.process = process
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, m := range members {
-		group.Go(func() error { return m.process.Await(ctx, child.Answers(e.http, m.client.URL()+"/health")) })
+		group.Go(func() error { return m.process.Await(ctx, child.Answers(e.http, m.port.URL()+"/health")) })
 	}
 	return group.Wait()
 }
@@ -99,8 +105,8 @@ func (e *etcd) run(ctx context.Context, members ...*member) error {
 func (e *etcd) args(m *member) []string {
 	ca, server := e.keys.etcdCA.CertFile, e.keys.etcdServer
 	return cluster.Override(append(e.identity(m),
-		"--listen-client-urls="+m.client.URL(),
-		"--advertise-client-urls=https://"+net.JoinHostPort(m.advertiseHost, m.client.String()),
+		"--listen-client-urls="+m.port.URL(),
+		"--advertise-client-urls=https://"+net.JoinHostPort(m.advertiseHost, m.port.String()),
 		"--listen-peer-urls="+m.peer.URL(),
 		"--client-cert-auth=true", "--trusted-ca-file="+ca, "--cert-file="+server.CertFile, "--key-file="+server.KeyFile,
 		"--peer-client-cert-auth=true", "--peer-trusted-ca-file="+ca, "--peer-cert-file="+server.CertFile, "--peer-key-file="+server.KeyFile,
@@ -127,22 +133,36 @@ func (e *etcd) dataDir(m *member) string {
 	return filepath.Join(e.dir, m.name)
 }
 
-func (e *etcd) startProxy(ctx context.Context) error {
-	ca, server, client := e.keys.etcdCA.CertFile, e.keys.etcdServer, e.keys.etcdClient
-	members := strings.Join(urls(e.endpoints), ",")
-	return child.WithPorts(ctx, 1, func(ports []child.Port) error {
-		e.endpoints = ports
-		proxy, err := e.family.Start(child.Command{Name: e.prefix + "etcd-proxy", Path: e.members[0].program.Path, Args: []string{
-			"grpc-proxy", "start", "--endpoints=" + members, "--data-dir=" + filepath.Join(e.dir, "etcd-proxy"),
-			"--listen-addr=" + ports[0].Address(), "--advertise-client-url=" + ports[0].Address(),
-			"--cacert=" + ca, "--cert=" + client.CertFile, "--key=" + client.KeyFile,
-			"--trusted-ca-file=" + ca, "--cert-file=" + server.CertFile, "--key-file=" + server.KeyFile,
-		}})
-		if err != nil {
-			return err
-		}
-		return proxy.Await(ctx, child.Answers(e.http, ports[0].URL()+"/health"))
-	})
+func (e *etcd) address() address {
+	at := address{versionChecks: e.versionChecks}
+	for _, m := range e.members {
+		at.ports = append(at.ports, m.port)
+	}
+	return at
+}
+
+func (e *etcd) component() report.Component {
+	oldest := e.oldest()
+	return report.Component{
+		Role: report.RoleStore, Name: cluster.EtcdName, Digest: oldest.digest(), Flags: cluster.EtcdSettings(e.spec.Cell, oldest.program.Version),
+	}
+}
+
+func (e *etcd) equip(target *scenarios.Target) {
+	target.Etcd, target.MemberDialer = &storeAccess{e.keys, e.address()}, e
+}
+
+func (e *etcd) stop() {
+	for _, m := range e.members {
+		m.stop()
+	}
+}
+
+// replace ends a member under its clients, and starts the program on its data.
+func (e *etcd) replace(ctx context.Context, m *member, program binaries.Binary) error {
+	m.process.Terminate(memberGrace)
+	m.program = program
+	return e.run(ctx, m)
 }
 
 // oldest is the member whose version stands for the whole store.
@@ -155,18 +175,13 @@ func (e *etcd) oldest() *member {
 func (e *etcd) versionChecks(ctx context.Context) (int, error) {
 	total := 0
 	for _, m := range e.members {
-		count, err := statusAnswers(ctx, e.http, m.client.URL())
+		count, err := statusAnswers(ctx, e.http, m.port.URL())
 		if err != nil {
 			return 0, err
 		}
 		total += count
 	}
 	return total, nil
-}
-
-// ClientConfig implements scenarios.Etcd.
-func (e *etcd) ClientConfig() clientv3.Config {
-	return clientv3.Config{Endpoints: urls(e.endpoints), TLS: e.keys.etcdTLS.Clone()}
 }
 
 // DialContext implements scenarios.Dialer. It asks no name server: only "localhost" and the names under it exist.
@@ -181,15 +196,4 @@ func (*etcd) DialContext(ctx context.Context, network, address string) (net.Conn
 		return nil, &net.DNSError{Err: "no such host", Name: host, IsNotFound: true}
 	}
 	return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(host, port))
-}
-
-// Disposable implements scenarios.Etcd.
-func (*etcd) Disposable() bool { return true }
-
-func urls(ports []child.Port) []string {
-	var all []string
-	for _, port := range ports {
-		all = append(all, port.URL())
-	}
-	return all
 }

@@ -22,7 +22,7 @@ type etcdVersions struct {
 func (e *etcd) awaitVersion(ctx context.Context, want matrix.Version) error {
 	for _, m := range e.members {
 		err := m.process.Await(ctx, func(ctx context.Context) error {
-			body, err := child.Get(ctx, e.http, m.client.URL()+"/version")
+			body, err := child.Get(ctx, e.http, m.port.URL()+"/version")
 			if err != nil {
 				return err
 			}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
@@ -21,12 +23,16 @@ type kcp struct {
 	exportURL string
 }
 
-func startKCP(ctx context.Context, store *etcd) (*kcp, error) {
-	program, err := serverProgram(ctx, store.spec)
+func kcpLink() link {
+	return link{wanted: func(cell matrix.Cell) bool { return !cell.KCP.IsZero() }, prepare: prepareServer, start: startKCP}
+}
+
+func startKCP(ctx context.Context, site *site, store address) (part, error) {
+	program, err := serverProgram(ctx, site.spec)
 	if err != nil {
 		return nil, err
 	}
-	k := &kcp{shard: &apiServer{etcd: store, name: "kcp", program: program, endpoints: store.endpoints}}
+	k := &kcp{shard: &apiServer{server: server{site: site, name: cluster.KCPName, program: program}, store: store}}
 	err = child.WithPorts(ctx, 1, func(ports []child.Port) error {
 		k.shard.port = ports[0]
 		return k.shard.launch(ctx, k.args(), "/readyz")
@@ -37,31 +43,38 @@ func startKCP(ctx context.Context, store *etcd) (*kcp, error) {
 	if err := k.makeWorkspaces(ctx); err != nil {
 		return nil, fmt.Errorf("making kcp's workspaces: %w", err)
 	}
-	return k, nil
+	return k, site.writeKubeconfig(directKubeconfig, k.address().config)
 }
 
 func (k *kcp) args() []string {
-	store, port := k.shard.etcd, k.shard.port
-	keys := store.keys
+	keys, port := k.shard.keys, k.shard.port
 	return append([]string{"start"}, cluster.Override([]string{
-		"--root-directory=" + filepath.Join(store.dir, "kcp"),
+		"--root-directory=" + filepath.Join(k.shard.dir, "kcp"),
 		"--bind-address=" + child.Loopback,
 		"--secure-port=" + port.String(),
 		// kcp calls itself at these addresses, which otherwise are that of the default route.
 		"--external-hostname=" + child.Loopback, "--shard-base-url=" + port.URL(), "--shard-external-url=" + port.URL(),
 		"--tls-cert-file=" + keys.apiServer.CertFile, "--tls-private-key-file=" + keys.apiServer.KeyFile,
-		"--client-ca-file=" + keys.apiCA.CertFile,
-		"--etcd-servers=" + strings.Join(urls(k.shard.endpoints), ","),
+		"--client-ca-file=" + keys.apiCA.CertFile, "--token-auth-file=" + keys.tokenFile,
+		"--etcd-servers=" + strings.Join(urls(k.shard.store.ports), ","),
 		"--etcd-cafile=" + keys.etcdCA.CertFile, "--etcd-certfile=" + keys.etcdClient.CertFile, "--etcd-keyfile=" + keys.etcdClient.KeyFile,
-	}, store.spec.Cell.APIServerArgs)...)
+	}, k.shard.spec.Cell.APIServerArgs)...)
 }
 
-// config reaches an ordinary workspace, which holds nothing of the wildcard views' own.
-func (k *kcp) config() *rest.Config { return k.at(k.clusterURL(rootCluster + ":" + plainWorkspace)) }
+// address is that of an ordinary workspace, which holds nothing of the wildcard views' own.
+func (k *kcp) address() address {
+	return address{ports: []child.Port{k.shard.port}, config: k.at(k.clusterURL(rootCluster + ":" + plainWorkspace))}
+}
+
+func (k *kcp) component() report.Component { return k.shard.component() }
+
+func (k *kcp) equip(target *scenarios.Target) { target.LogicalClusters = k }
+
+func (k *kcp) stop() { k.shard.stop() }
 
 // at reaches a URL of the shard as its administrator, who alone may read /clusters/*.
 func (k *kcp) at(url string) *rest.Config {
-	config := k.shard.config()
+	config := k.shard.address().config
 	config.Host = url
 	return config
 }

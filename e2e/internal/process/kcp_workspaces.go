@@ -116,9 +116,9 @@ func (k *kcp) makeWorkspaces(ctx context.Context) error {
 
 // workspaceOwner is not in system:masters: kcp records no owner for those, and then cannot initialise the workspace.
 func (k *kcp) workspaceOwner() (*rest.Config, error) {
-	pair, err := k.shard.etcd.keys.apiCA.Issue("workspace-owner", pki.Identity{User: "watchmatrix-owner", Groups: []string{"system:kcp:admin"}})
+	pair, err := k.shard.keys.apiCA.Issue("workspace-owner", pki.Identity{User: "watchmatrix-owner", Groups: []string{"system:kcp:admin"}})
 	config := k.at(k.clusterURL(rootCluster))
-	config.TLSClientConfig = k.shard.etcd.keys.apiCA.RESTClientTLS(pair)
+	config.TLSClientConfig = k.shard.keys.apiCA.RESTClientTLS(pair)
 	return config, err
 }
 

@@ -1,14 +1,21 @@
 package process
 
 import (
+	"crypto/rand"
 	"crypto/tls"
+	"fmt"
+	"net/http"
+	"os"
 	"path/filepath"
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/pki"
 )
 
-const frontProxyUser = "front-proxy-client"
+const (
+	adminUser, adminGroup = "watchmatrix-admin", "system:masters"
+	frontProxyUser        = "front-proxy-client"
+)
 
 // keys has three authorities, as kubeadm does, so that a user of the API is no user of etcd.
 type keys struct {
@@ -19,10 +26,12 @@ type keys struct {
 	frontProxy                        pki.Pair
 
 	etcdTLS *tls.Config
+	// token is the administrator's too, for the way through a proxy, which a client certificate does not cross.
+	token, tokenFile string
 }
 
 func newKeys(dir string) (*keys, error) {
-	k := &keys{}
+	k := &keys{token: rand.Text(), tokenFile: filepath.Join(dir, "tokens.csv")}
 	var err error
 	for name, authority := range map[string]**pki.Authority{"api": &k.apiCA, "etcd": &k.etcdCA, "front-proxy": &k.frontProxyCA} {
 		if *authority, err = pki.NewAuthority(filepath.Join(dir, name)); err != nil {
@@ -37,7 +46,7 @@ func newKeys(dir string) (*keys, error) {
 		identity  pki.Identity
 	}{
 		{&k.apiServer, k.apiCA, "server", pki.Identity{User: "kube-apiserver", Hosts: local}},
-		{&k.admin, k.apiCA, "admin", pki.Identity{User: "watchmatrix-admin", Groups: []string{"system:masters"}}},
+		{&k.admin, k.apiCA, "admin", pki.Identity{User: adminUser, Groups: []string{adminGroup}}},
 		{&k.serviceAccounts, k.apiCA, "service-accounts", pki.Identity{User: "service-accounts"}},
 		{&k.etcdServer, k.etcdCA, "server", pki.Identity{User: "etcd", Hosts: local}},
 		// grpc-proxy refuses a client certificate that has a common name.
@@ -48,6 +57,14 @@ func newKeys(dir string) (*keys, error) {
 			return nil, err
 		}
 	}
+	if err := os.WriteFile(k.tokenFile, fmt.Appendf(nil, "%s,%s,%[2]s,%s\n", k.token, adminUser, adminGroup), 0o600); err != nil {
+		return nil, fmt.Errorf("writing the administrator's token: %w", err)
+	}
 	k.etcdTLS, err = k.etcdCA.ClientTLS(k.etcdClient)
 	return k, err
+}
+
+// storeHTTP reaches the health checks and metrics of a store.
+func (k *keys) storeHTTP() *http.Client {
+	return &http.Client{Transport: &http.Transport{TLSClientConfig: k.etcdTLS.Clone(), DisableKeepAlives: true}}
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/snapshot"
 	"go.uber.org/zap"
 
@@ -22,14 +23,13 @@ func (r *rehearsal) snapshotFile() string { return filepath.Join(r.plane.dir, "s
 
 // Snapshot implements scenarios.Rehearsal.
 func (r *rehearsal) Snapshot(ctx context.Context) (int64, error) {
-	store := r.plane.etcd
+	store := r.etcd
 	source := store.oldest()
 	// A member answers /health only once it has applied all that was acknowledged.
-	if err := source.process.Await(ctx, child.Answers(store.http, source.client.URL()+"/health")); err != nil {
+	if err := source.process.Await(ctx, child.Answers(store.http, source.port.URL()+"/health")); err != nil {
 		return 0, err
 	}
-	config := store.ClientConfig()
-	config.Endpoints, config.Logger = []string{source.client.URL()}, zap.NewNop()
+	config := clientv3.Config{Endpoints: []string{source.port.URL()}, TLS: store.keys.etcdTLS.Clone(), Logger: zap.NewNop()}
 	if _, err := snapshot.SaveWithVersion(ctx, config.Logger, config, r.snapshotFile()); err != nil {
 		return 0, fmt.Errorf("saving a snapshot of %s: %w", source.name, err)
 	}
@@ -59,7 +59,7 @@ func (r *rehearsal) verifySnapshot(ctx context.Context) (int64, error) {
 
 // Restore implements scenarios.Rehearsal.
 func (r *rehearsal) Restore(ctx context.Context) error {
-	store := r.plane.etcd
+	store := r.etcd
 	if err := store.wipe(); err != nil {
 		return err
 	}

@@ -27,8 +27,8 @@ func TestSlowDamagedSnapshotFailsVerification(t *testing.T) {
 		spec: cluster.Spec{Cell: matrix.Cell{Etcd: version}, Binaries: store}, family: &child.Family{StateDir: dir, LogDir: dir}, keys: keys, dir: dir,
 	}}}
 	defer r.Stop()
-	r.plane.etcd, err = startEtcd(t.Context(), r.plane.site)
-	g.Expect(err).NotTo(gomega.HaveOccurred())
+	g.Expect(r.plane.grow(t.Context(), r.plane.site, etcdLink())).To(gomega.Succeed())
+	r.etcd = partOf[*etcd](r.plane.chain)
 	g.Expect(r.Snapshot(t.Context())).Error().NotTo(gomega.HaveOccurred())
 
 	data, err := os.ReadFile(r.snapshotFile())

@@ -12,6 +12,8 @@ type Cause struct {
 	Fix   string
 	// Violations get this cause when the evidence points to no more specific one.
 	Violations []report.Violation
+	// Part is the one at fault, if the cause alone settles that.
+	Part report.Role
 }
 
 // The causes that take more than the violation to establish.
@@ -38,6 +40,7 @@ func Causes() []Cause {
 	return []Cause{
 		{
 			ID:    etcdTooOld,
+			Part:  report.RoleStore,
 			Cause: "etcd is older than 3.5.13, so the API server will not ask it for progress, which streaming lists and reads of quiet types need",
 			Fix:   "upgrade every etcd member to 3.5.13 or later, then restart the API server",
 		}, {
@@ -46,6 +49,7 @@ func Causes() []Cause {
 			Fix:   "upgrade every etcd member to 3.5.13 or later, then restart the API server",
 		}, {
 			ID:    needsRestart,
+			Part:  report.RoleAPIServer,
 			Cause: "etcd answers progress requests, but the API server has them turned off: it decides that once, and saw an older etcd or was denied its version",
 			Fix:   "restart the API server; if etcd has authentication on, first let the server's user read etcd's status",
 		}, {
@@ -60,6 +64,7 @@ func Causes() []Cause {
 			Violations: codes{violation.BookmarksStalled, violation.NoProgressNotify},
 		}, {
 			ID:    etcdLosesDelete,
+			Part:  report.RoleStore,
 			Cause: "etcd before 3.5.16 forgets a delete that is at the compaction revision, and does not tell the watch",
 			Fix:   "upgrade every etcd member to 3.5.16 or later",
 		}, {
@@ -68,6 +73,7 @@ func Causes() []Cause {
 			Fix:   gateOff,
 		}, {
 			ID:    aggregatedNoMarker,
+			Part:  report.RoleAggregated,
 			Cause: "the aggregated API server accepts streaming lists but never marks the end of the initial events, so informers wait for ever",
 			Fix:   gateOff,
 		}, {
@@ -125,31 +131,37 @@ func Causes() []Cause {
 			Violations: codes{violation.RequestRefused, violation.InStreamError, violation.MalformedStream, violation.KeepsClosing, violation.RelistStorm},
 		}, {
 			ID:         "member-name-gone",
+			Part:       report.RoleStore,
 			Cause:      "an etcd member advertises a name that does not resolve from here, so a tool that follows the member list times out while etcd is healthy",
 			Fix:        "make the name resolve again, or restart the member with --advertise-client-urls at one that does; if it resolves only inside the cluster, run the check there",
 			Violations: codes{violation.MemberUnresolved},
 		}, {
 			ID:         "member-not-there",
+			Part:       report.RoleStore,
 			Cause:      "an etcd member does not answer, from here, at the address that it advertises: it is down, or the address is not its own",
 			Fix:        "start the member or correct its --advertise-client-urls before any other member is stopped; if it is reached only inside the cluster, run the check there",
 			Violations: codes{violation.MemberUnreachable},
 		}, {
 			ID:         "member-name-uncovered",
+			Part:       report.RoleStore,
 			Cause:      "an etcd member's certificate does not cover the name that it advertises, so a client that follows the member list refuses it",
 			Fix:        "have the member advertise a name that its certificate covers, or issue one that covers the name",
 			Violations: codes{violation.MemberCertificate},
 		}, {
 			ID:         "member-left-behind",
+			Part:       report.RoleStore,
 			Cause:      "etcd's members run different versions, and the API server goes by the oldest",
 			Fix:        "upgrade the members that are behind, then restart the API server",
 			Violations: codes{violation.MixedVersions},
 		}, {
 			ID:         "upgrade-unsafe",
+			Part:       report.RoleStore,
 			Cause:      "the upgrade changed etcd's data or its members; the evidence shows after which step, but not why",
 			Fix:        "do not make this upgrade on a live cluster; read the members' logs from that step, and etcd's upgrade notes for the two versions",
 			Violations: codes{violation.LostWrite, violation.MembersChanged},
 		}, {
 			ID:         "restore-without-bump",
+			Part:       report.RoleStore,
 			Cause:      "the restore put etcd's revision back, so the API server and its clients wait at versions that lie in the future, and keep what was undone",
 			Fix:        "restore with etcdutl snapshot restore --bump-revision=1000000000 --mark-compacted",
 			Violations: codes{violation.RevisionWentBack},

@@ -8,11 +8,14 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
 // Inquiry gathers facts beyond the failure itself. Each is asked for only when it can settle the cause.
 type Inquiry interface {
+	// Store is what answers at the API server's endpoints.
+	Store() store.Sort
 	// EtcdVersion is that of the oldest member, or nil with no access to etcd.
 	EtcdVersion() *semver.Version
 	// EtcdIgnoresProgressRequests tells whether requests sent the API server's way go unanswered.
@@ -46,6 +49,7 @@ func Diagnose(failure Failure, inquiry Inquiry) Cause {
 	if cause.ID == noProgressInterval {
 		cause.Fix = intervalFix(inquiry.EtcdVersion())
 	}
+	cause.Part = partAtFault(cause, failure, inquiry)
 	return cause
 }
 

@@ -7,11 +7,13 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
 type facts struct {
 	etcd              string
+	store             store.Sort
 	ignored, disabled bool
 }
 
@@ -19,6 +21,7 @@ func (f facts) EtcdVersion() *semver.Version {
 	version, _ := semver.NewVersion(f.etcd)
 	return version
 }
+func (f facts) Store() store.Sort                 { return f.store }
 func (f facts) EtcdIgnoresProgressRequests() bool { return f.ignored }
 func (f facts) ProgressDisabled() bool            { return f.disabled }
 
@@ -51,6 +54,34 @@ func TestCausesFollowTheEvidence(t *testing.T) {
 	} {
 		if got := Diagnose(c.Failure, c.facts).ID; got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestAPartIsNamedOnlyWhereTheEvidenceSettlesIt(t *testing.T) {
+	tooLarge, stalled, noBookmarks := failure(v.TooLarge, ""), failure(v.Stalled, ""), failure(v.BookmarksStalled, "")
+	inEtcd := Failure{Result: stalled.Result, InEtcd: true}
+	forwarded := failure(v.RequestRefused, "sendInitialEvents is forbidden")
+	for name, c := range map[string]struct {
+		Failure
+		facts
+		want report.Role
+	}{
+		"old etcd":                    {tooLarge, facts{etcd: "3.5.12"}, report.RoleStore},
+		"not restarted":               {tooLarge, facts{etcd: "3.5.21", disabled: true}, report.RoleAPIServer},
+		"no access to etcd":           {tooLarge, facts{disabled: true}, ""},
+		"a proxy that shows":          {tooLarge, facts{etcd: "3.5.21", ignored: true, store: store.Proxy}, report.RoleStoreProxy},
+		"a proxy that does not":       {tooLarge, facts{etcd: "3.5.21", ignored: true, store: store.Etcd}, ""},
+		"a stall anywhere on the way": {stalled, facts{store: store.Etcd}, ""},
+		"a stall in etcd":             {inEtcd, facts{store: store.Etcd}, report.RoleStore},
+		"a stall in etcd or a proxy":  {inEtcd, facts{store: store.Proxy}, ""},
+		"no interval":                 {noBookmarks, facts{store: store.Etcd}, report.RoleStore},
+		"no interval, or a proxy":     {noBookmarks, facts{store: store.Proxy}, ""},
+		"someone forwards":            {forwarded, facts{}, ""},
+		"an aggregated server does":   {Failure{Result: forwarded.Result, Aggregated: true}, facts{}, report.RoleAggregated},
+	} {
+		if got := Diagnose(c.Failure, c.facts).Part; got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }

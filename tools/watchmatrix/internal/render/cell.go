@@ -66,7 +66,7 @@ func (c *cellView) Label() string { return cellsLabel([]*cellView{c}) }
 func cellsLabel(cells []*cellView) string {
 	first := cells[0]
 	versions := strings.Join(distinct(cells, func(c *cellView) string { return version(c.server()) }), ", ")
-	pair := words(" × ", prefixed(first.product()+" ", versions), prefixed("etcd ", version(first.Etcd)))
+	pair := words(" × ", prefixed(first.product()+" ", versions), first.storeLabel())
 	if pair == "" {
 		return cmp.Or(first.Planned.Name, string(first.ID))
 	}
@@ -87,6 +87,22 @@ func (c *cellView) server() report.Component {
 		return c.KCP
 	}
 	return c.Kubernetes
+}
+
+func (c *cellView) store() (product string, server report.Component) {
+	if version(c.Kine)+c.Kine.Emulates != "" {
+		return "kine", c.Kine
+	}
+	return "etcd", c.Etcd
+}
+
+// storeLabel is empty for a live cluster whose store was not reached. kine does not tell its version to clients.
+func (c *cellView) storeLabel() string {
+	product, server := c.store()
+	if version(server)+server.Emulates == "" {
+		return ""
+	}
+	return words(" ", product, version(server))
 }
 
 // WatchList tells how the cell's streaming lists were answered, such as "refused, fell back".
@@ -207,7 +223,8 @@ func (c *cellView) Provenance() []fact {
 		}
 	}
 	addServer := func(name string, server report.Component) {
-		add(name, words(" ", server.Observed, bracketed(prefixed("requested: ", server.Requested))), server.Image, server.Digest)
+		add(name, words(" ", server.Observed, bracketed(prefixed("requested: ", server.Requested))),
+			prefixed("emulates etcd ", server.Emulates), server.Image, server.Digest)
 		add(name+" flags", server.Flags...)
 	}
 	add("Cell", string(c.ID))
@@ -217,6 +234,15 @@ func (c *cellView) Provenance() []fact {
 	addServer("Kubernetes", c.Kubernetes)
 	addServer("kcp", c.KCP)
 	addServer("etcd", c.Etcd)
+	addServer("kine", c.Kine)
+	var chain []string
+	for _, part := range c.Components {
+		chain = append(chain, words(" ", part.Name, part.Observed, bracketed(string(part.Role))))
+		if part.Role != report.RoleStore && part.Role != report.RoleAPIServer {
+			addServer(part.Name, part)
+		}
+	}
+	add("Parts", strings.Join(chain, " → "))
 	var gates []string
 	for _, gate := range slices.Sorted(maps.Keys(c.Gates)) {
 		gates = append(gates, fmt.Sprintf("%s=%t", gate, c.Gates[gate]))

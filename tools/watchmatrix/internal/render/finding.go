@@ -10,9 +10,11 @@ import (
 
 // finding is a cause, told once, with everything that it accounts for.
 type finding struct {
-	Outcome  report.Outcome
-	Cause    string
-	CauseID  report.CauseID
+	Outcome report.Outcome
+	Cause   string
+	CauseID report.CauseID
+	// Part is the one at fault, with its name in the cells.
+	Part     string
 	Remedies []string
 	KnownAs  []string
 	Links    []string
@@ -33,6 +35,7 @@ func newFindings(results []resultView) []finding {
 			Outcome:  group[0].Outcome,
 			Cause:    group[0].cause(),
 			CauseID:  group[0].CauseID,
+			Part:     partAtFault(group),
 			Remedies: remedies(group),
 			KnownAs:  distinct(group, resultView.knownAs),
 			Links:    distinct(group, resultView.link),
@@ -45,6 +48,17 @@ func newFindings(results []resultView) []finding {
 	}
 	slices.SortStableFunc(findings, func(a, b finding) int { return b.urgency() - a.urgency() })
 	return findings
+}
+
+func partAtFault(results []resultView) string {
+	role := results[0].Part
+	names := distinct(results, func(r resultView) string {
+		if i := slices.IndexFunc(r.Cell.Components, func(c report.Component) bool { return c.Role == role }); i >= 0 {
+			return r.Cell.Components[i].Name
+		}
+		return ""
+	})
+	return words(" ", string(role), bracketed(strings.Join(names, ", ")))
 }
 
 // remedies say which etcd each is for, if that is what sets them apart: its flags are spelled by version.
@@ -67,12 +81,13 @@ func remedies(results []resultView) []string {
 type findingKey struct {
 	outcome report.Outcome
 	cause   string
+	part    report.Role
 	// seen keeps apart what has no cause to share.
 	seen string
 }
 
 func findingKeyOf(r resultView) findingKey {
-	key := findingKey{outcome: r.Outcome, cause: r.cause()}
+	key := findingKey{outcome: r.Outcome, cause: r.cause(), part: r.Part}
 	switch {
 	case key.cause != "":
 	case r.Inapplicable:
@@ -154,12 +169,12 @@ func (s symptom) PerCell() []resultView {
 	return firsts
 }
 
-// Where names the symptom's cells, a line for each etcd.
+// Where names the symptom's cells, a line for each store.
 func (s symptom) Where() []string {
-	type column struct{ product, etcd, name, runs string }
+	type column struct{ product, store, name, runs string }
 	var lines []string
 	for _, group := range groupBy(s.PerCell(), func(r resultView) column {
-		return column{r.Cell.product(), version(r.Cell.Etcd), r.Cell.Planned.Name, r.Runs()}
+		return column{r.Cell.product(), r.Cell.storeLabel(), r.Cell.Planned.Name, r.Runs()}
 	}) {
 		lines = append(lines, words(": ", cellsLabel(cellsOf(group)), group[0].Runs()))
 	}

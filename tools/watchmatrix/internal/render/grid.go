@@ -1,13 +1,14 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 )
 
-// grid has a column for each etcd, and a row for each API server and cell name.
+// grid has a column for each store, and a row for each API server and cell name.
 type grid struct {
 	Columns []string
 	Rows    []gridRow
@@ -22,28 +23,35 @@ type gridRow struct {
 func (r gridRow) Label() string { return words(" ", r.Server, bracketed(r.Name)) }
 
 func newGrid(cells []*cellView) grid {
-	var etcds []string
-	for _, column := range groupBy(cells, func(c *cellView) string { return c.Etcd.Requested }) {
-		etcds = append(etcds, column[0].Etcd.Requested)
+	type columnKey struct{ product, version string }
+	columnOf := func(c *cellView) columnKey {
+		product, store := c.store()
+		return columnKey{product, store.Requested}
 	}
-	slices.SortStableFunc(etcds, compareVersions)
+	stores := distinct(cells, columnOf)
+	slices.SortStableFunc(stores, func(a, b columnKey) int {
+		return cmp.Or(strings.Compare(a.product, b.product), compareVersions(a.version, b.version))
+	})
 
 	var g grid
-	for _, etcd := range etcds {
-		column := filter(cells, func(c *cellView) bool { return c.Etcd.Requested == etcd })
-		g.Columns = append(g.Columns, "etcd "+heading(etcd, distinct(column, func(c *cellView) string { return c.Etcd.Observed })))
+	for _, store := range stores {
+		observed := distinct(filter(cells, func(c *cellView) bool { return columnOf(c) == store }), func(c *cellView) string {
+			_, server := c.store()
+			return server.Observed
+		})
+		g.Columns = append(g.Columns, store.product+" "+heading(store.version, observed))
 	}
 	type rowKey struct{ product, version, name string }
 	for _, row := range groupBy(cells, func(c *cellView) rowKey { return rowKey{c.product(), c.server().Requested, c.Planned.Name} }) {
 		observed := distinct(row, func(c *cellView) string { return c.server().Observed })
 		server := row[0].product() + " " + heading(row[0].server().Requested, observed)
-		shared := gridRow{server, row[0].Planned.Name, make([]*cellView, len(etcds))}
+		shared := gridRow{server, row[0].Planned.Name, make([]*cellView, len(stores))}
 		g.Rows = append(g.Rows, shared)
 		for _, cell := range row {
-			column, into := slices.Index(etcds, cell.Etcd.Requested), shared
+			column, into := slices.Index(stores, columnOf(cell)), shared
 			if shared.Cells[column] != nil {
 				// No cell may hide another: only its ID tells this one apart.
-				into = gridRow{server, string(cell.ID), make([]*cellView, len(etcds))}
+				into = gridRow{server, string(cell.ID), make([]*cellView, len(stores))}
 				g.Rows = append(g.Rows, into)
 			}
 			into.Cells[column] = cell

@@ -114,6 +114,7 @@ func (t *terminal) findingBody(f finding) {
 	if f.Outcome == report.Skip {
 		return
 	}
+	t.block("  part    ", f.Part)
 	t.block("  cause   ", f.Cause)
 	for _, remedy := range f.Remedies {
 		t.block("  fix     ", remedy)

@@ -1,0 +1,56 @@
+package process
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
+)
+
+// etcdProxy is "etcd grpc-proxy", of the first member's release.
+type etcdProxy struct {
+	server
+	store address
+}
+
+func etcdProxyLink() link {
+	return link{wanted: func(cell matrix.Cell) bool { return cell.EtcdProxy }, start: startEtcdProxy}
+}
+
+func startEtcdProxy(ctx context.Context, site *site, store address) (part, error) {
+	program, err := etcdProgram(ctx, site.spec, cluster.EtcdMembers(site.spec.Cell)[0].Version)
+	if err != nil {
+		return nil, err
+	}
+	p := &etcdProxy{server: server{site: site, name: "etcd-proxy", program: program}, store: store}
+	return p, child.WithPorts(ctx, 1, func(ports []child.Port) error {
+		p.port = ports[0]
+		if err := p.spawn(p.args()); err != nil {
+			return err
+		}
+		return p.process.Await(ctx, child.Answers(p.keys.storeHTTP(), p.port.URL()+"/health"))
+	})
+}
+
+func (p *etcdProxy) args() []string {
+	ca, own, client := p.keys.etcdCA.CertFile, p.keys.etcdServer, p.keys.etcdClient
+	return []string{
+		"grpc-proxy", "start", "--endpoints=" + strings.Join(urls(p.store.ports), ","), "--data-dir=" + filepath.Join(p.dir, p.name),
+		"--listen-addr=" + p.port.Address(), "--advertise-client-url=" + p.port.Address(),
+		"--cacert=" + ca, "--cert=" + client.CertFile, "--key=" + client.KeyFile,
+		"--trusted-ca-file=" + ca, "--cert-file=" + own.CertFile, "--key-file=" + own.KeyFile,
+	}
+}
+
+func (p *etcdProxy) address() address { return p.store.movedTo(p.port) }
+
+func (p *etcdProxy) component() report.Component {
+	return report.Component{Role: report.RoleStoreProxy, Name: "grpc-proxy", Observed: p.program.Version.String(), Digest: p.digest()}
+}
+
+func (p *etcdProxy) equip(target *scenarios.Target) { target.Etcd = &storeAccess{p.keys, p.address()} }

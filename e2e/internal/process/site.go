@@ -1,0 +1,65 @@
+package process
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+)
+
+// site is what the parts of one chain share.
+type site struct {
+	spec   cluster.Spec
+	family *child.Family
+	keys   *keys
+	// dir holds the servers' data, and prefix starts their names. Both set apart a chain that a scenario starts.
+	dir, prefix string
+}
+
+// kubeconfig is the path of a file that writeKubeconfig writes.
+func (s *site) kubeconfig(name string) string { return filepath.Join(s.dir, name) }
+
+func (s *site) writeKubeconfig(file string, config *rest.Config) error {
+	name := s.spec.Name
+	user := &clientcmdapi.AuthInfo{ClientCertificateData: config.CertData, ClientKeyData: config.KeyData, Token: config.BearerToken}
+	err := clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: user},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, s.kubeconfig(file))
+	if err != nil {
+		return fmt.Errorf("writing a kubeconfig: %w", err)
+	}
+	return nil
+}
+
+// server is what the parts that are one process have in common.
+type server struct {
+	*site
+	// name is that of the log.
+	name    string
+	program binaries.Binary
+	port    child.Port
+	process *child.Process
+}
+
+// spawn starts the program and does not wait for it.
+func (s *server) spawn(args []string, env ...string) (err error) {
+	s.process, err = s.family.Start(child.Command{Name: s.prefix + s.name, Path: s.program.Path, Args: args, Env: env})
+	return err
+}
+
+func (s *server) stop() {
+	if s.process != nil {
+		s.process.Kill()
+	}
+}
+
+func (s *server) digest() string { return "sha256:" + s.program.SHA256 }
