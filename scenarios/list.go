@@ -40,7 +40,7 @@ func freshList() Scenario {
 			s.noiseFor(objects).afterNoise(func(history.RV) {
 				list := view.ExpectListed(consistent, view.Ask(consistent, trial.Soon))
 				if took := list.Answered.Sub(list.Sent); took >= cacheWait {
-					s.Againf("a LIST took %s, but control requests were slow too", trial.Round(took))
+					s.Againf("a LIST took %s, but it was held up, or control requests were slow too", trial.Round(took))
 				}
 			})
 		},
@@ -88,6 +88,9 @@ func paging() Scenario {
 			for count := 2; whole.Err == nil && whole.Continue != ""; count++ {
 				objects.CreateIn(objects.Places[0], fmt.Sprint("late-", count))
 				page := view.Ask(wire.Query{Limit: pageSize, Continue: whole.Continue}, trial.Patience)
+				if page.Err != nil {
+					view.ExpectPart(query, whole)
+				}
 				if wire.Code(page.Err) == http.StatusGone {
 					s.Againf("the snapshot expired between two pages, as when etcd is compacted")
 				}

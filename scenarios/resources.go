@@ -2,21 +2,14 @@ package scenarios
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
-
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
-
-const discoveryTimeout = 10 * time.Second
 
 // Resource is a watchable type in the server's discovery, or an API group that did not answer it.
 type Resource struct {
@@ -28,20 +21,13 @@ type Resource struct {
 	unavailable error
 }
 
-// Resources lists every version of every type that can be listed and watched.
+// Resources lists every version of every type that can be listed and watched. It waits for a server that is starting.
 func (s *Session) Resources(ctx context.Context) ([]Resource, error) {
-	client, err := s.client.Discovery(discoveryTimeout)
+	found, err := s.client.Discover(ctx)
 	if err != nil {
-		return nil, err
-	}
-	groups, lists, err := client.ServerGroupsAndResources()
-	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
-	if partial {
-		err = nil
-	}
-	if err := errors.Join(wire.WithoutPage(err), context.Cause(ctx)); err != nil {
 		return nil, fmt.Errorf("discovering the server's resources: %w", err)
 	}
+	groups, lists, failed := found.Groups, found.Lists, found.Failed
 	served := map[string][]metav1.APIResource{}
 	for _, list := range lists {
 		served[list.GroupVersion] = list.APIResources
@@ -63,7 +49,7 @@ func (s *Session) Resources(ctx context.Context) ([]Resource, error) {
 	}
 	byName := func(a, b schema.GroupVersion) int { return strings.Compare(a.String(), b.String()) }
 	for _, version := range slices.SortedFunc(maps.Keys(failed), byName) {
-		r := Resource{Subject: Subject{Resource: version.WithResource("*")}, unavailable: wire.WithoutPage(failed[version])}
+		r := Resource{Subject: Subject{Resource: version.WithResource("*")}, unavailable: failed[version]}
 		r.Name = r.versionedName()
 		resources = append(resources, r)
 	}

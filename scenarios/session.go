@@ -30,8 +30,8 @@ func Open(ctx context.Context, target Target) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{target: target, client: client, clock: control.NewClock(client.Ping), fixtures: fixture.New(client)}
-	if err := s.clock.Ping(ctx); err != nil {
+	s := &Session{target: target, client: client, clock: client.Clock(), fixtures: fixture.New(client)}
+	if err := client.Reach(ctx); err != nil {
 		if wire.Code(err) == http.StatusUnauthorized {
 			return nil, fmt.Errorf("the API server refuses the credential, which may have expired: %w", err)
 		}
@@ -39,6 +39,10 @@ func Open(ctx context.Context, target Target) (*Session, error) {
 	}
 	return s, nil
 }
+
+// Ready waits for an API server that is away or starting, and returns an error if it still does not call itself ready.
+// Such a server can be tested, but may not show all that it serves.
+func (s *Session) Ready(ctx context.Context) error { return s.client.Ready(ctx) }
 
 // Creates says, a line each, what the scenarios that are not slow may create, beside objects of the subject.
 func (s *Session) Creates() []string {
@@ -77,4 +81,8 @@ func (s *Session) Run(ctx context.Context, scenario Scenario) report.Result {
 }
 
 // Close removes all that the session created. Give it a context that has not ended.
+// It keeps trying for two minutes while the server is away.
 func (s *Session) Close(ctx context.Context) error { return s.fixtures.Remove(ctx) }
+
+// Leftovers gives the arguments of each kubectl command that is needed to remove what Close has not.
+func (s *Session) Leftovers() [][]string { return s.fixtures.Left() }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/fixture"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
@@ -43,6 +44,8 @@ func newStage(t *trial.T, session *Session) *stage {
 func (s *stage) on(target Target) *stage {
 	session, err := Open(s.Context(), target)
 	s.Must(err, "opening the scenario's own control plane")
+	// The scenario restarts these servers itself, so their outages excuse nothing.
+	session.clock = control.NewClock(session.client.Ping)
 	return newStage(s.T, session)
 }
 

@@ -37,7 +37,9 @@ func (s *Session) Sweep(ctx context.Context, resources []Resource, namespace str
 		sweeping.Go(func() error {
 			version := resource.Resource.GroupVersion()
 			result := trial.Run(ctx, s.clock, func(t *trial.T) {
-				t.Must(resource.unavailable, "the API group is unavailable")
+				if resource.unavailable != nil {
+					t.Errorf("the API group is unavailable: %v", resource.unavailable)
+				}
 				t.OnFailure(func(ctx context.Context, result *report.Result) {
 					failure := diagnosis.Failure{Result: *result, Aggregated: isAggregated(ctx, client, version)}
 					explain(result, diagnosis.Diagnose(failure, inquiry))

@@ -53,6 +53,7 @@ func rollingUpgrade() Scenario {
 			// A server that has restarted knows only what etcd holds.
 			r.expectWritesSurvived()
 			r.expectSameMembers()
+			r.expectClientsCurrent()
 		},
 	}
 }

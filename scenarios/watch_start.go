@@ -1,12 +1,10 @@
 package scenarios
 
 import (
-	"errors"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
@@ -77,11 +75,7 @@ func prompt() Scenario {
 			watch.ExpectExact()
 
 			const timeout = time.Second
-			timed := view.WatchFrom(list, wire.Query{Timeout: timeout}, wire.Once)
-			if !timed.Await(timeout+trial.Soon, func(r wire.Recording) bool { return errors.Is(r.Err, wire.ErrClosed) }) {
-				timed.ExpectNoError()
-				s.Failf(timed.Seen(), violation.TimeoutIgnored, "the watch is still open %s after its timeout", trial.Soon)
-			}
+			view.WatchFrom(list, wire.Query{Timeout: timeout}, wire.Once).ExpectTimeout(timeout, trial.Soon)
 		},
 	}
 }

@@ -41,17 +41,23 @@ func Probe(t *trial.T, collection wire.Collection, namespace string) {
 	stream := p.tap(wire.Query{Stream: true})
 	plain := p.tap(wire.Query{RV: wire.AnyRV})
 	fromList := p.tap(wire.Query{RV: p.listed.String(), Bookmarks: true, Timeout: glance})
+	t.Finally(func() { p.expectNoReplay(fromList) })
+	for _, tap := range []*trial.Tap{stream, plain, fromList} {
+		t.Finally(func() { p.expectSound(tap) })
+	}
 
 	plain.Await(trial.Soon, func(r wire.Recording) bool { return r.Status == http.StatusOK })
 	if r := plain.Recording(); r.Status == http.StatusBadRequest && r.Err != nil && strings.Contains(r.Err.Error(), "field") {
 		t.Skipf("it cannot be narrowed to one object: %v", r.Err)
 	}
+	t.Finally(plain.ExpectNoError)
+	t.Finally(fromList.ExpectNoError)
 	p.expectStream(stream)
 	p.expectPlainWatch(plain)
 	p.expectExpiry()
-	p.expectNoReplay(fromList)
+	fromList.ExpectTimeout(glance, trial.Patience)
 	for _, tap := range []*trial.Tap{stream, plain, fromList} {
-		p.expectSound(tap)
+		p.expectNoStreamError(tap)
 	}
 }
 
@@ -66,7 +72,7 @@ func (p *probe) pickObject(namespace string) {
 		p.Must(answer.Err, "the API is unavailable")
 	}
 	if wire.Code(answer.Err) == http.StatusNotFound && p.wasRemoved() {
-		p.Skipf("it is no longer served")
+		p.Inapplicablef("it is no longer served")
 	}
 	p.Answered(answer.Seen, answer.Err, answer.Answered)
 	p.listed, p.object.Name = answer.RV, "watchmatrix-absent"
@@ -148,20 +154,18 @@ func (p *probe) expectExpiry() {
 }
 
 func (p *probe) expectNoReplay(fromList *trial.Tap) {
-	ended := fromList.Await(glance+trial.Patience, func(r wire.Recording) bool { return errors.Is(r.Err, wire.ErrClosed) })
 	seen := fromList.Seen()
 	p.Check(seen, history.Resumable(history.Record{Start: &history.Snapshot{RV: p.listed}, Events: seen.Events}))
-	if r := fromList.Recording(); !ended || r.Ended.Sub(r.Held) < glance/2 {
-		fromList.ExpectNoError()
-		p.Failf(seen, violation.TimeoutIgnored, "the watch is still open %s after its timeout", trial.Patience)
-	}
 }
 
-// expectSound judges all that has come by the end of the glance.
-func (p *probe) expectSound(tap *trial.Tap) {
+func (p *probe) expectNoStreamError(tap *trial.Tap) {
 	if r := tap.Recording(); r.Status == http.StatusOK && !errors.Is(r.Err, wire.ErrClosed) {
 		tap.ExpectNoError()
 	}
+}
+
+// expectSound judges all that has come by the end of the probe.
+func (p *probe) expectSound(tap *trial.Tap) {
 	seen := tap.Seen()
 	// With no ledger, an event's version stands in for its stamp.
 	record := history.Record{Filter: history.Filter{Namespace: p.collection.Namespace, Name: p.object.Name}, Events: slices.Clone(seen.Events)}
@@ -171,4 +175,5 @@ func (p *probe) expectSound(tap *trial.Tap) {
 	for _, check := range []func(history.Record) *history.Finding{history.Filtered, history.Unique, history.BookmarksBehind} {
 		p.Check(seen, check(record))
 	}
+	p.expectNoStreamError(tap)
 }

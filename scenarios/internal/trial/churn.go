@@ -52,7 +52,7 @@ func (o *Objects) Churn(load Load) *Churn {
 	c.stop = stop
 	c.writers, c.running = errgroup.WithContext(ctx)
 	for range cmp.Or(load.Writers, defaultWriters) {
-		c.writers.Go(c.write)
+		c.writers.Go(func() error { return control.Safely(c.write) })
 	}
 	o.t.Cleanup(func(context.Context) error {
 		_ = c.writers.Wait() // Stop reports it; a scenario that did not get there has ended for another reason

@@ -12,6 +12,7 @@ import (
 	"github.com/onsi/gomega"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
@@ -21,12 +22,15 @@ import (
 type endingKind int
 
 const (
-	passed    endingKind = iota
-	skipped              // the target lacks something
-	unfit                // the scenario's conditions did not hold
-	suspected            // a failure only if it keeps happening
-	broken               // the scenario itself could not go on
-	failed
+	passed      endingKind = iota
+	skipped                // the target lacks something
+	interrupted            // the server was away meanwhile
+	unfit                  // the scenario's conditions did not hold
+	disturbed              // what a network does now and then: a failure only if no set-up gets past it
+	suspected              // a failure only if it keeps happening
+	broken                 // the scenario itself could not go on
+	failed                 // a failure, unless an outage or a starved machine explains it
+	proven                 // a failure that nothing explains
 )
 
 // ending is what a scenario panics with.
@@ -35,6 +39,8 @@ type ending struct {
 	kind endingKind
 	// since is when the failed request was sent.
 	since time.Time
+	// byLoad is set if a starved machine could be the cause.
+	byLoad bool
 }
 
 func errored(format string, args ...any) ending {
@@ -42,17 +48,29 @@ func errored(format string, args ...any) ending {
 }
 
 func catch(run func()) (end ending) {
-	defer func() {
-		switch thrown := recover().(type) {
-		case nil:
-		case ending:
-			end = thrown
-		default:
-			panic(thrown)
-		}
-	}()
-	run()
-	return ending{Result: report.Result{Outcome: report.Pass}}
+	end.Outcome = report.Pass
+	err := control.Safely(func() error {
+		defer func() {
+			switch thrown := recover().(type) {
+			case nil:
+			case ending:
+				end = thrown
+			default:
+				panic(thrown)
+			}
+		}()
+		run()
+		return nil
+	})
+	if err != nil {
+		return errored("%v", err)
+	}
+	return end
+}
+
+// worst is the first of the highest endings.
+func worst(endings ...ending) ending {
+	return slices.MaxFunc(endings, func(a, b ending) int { return int(a.kind - b.kind) })
 }
 
 // Together runs probes side by side, so that they share their waits. Of equal endings, the first probe's counts.
@@ -63,8 +81,14 @@ func (t *T) Together(probes ...func()) {
 		running.Go(func() { endings[i] = catch(probe) })
 	}
 	running.Wait()
-	if worst := slices.MaxFunc(endings, func(a, b ending) int { return int(a.kind - b.kind) }); worst.kind != passed {
-		panic(worst)
+	// What one probe found stands even if another's failure is explained away.
+	for _, end := range endings {
+		if end.kind >= failed {
+			t.Finally(func() { panic(end) })
+		}
+	}
+	if end := worst(endings...); end.kind != passed {
+		panic(end)
 	}
 }
 
@@ -87,6 +111,10 @@ func (t *T) Must(err error, doing string) {
 	case err == nil:
 	case wire.Code(err) == http.StatusForbidden, errors.Is(err, wire.ErrOpaqueRV):
 		t.Skipf("%s: %v", doing, err)
+	case errors.Is(err, errAnswerLost):
+		panic(ending{kind: disturbed, Result: report.Result{Message: fmt.Sprintf("%s: %v", doing, err)}})
+	case wire.Disturbed(err):
+		t.Againf("%s: %v", doing, err)
 	default:
 		t.Errorf("%s: %v", doing, err)
 	}
@@ -99,8 +127,12 @@ func (t *T) Failf(seen Exchange, code report.Violation, format string, args ...a
 
 // Suspectf ends a set-up with what a healthy server shows now and then. It is a failure if it keeps happening.
 func (t *T) Suspectf(seen Exchange, code report.Violation, format string, args ...any) {
-	end := t.failure(seen, history.Finding{Violation: code, Message: fmt.Sprintf(format, args...)})
-	end.kind = suspected
+	t.endAs(suspected, seen, code, fmt.Sprintf(format, args...))
+}
+
+func (t *T) endAs(kind endingKind, seen Exchange, code report.Violation, message string) {
+	end := t.failure(seen, history.Finding{Violation: code, Message: message})
+	end.kind = kind
 	panic(end)
 }
 
@@ -121,9 +153,13 @@ func (t *T) Demand(seen Exchange, code report.Violation) gomega.Gomega {
 
 func (t *T) failure(seen Exchange, finding history.Finding) ending {
 	t.locked(func() { seen.Notes = slices.Concat(seen.Notes, t.moments) })
-	return ending{kind: failed, since: seen.Sent, Result: report.Result{
+	end := ending{kind: proven, since: seen.Sent, byLoad: violation.LoadCanCause(finding.Violation), Result: report.Result{
 		Outcome: report.Fail, Violation: finding.Violation, Message: finding.Message, Evidence: seen.evidence(finding.At),
 	}}
+	if end.byLoad {
+		end.kind = failed
+	}
+	return end
 }
 
 // Answered ends the scenario if a LIST or watch under test ended in an error.
@@ -142,20 +178,35 @@ func (t *T) Answered(seen Exchange, err error, at time.Time) {
 	case errors.Is(err, wire.ErrOpaqueRV) && hadNumbers:
 		t.Failf(seen, violation.MalformedStream, "a resource version is not a number, though the server's others are")
 	case code == http.StatusForbidden, code == http.StatusUnauthorized, code == http.StatusTooManyRequests,
-		errors.Is(err, wire.ErrOpaqueRV):
+		errors.Is(err, wire.ErrOpaqueRV), errors.Is(err, wire.ErrGone), errors.Is(err, control.ErrPanic):
 		t.Must(err, seen.Request)
 	case code == http.StatusGone:
 		// A cache that has only just been filled begins after even a fresh version.
 		t.Suspectf(seen, violation.RequestRefused, "%s", message)
 	case fromServer && status.TooLarge():
 		t.Failf(seen, violation.TooLarge, "%s", message)
-	case fromServer && status.InStream:
-		t.Failf(seen, violation.InStreamError, "%s", message)
 	case fromServer:
-		t.Failf(seen, violation.RequestRefused, "%s", message)
+		refusal := violation.RequestRefused
+		if status.InStream {
+			refusal = violation.InStreamError
+		}
+		t.endAs(refusalKind(status), seen, refusal, message)
 	case errors.Is(err, wire.ErrMalformed):
 		t.Failf(seen, violation.MalformedStream, "%s", message)
+	case wire.Disturbed(err) && seen.Status == http.StatusOK:
+		t.endAs(disturbed, seen, violation.KeepsClosing, message)
 	}
-	// Healthy servers close watches and networks drop connections, but not time after time.
+	// Healthy servers close watches, but not time after time.
 	t.Suspectf(seen, violation.KeepsClosing, "%s", message)
+}
+
+// refusalKind weighs a refusal. Neither load nor a restart makes a server call a sound request bad.
+func refusalKind(status *wire.Status) endingKind {
+	switch {
+	case wire.Disturbed(status):
+		return suspected
+	case status.Code >= http.StatusInternalServerError, status.Code == http.StatusRequestTimeout, status.Code == http.StatusNotFound:
+		return failed
+	}
+	return proven
 }

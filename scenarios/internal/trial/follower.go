@@ -2,7 +2,6 @@ package trial
 
 import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
@@ -25,9 +24,7 @@ func (f *Follower) Mend() {
 		f.ExpectNoError()
 		return
 	}
-	if finding := f.Settle(0); finding != nil && finding.Violation != violation.Stalled {
-		f.t.Check(f.Seen(), finding)
-	}
+	f.expectNoWrongEvent()
 	f.Watch = f.view.Follow(f.view.List(wire.Query{})).Watch
 	f.Relists++
 }

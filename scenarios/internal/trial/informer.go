@@ -1,9 +1,8 @@
 package trial
 
 import (
+	"cmp"
 	"time"
-
-	"github.com/onsi/gomega"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
@@ -28,7 +27,7 @@ func (v View) Inform(streaming wire.Streaming) *Informer {
 	i := &Informer{informer, v}
 	if !i.await(InformerPatience, i.Synced) {
 		log := i.Log()
-		t.Failf(i.Seen(), violation.InformerHang, "the informer has not synced after %s, with %d streaming lists and %d LISTs",
+		i.failf(violation.InformerHang, "the informer has not synced after %s, with %d streaming lists and %d LISTs",
 			InformerPatience, log.Streams, log.Lists)
 	}
 	return i
@@ -38,9 +37,19 @@ func (v View) Inform(streaming wire.Streaming) *Informer {
 func (i *Informer) await(limit time.Duration, done func() bool) bool {
 	t := i.view.objects.t
 	return t.Wait(limit, func() bool {
-		t.Must(i.Log().Forbidden, "running an informer")
+		log := i.Log()
+		t.Must(cmp.Or(log.Panic, log.Forbidden), "running an informer")
 		return done()
 	})
+}
+
+// failf allows for disturbances, after which an informer rightly pauses and lists again.
+func (i *Informer) failf(code report.Violation, format string, args ...any) {
+	t := i.view.objects.t
+	if i.Log().Disturbed {
+		t.Suspectf(i.Seen(), code, format, args...)
+	}
+	t.Failf(i.Seen(), code, format, args...)
 }
 
 // Seen is the informer's requests so far, as evidence.
@@ -64,15 +73,14 @@ func (i *Informer) IsCurrent() bool {
 
 // ExpectCurrent demands that the informer comes to hold what the writes left. No write may be under way.
 func (i *Informer) ExpectCurrent(limit time.Duration) {
-	objects := i.view.objects
-	writes := objects.Writes()
+	writes := i.view.objects.Writes()
 	var finding *history.Finding
 	i.await(limit, func() bool {
 		finding = history.Current(writes, i.view.filter, i.Objects())
 		return finding == nil
 	})
 	if finding != nil {
-		objects.t.Failf(i.Seen(), finding.Violation, "%s after the last write, the informer is stale: %s", limit, finding.Message)
+		i.failf(finding.Violation, "%s after the last write, the informer is stale: %s", limit, finding.Message)
 	}
 }
 
@@ -84,7 +92,7 @@ func (i *Informer) Relists() int {
 
 // ExpectFewRelists demands that the informer did not keep asking for the whole state.
 func (i *Informer) ExpectFewRelists(most int) {
-	relists := i.Relists()
-	i.view.objects.t.Demand(i.Seen(), violation.RelistStorm).Expect(relists).To(gomega.BeNumerically("<=", most),
-		"the informer asked for the whole state %d more times, where %d would do", relists, most)
+	if relists := i.Relists(); relists > most {
+		i.failf(violation.RelistStorm, "the informer asked for the whole state %d more times, where %d would do", relists, most)
+	}
 }

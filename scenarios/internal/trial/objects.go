@@ -3,6 +3,7 @@ package trial
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -39,11 +40,12 @@ type Objects struct {
 	Type
 	Places []Place
 
-	t      *T
-	reader wire.Collection
-	run    string
-	ledger history.Ledger
-	names  atomic.Int64
+	t       *T
+	reader  wire.Collection
+	run     string
+	ledger  history.Ledger
+	names   atomic.Int64
+	rewinds int
 }
 
 // Objects begins a set of objects that are read through the client and labelled with the run.
@@ -66,7 +68,11 @@ type Object struct {
 func (o *Objects) Writes() []history.Write { return o.ledger.Writes() }
 
 // Rewind forgets all but the first writes, which a restore has left. No write may be under way.
-func (o *Objects) Rewind(kept int) { o.ledger.Rewind(kept) }
+// The watches that are open can no longer be judged by the ledger.
+func (o *Objects) Rewind(kept int) {
+	o.ledger.Rewind(kept)
+	o.rewinds++
+}
 
 // Create makes a selected object with a new name in the first place.
 func (o *Objects) Create() *Object { return o.CreateIn(o.Places[0], o.newName()) }
@@ -118,8 +124,10 @@ func (o *Objects) mustWrite(err error) {
 	o.t.Must(err, "writing "+o.Resource.GroupResource().String())
 }
 
+var errAnswerLost = errors.New("the answer to a write was lost, and a controller may have changed the object since")
+
 // write must not be called again after an error, as the write may have been applied.
-func (o *Object) write(ctx context.Context, change history.EventType, selected bool) (err error) {
+func (o *Object) write(ctx context.Context, change history.EventType, selected bool) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -128,30 +136,29 @@ func (o *Object) write(ctx context.Context, change history.EventType, selected b
 	collection := o.set.reader
 	collection.Client, collection.Namespace = o.place.Client, o.place.Namespace
 	stamp := o.set.ledger.Begin(change, o.Key, selected)
-	var stored history.Object
-	switch change {
-	case history.Added:
-		stored, err = collection.Create(ctx, o.body(stamp, selected, o.set.Sample))
-	case history.Modified:
-		stored, err = collection.Patch(ctx, o.Name, o.body(stamp, selected, nil))
-	default:
-		err = o.remove(ctx, collection)
-	}
-	if err == nil && change != history.Deleted && stored.Stamp != stamp {
+	write := wire.Write{Type: change, Name: o.Name, Stamp: stamp, Body: o.body(change, stamp, selected)}
+	stored, err := collection.Write(ctx, write)
+	switch {
+	case err != nil:
+	case change == history.Deleted:
+		err = o.awaitGone(ctx, collection)
+	case stored.Stamp != stamp:
 		err = fmt.Errorf("the server did not keep the annotation %s, by which writes are told apart", wire.StampAnnotation)
+	case stored.LookedUp && o.set.Shared:
+		err = errAnswerLost
 	}
 	if err != nil {
 		return err
 	}
-	o.set.ledger.Ack(stamp, stored)
+	o.set.ledger.Ack(stamp, stored.Object)
 	o.RV, o.Stamp, o.Selected = stored.RV, stamp, selected
 	return nil
 }
 
-// remove waits out the finalizers that a controller may have added.
-func (o *Object) remove(ctx context.Context, collection wire.Collection) error {
-	if err := collection.Delete(ctx, o.Name); err != nil || !o.set.Shared {
-		return err
+// awaitGone waits out the finalizers that a controller may have added.
+func (o *Object) awaitGone(ctx context.Context, collection wire.Collection) error {
+	if !o.set.Shared {
+		return nil
 	}
 	err := wait.PollUntilContextTimeout(ctx, Soon/20, 6*Patience, true, func(ctx context.Context) (bool, error) {
 		return collection.Gone(ctx, o.Name)
@@ -162,10 +169,10 @@ func (o *Object) remove(ctx context.Context, collection wire.Collection) error {
 	return nil
 }
 
-func (o *Object) body(stamp history.Stamp, selected bool, sample *unstructured.Unstructured) *unstructured.Unstructured {
+func (o *Object) body(change history.EventType, stamp history.Stamp, selected bool) *unstructured.Unstructured {
 	body := &unstructured.Unstructured{Object: map[string]any{}}
-	if sample != nil {
-		body = sample.DeepCopy()
+	if o.set.Sample != nil && change == history.Added {
+		body = o.set.Sample.DeepCopy()
 		delete(body.Object, "metadata")
 	} else if o.set.Sample == nil {
 		// Eight digits are valid base64, as a Secret demands.
@@ -173,6 +180,10 @@ func (o *Object) body(stamp history.Stamp, selected bool, sample *unstructured.U
 	}
 	body.SetGroupVersionKind(o.set.Resource.GroupVersion().WithKind(o.set.Kind))
 	body.SetName(o.Name)
+	if change == history.Modified && !o.set.Shared {
+		// A copy that a gateway delivers late must not undo a later write.
+		body.SetResourceVersion(o.RV.String())
+	}
 	annotations := map[string]string{wire.StampAnnotation: fmt.Sprint(stamp)}
 	if o.padding > 0 {
 		annotations["watchmatrix.io/padding"] = strings.Repeat("x", o.padding)

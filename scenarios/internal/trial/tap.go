@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -30,21 +31,15 @@ func (w *Tap) Seen() Exchange {
 }
 
 // Await waits until done holds or the watch ends, and tells whether done holds. The limit starts anew while the
-// request is held up by our own pace or by a cache that is warming up.
+// request is held up by our own pace, by throttling or by a disturbance.
 func (w *Tap) Await(limit time.Duration, done func(wire.Recording) bool) bool {
-	for {
-		start := time.Now()
-		var last wire.Recording
-		held := false
-		over := w.t.Wait(limit, func() bool {
-			last = w.Recording()
-			held = done(last)
-			return held || last.Err != nil
-		})
-		if over || time.Since(last.Held) >= limit || last.Held.Before(start) {
-			return held
-		}
-	}
+	holds := false
+	w.t.waitUnheld(limit, func() time.Time { return w.Recording().Held }, func() bool {
+		r := w.Recording()
+		holds = done(r)
+		return holds || r.Err != nil
+	})
+	return holds
 }
 
 // ExpectNoError ends the scenario if the watch has ended.
@@ -71,15 +66,29 @@ func (w *Tap) ExpectHeaders() {
 	w.ExpectPromptly("the response headers", func(r wire.Recording) bool { return r.Status == http.StatusOK })
 }
 
-// ExpectMarker waits for the end of a streaming list's initial events. It returns false if the server refused
-// the request in the way that makes clients fall back to LIST.
+// ExpectTimeout demands that a watch that does not reconnect lasts for its timeout, and ends soon after.
+func (w *Tap) ExpectTimeout(timeout, slack time.Duration) {
+	closed := w.Await(timeout+slack, func(r wire.Recording) bool { return errors.Is(r.Err, wire.ErrClosed) })
+	if r := w.Recording(); !closed || r.Ended.Sub(r.Held) < timeout/2 {
+		w.ExpectNoError()
+		w.t.Failf(w.Seen(), violation.TimeoutIgnored, "the watch is still open %s after its timeout", slack)
+	}
+}
+
+// Refused tells whether the server refused a streaming list in the way that makes clients fall back to LIST.
+func (w *Tap) Refused() bool {
+	status := w.Recording().Status
+	return status == http.StatusUnprocessableEntity || status == http.StatusBadRequest
+}
+
+// ExpectMarker waits for the end of a streaming list's initial events. It returns false if the request was Refused.
 func (w *Tap) ExpectMarker() bool {
 	if w.Await(Patience, has(func(e history.Event) bool { return e.EndMarker })) {
 		w.t.RecordWatchList(report.Streamed)
 		return true
 	}
 	r := w.Recording()
-	if r.Status == http.StatusUnprocessableEntity || r.Status == http.StatusBadRequest {
+	if w.Refused() {
 		w.t.RecordWatchList(report.Refused)
 		return false
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
@@ -20,7 +19,9 @@ const (
 	// setUps bounds how often a scenario whose conditions did not hold is begun.
 	setUps = 4
 	// persistent is in how many set-ups a server must show what a healthy one shows now and then.
-	persistent   = 3
+	persistent = 3
+	// disturbances bounds the further set-ups that outages and broken connections may cost.
+	disturbances = 8
 	cleanupLimit = time.Minute
 )
 
@@ -36,67 +37,100 @@ type T struct {
 	moments   []wire.Note
 	watchList report.WatchList
 	cleanups  []func(context.Context) error
+	judges    []func()
 }
 
 // Run gives the verdict on a scenario. A failure is final. Only a set-up that could not tell is repeated.
 func Run(ctx context.Context, clock *control.Clock, scenario func(*T)) report.Result {
 	start := time.Now()
+	ctx, trace := wire.WithTrace(ctx)
 	var reasons []string
-	suspicions := 0
+	seen := tally{}
 	for {
-		end := setUp(ctx, clock, scenario, suspicions == persistent-1)
-		if end.kind == suspected {
-			suspicions++
-		}
-		if end.kind == suspected || end.kind == unfit {
-			if reasons = append(reasons, "set up again: "+end.Message); len(reasons) < setUps {
+		end := setUp(ctx, clock, scenario, seen)
+		if seen[end.kind]++; end.kind > skipped && end.kind < broken {
+			if !seen.exhausted() {
+				reasons = append(reasons, end.Message)
 				continue
 			}
 			end.Result = report.Result{
-				Outcome: report.Error, Evidence: end.Evidence,
-				Message: fmt.Sprintf("no verdict in %d set-ups; in the last, %s", setUps, end.Message),
+				Outcome: report.Error, Evidence: end.Evidence, Notes: end.Notes,
+				Message: fmt.Sprintf("no verdict in %d set-ups; in the last, %s", len(reasons)+1, end.Message),
 			}
-			reasons = nil
 		}
-		end.Notes = append(end.Notes, reasons...)
+		for _, reason := range reasons {
+			end.Notes = append(end.Notes, "set up again: "+reason)
+		}
+		if account := trace.Account(); account.Resent > 0 {
+			end.Notes = append(end.Notes, fmt.Sprintf("requests sent again: %d, the last after %v", account.Resent, account.Why))
+		}
 		end.Expected = end.Outcome == report.Pass || end.Outcome == report.Skip
 		end.DurationMS = time.Since(start).Milliseconds()
 		return end.Result
 	}
 }
 
-func setUp(ctx context.Context, clock *control.Clock, scenario func(*T), lastDoubt bool) ending {
+// tally counts the set-ups by how they ended.
+type tally map[endingKind]int
+
+func (n tally) exhausted() bool {
+	return n[unfit]+n[suspected] >= setUps || n[interrupted]+n[disturbed] >= disturbances
+}
+
+// lasting makes a failure of a doubt that has come too often.
+func (n tally) lasting(end ending) ending {
+	if tries := n[end.kind] + 1; end.Outcome == report.Fail && (end.kind == suspected && tries == persistent || end.kind == disturbed && tries == disturbances) {
+		end.kind = failed
+		end.Message += fmt.Sprintf(", in each of %d tries", tries)
+	}
+	return end
+}
+
+func setUp(ctx context.Context, clock *control.Clock, scenario func(*T), before tally) ending {
 	scenarioCtx, stop := context.WithCancel(ctx)
 	defer stop()
 	t := &T{ctx: scenarioCtx, clock: clock}
-	end := catch(func() { scenario(t) })
-	if end.kind == suspected && lastDoubt {
-		end.kind = failed
-		end.Message += fmt.Sprintf(", in each of %d tries", persistent)
+	start := time.Now()
+	end := t.confirm(before.lasting(catch(func() { scenario(t) })), start)
+	for _, judge := range t.judges {
+		if end.kind >= failed {
+			break
+		}
+		// A judge may also find that a watch was closed or has expired, which is the scenario's to weigh.
+		if found := catch(judge); found.kind >= failed {
+			end = worst(end, t.confirm(found, start))
+		}
 	}
-	if end.kind == failed {
-		end = t.confirm(end)
-	}
-	if end.kind == failed && t.diagnose != nil {
-		t.diagnose(ctx, &end.Result)
+	if end.kind >= failed && t.diagnose != nil {
+		if err := control.Safely(func() error { t.diagnose(ctx, &end.Result); return nil }); err != nil {
+			t.Notef("no cause was found: %v", err)
+		}
 	}
 	stop()
 	if err := t.cleanUp(ctx); err != nil && end.kind == passed {
 		end = errored("cleaning up: %v", err)
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil && end.kind != proven {
 		end = errored("stopped: %v", context.Cause(ctx))
 	}
 	end.Notes, end.WatchList = t.notes, t.watchList
 	return end
 }
 
-// confirm keeps a dead server or a starved machine from reading as a broken promise.
-func (t *T) confirm(end ending) ending {
-	if err := t.clock.Ping(t.ctx); err != nil {
-		return errored("%s; but the server does not answer other requests either: %v", end.Message, err)
+// confirm keeps an outage or a starved machine from reading as a broken promise, a missing right or an error.
+// It returns once the server is back.
+func (t *T) confirm(end ending, start time.Time) ending {
+	if end.kind == passed || end.kind == proven || end.kind == skipped && !t.clock.DownSince(start) {
+		return end
 	}
-	if violation.LoadCanCause(end.Violation) && t.clock.StarvedSince(end.since) {
+	switch gone := t.clock.AwaitServer(t.ctx); {
+	case gone != nil && end.kind == broken:
+	case gone != nil:
+		return errored("%s; but the server does not answer other requests either: %v", end.Message, gone)
+	case t.clock.DownSince(start):
+		end.kind = interrupted
+		end.Message += "; but the server was away or not ready meanwhile"
+	case end.kind == failed && end.byLoad && t.clock.StarvedSince(end.since):
 		end.kind = unfit
 		end.Message += "; but control requests lagged too, so the machine may be starved"
 	}
@@ -107,7 +141,7 @@ func (t *T) cleanUp(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupLimit)
 	defer cancel()
 	for _, cleanup := range slices.Backward(t.cleanups) {
-		err = errors.Join(err, cleanup(ctx))
+		err = errors.Join(err, control.Safely(func() error { return cleanup(ctx) }))
 	}
 	return err
 }
@@ -119,6 +153,10 @@ func (t *T) Context() context.Context { return t.ctx }
 func (t *T) Cleanup(cleanup func(context.Context) error) {
 	t.locked(func() { t.cleanups = append(t.cleanups, cleanup) })
 }
+
+// Finally judges a record when the set-up ends with no failure, however that is: a skip, an error or another set-up
+// must not bury what was already seen. Only a failure of judge counts, and it must not wait.
+func (t *T) Finally(judge func()) { t.locked(func() { t.judges = append(t.judges, judge) }) }
 
 // UseClock sends the control requests to another server.
 func (t *T) UseClock(clock *control.Clock) { t.locked(func() { t.clock = clock }) }

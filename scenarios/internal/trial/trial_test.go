@@ -29,6 +29,15 @@ func stalls(t *T, _ int) {
 
 func losesAnEvent(t *T, _ int) { t.Failf(Exchange{}, violation.LostEvent, "lost") }
 
+// refused waits first, so that the load shows.
+func refused(code int) func(*T, int) {
+	return func(t *T, _ int) {
+		seen := Exchange{Sent: time.Now()}
+		t.Wait(Soon, func() bool { return false })
+		t.Answered(seen, &wire.Status{Code: code}, time.Now())
+	}
+}
+
 // until does something in the first set-ups only.
 func until(setUps int, do func(*T)) func(*T, int) {
 	return func(t *T, setUp int) {
@@ -53,12 +62,21 @@ func TestVerdicts(t *testing.T) {
 		"a stall on a starved machine is unsure": {starved, stalls, report.Error, setUps},
 		"a stall on a dead server is an error":   {dead, stalls, report.Error, 1},
 		"a lost event fails whatever the load":   {starved, losesAnEvent, report.Fail, 1},
-		"a dead server is not judged":            {dead, losesAnEvent, report.Error, 1},
-		"a missed moment is set up again":        {quick, until(1, misses), report.Pass, 2},
-		"but is never a pass":                    {quick, until(99, misses), report.Error, setUps},
-		"one early close is healthy":             {quick, until(1, closes), report.Pass, 2},
-		"closing every time fails":               {quick, until(99, closes), report.Fail, persistent},
-		"forbidden is a skip":                    {quick, until(99, func(t *T) { t.Must(&wire.Status{Code: http.StatusForbidden}, "x") }), report.Skip, 1},
+		"and though the server then dies":        {dead, losesAnEvent, report.Fail, 1},
+		"a 422 fails whatever the load":          {starved, refused(http.StatusUnprocessableEntity), report.Fail, 1},
+		"a 500 under load is unsure":             {starved, refused(http.StatusInternalServerError), report.Error, setUps},
+		"a 503 that lasts fails":                 {quick, refused(http.StatusServiceUnavailable), report.Fail, persistent},
+		"a panic is an error":                    {quick, func(*T, int) { panic("bug") }, report.Error, 1},
+		"so is one of a neighbour":               {quick, func(t *T, _ int) { t.Together(func() { panic("bug") }) }, report.Error, 1},
+		"or of a request":                        {quick, func(t *T, _ int) { t.Within(Soon, func(context.Context) { panic("bug") }) }, report.Error, 1},
+		"a stall that load explains hides no lost event": {starved, func(t *T, n int) {
+			t.Together(func() { stalls(t, n) }, func() { losesAnEvent(t, n) })
+		}, report.Fail, 1},
+		"a missed moment is set up again": {quick, until(1, misses), report.Pass, 2},
+		"but is never a pass":             {quick, until(99, misses), report.Error, setUps},
+		"one early close is healthy":      {quick, until(1, closes), report.Pass, 2},
+		"closing every time fails":        {quick, until(99, closes), report.Fail, persistent},
+		"forbidden is a skip":             {quick, until(99, func(t *T) { t.Must(&wire.Status{Code: http.StatusForbidden}, "x") }), report.Skip, 1},
 		"a failure outranks its neighbours": {quick, func(t *T, n int) {
 			t.Together(func() { misses(t) }, func() { losesAnEvent(t, n) }, func() { t.Skipf("no") })
 		}, report.Fail, 1},

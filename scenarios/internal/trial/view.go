@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// ListLimit is above the 30 s for which a 429 is waited out, so that throttling does not read as a stall.
+// ListLimit is for a LIST whose speed is not under test.
 const ListLimit = 35 * time.Second
 
 // View is a way to read a set of objects.
@@ -127,6 +128,18 @@ func (v View) ExpectListed(q wire.Query, answer Answer) history.Snapshot {
 	t.Check(seen, history.Listed(seen.Writes, v.filter, answer.Snapshot))
 	t.Check(seen, history.Intact(seen.Writes, answer.Snapshot, v.objects.Shared))
 	return answer.Snapshot
+}
+
+// ExpectPart judges the first pages of a LIST whose later ones did not come.
+func (v View) ExpectPart(q wire.Query, answer Answer) {
+	t, seen := v.objects.t, answer.Seen
+	t.Check(seen, asNewAsAsked(q, seen.Writes, answer.Snapshot))
+	for _, item := range answer.Items {
+		part := answer.Snapshot
+		part.Items = slices.DeleteFunc(slices.Clone(answer.Items), func(o history.Object) bool { return o.Name != item.Name })
+		t.Check(seen, history.Listed(seen.Writes, v.Named(item.Name).filter, part))
+	}
+	t.Check(seen, history.Intact(seen.Writes, answer.Snapshot, v.objects.Shared))
 }
 
 func asNewAsAsked(q wire.Query, writes []history.Write, state history.Snapshot) *history.Finding {

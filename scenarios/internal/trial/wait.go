@@ -2,9 +2,11 @@ package trial
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
 const (
@@ -23,14 +25,32 @@ func (t *T) Wait(limit time.Duration, done func() bool) bool {
 	return ok
 }
 
-// Within runs a request and tells whether it ended within the limit. If not, the request is cancelled.
-// It must not call the methods that end a scenario.
+// waitUnheld is Wait for a request, whose time counts from the last moment at which it was held up.
+func (t *T) waitUnheld(limit time.Duration, held func() time.Time, done func() bool) bool {
+	for start, left := time.Now(), limit; !t.Wait(left, done); {
+		if left = limit - time.Since(held()); left <= 0 {
+			return false
+		}
+		if time.Since(start) > limit+2*control.OutageLimit {
+			t.Againf("a request was held up again and again for %s", Round(time.Since(start)))
+		}
+	}
+	return true
+}
+
+// Within runs a request and tells whether it ended within the limit, not counting the time for which it was
+// throttled or disturbed. If not, the request is cancelled. It must not call the methods that end a scenario.
 func (t *T) Within(limit time.Duration, request func(context.Context)) bool {
 	ctx, cancel := context.WithCancel(t.ctx)
-	ended, end := context.WithCancel(context.Background())
+	ctx, trace := wire.WithTrace(ctx)
+	ended, end := context.WithCancelCause(context.Background())
 	defer func() { cancel(); <-ended.Done() }()
-	go func() { defer end(); request(ctx) }()
-	return t.Wait(limit, func() bool { return ended.Err() != nil })
+	go func() { end(control.Safely(func() error { request(ctx); return nil })) }()
+	inTime := t.waitUnheld(limit, func() time.Time { return trace.Account().Held }, func() bool { return ended.Err() != nil })
+	if err := context.Cause(ended); errors.Is(err, control.ErrPanic) {
+		t.Errorf("%v", err)
+	}
+	return inTime
 }
 
 // Sleep pauses the scenario.

@@ -18,6 +18,9 @@ type Watch struct {
 	start   *history.Snapshot
 	initial int
 	live    history.Stamp
+	// rewinds is that of the ledger when the watch began.
+	rewinds int
+	stopped bool
 }
 
 // Watch starts a watch that begins with the present state, as one with no resource version or with 0 does.
@@ -37,7 +40,42 @@ func (v View) ListThenWatch() *Watch {
 func (v View) watch(start *history.Snapshot, q wire.Query, reconnect wire.Reconnect) *Watch {
 	tap := v.objects.t.Tap(v.collection, v.narrow(q), reconnect)
 	tap.writes = v.objects.Writes
-	return &Watch{Tap: tap, view: v, query: q, start: start}
+	w := &Watch{Tap: tap, view: v, query: q, start: start, rewinds: v.objects.rewinds}
+	w.t.Finally(w.expectNothingWrong)
+	return w
+}
+
+// Stop ends the watch. Its events are still judged, but an error is then the scenario's to weigh.
+func (w *Watch) Stop() {
+	w.stopped = true
+	w.Tap.Stop()
+}
+
+func (w *Watch) expectNothingWrong() {
+	if w.rewinds != w.view.objects.rewinds {
+		return
+	}
+	w.expectNoWrongEvent()
+	if !w.stopped && (!w.query.Stream || !w.Refused()) {
+		w.ExpectNoError()
+	}
+}
+
+// expectNoWrongEvent judges what has come so far, for all that no later event could mend. Writes may be under way.
+func (w *Watch) expectNoWrongEvent() {
+	record := w.record(w.Recording().Events)
+	// Until a write is acknowledged, its event cannot be told from a controller's update.
+	if i := slices.IndexFunc(record.Events, func(e history.Event) bool {
+		return record.Shared && 0 < e.Stamp && int(e.Stamp) <= len(record.Writes) && !record.Writes[e.Stamp-1].Acked
+	}); i >= 0 {
+		record.Events = record.Events[:i]
+	}
+	w.t.Check(w.Seen(), history.Sound(record))
+	// Initial events come in name order, so a gap among them shows nothing.
+	if finding := history.Complete(record); finding != nil && finding.Violation == violation.LostEvent && (w.start != nil || w.live != 0) {
+		w.t.Check(w.Seen(), finding)
+	}
+	w.expectNoUnaskedBookmark()
 }
 
 // Stream starts a streaming list and demands the right initial state. If the server refuses cleanly, it falls
@@ -109,8 +147,12 @@ func (w *Watch) ExpectState() *Watch {
 
 func (w *Watch) expect(finding *history.Finding) {
 	w.ExpectNoError()
+	w.t.Check(w.Seen(), finding)
+	w.expectNoUnaskedBookmark()
+}
+
+func (w *Watch) expectNoUnaskedBookmark() {
 	seen := w.Seen()
-	w.t.Check(seen, finding)
 	if i := slices.IndexFunc(seen.Events, isBookmark); i >= 0 && !w.query.Bookmarks && !w.query.Stream {
 		w.t.Failf(seen, violation.UnexpectedEvent, "%s came, though the watch did not allow bookmarks", seen.Events[i])
 	}

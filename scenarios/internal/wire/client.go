@@ -1,5 +1,6 @@
 // Package wire talks to an API server in plain HTTP and records what comes back. client-go would retry,
-// fall back and drop events, and so hide the very faults that are looked for.
+// fall back and drop events, and so hide the very faults that are looked for. Only what says nothing of the server's
+// promises is tried again: throttling, a gateway's refusal, a broken connection and the answers of a server that is starting.
 package wire
 
 import (
@@ -14,23 +15,15 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
-
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 )
 
 const (
-	// warmUp bounds the wait for a cache that answers 429 while it fills.
-	warmUp = 30 * time.Second
 	// requestTimeout is above the API server's own minute, so that its answer is the one reported.
 	requestTimeout = 70 * time.Second
 	maxBodyBytes   = 256 << 20
-	maxStatusBytes = 64 << 10
-	maxMessage     = 400
 )
 
 // Client is a connection to one API server.
@@ -39,6 +32,8 @@ type Client struct {
 	http   *http.Client
 	base   *url.URL
 	pace   *rate.Limiter
+	link   *link
+	health *health
 }
 
 // NewClient connects with the config's credentials, and keeps any path in its host.
@@ -47,6 +42,8 @@ func NewClient(config *rest.Config) (*Client, error) {
 	config.Timeout = 0
 	config.UserAgent = "watchmatrix"
 	config.WarningHandler = rest.NoWarnings{}
+	link := &link{}
+	config.Wrap(link.wrap)
 	base, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("reading the server's address: %w", err)
@@ -55,7 +52,9 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the connection to %s: %w", base.Redacted(), err)
 	}
-	return &Client{config: config, http: client, base: base, pace: rate.NewLimiter(rate.Inf, 0)}, nil
+	c := &Client{config: config, http: client, base: base, pace: rate.NewLimiter(rate.Inf, 0), link: link}
+	c.health = &health{probe: c.readiness, prober: semaphore.NewWeighted(1)}
+	return c, nil
 }
 
 // Paced returns a client on the same connection that sends no more requests in a second.
@@ -76,26 +75,6 @@ func (c *Client) Server() *Client {
 	base.Path, _, _ = strings.Cut(base.Path, "/clusters/")
 	server.base = &base
 	return &server
-}
-
-// Discovery is client-go's discovery client on the same connection.
-func (c *Client) Discovery(timeout time.Duration) (*discovery.DiscoveryClient, error) {
-	bounded := *c.http
-	bounded.Timeout = timeout
-	return discovery.NewDiscoveryClientForConfigAndClient(c.config, &bounded)
-}
-
-// Ping is a control request. It reaches etcd if the user may read it, and a refusal is an answer too.
-func (c *Client) Ping(ctx context.Context) error {
-	err := c.Do(ctx, Request{Path: "/api/v1/namespaces/default"}, nil)
-	switch Code(err) {
-	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed:
-		return nil
-	}
-	if c.AcrossClusters() && Code(err) != 0 {
-		return nil
-	}
-	return err
 }
 
 // Request is one HTTP request. Its zero method is GET.
@@ -121,54 +100,47 @@ func (r Request) method() string {
 }
 
 // Do sends the request and decodes the JSON answer into out, unless that is nil.
-func (c *Client) Do(ctx context.Context, r Request, out any) error {
-	return c.Read(ctx, r, func(body io.Reader) error {
+func (c *Client) Do(ctx context.Context, r Request, out any) error { return c.Read(ctx, r, into(out)) }
+
+func into(out any) func(io.Reader) error {
+	return func(body io.Reader) error {
 		if out == nil {
 			_, err := io.Copy(io.Discard, body)
 			return err
 		}
 		return classify(json.NewDecoder(body).Decode(out))
-	})
+	}
 }
 
-// Read sends the request and hands the body of a successful answer to read.
+// Read sends the request and hands the body of a successful answer to read. After a disturbance it does both again.
 func (c *Client) Read(ctx context.Context, r Request, read func(io.Reader) error) error {
+	return c.persist(ctx, r.method(), func() error { return c.readOnce(ctx, r, read) })
+}
+
+func (c *Client) readOnce(ctx context.Context, r Request, read func(io.Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	response, err := c.open(ctx, r, func(bool) {})
+	response, err := c.openOnce(ctx, r)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	return read(io.LimitReader(response.Body, maxBodyBytes))
+	err = read(io.LimitReader(response.Body, maxBodyBytes))
+	// A gateway may end a body properly when the server behind it has gone.
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return brokenError{err}
+	}
+	return err
 }
 
-// open returns a successful response, or an error that is a *Status if the server answered.
-// It waits for its turn and waits out 429, and tells held when such a wait begins and ends.
-func (c *Client) open(ctx context.Context, r Request, held func(bool)) (*http.Response, error) {
-	start := time.Now()
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		held(true)
-		if err := c.pace.Wait(ctx); err != nil {
-			return nil, err
-		}
-		held(false)
-		response, err := c.send(ctx, r)
-		if err != nil {
-			return nil, err
-		}
-		if response.StatusCode/100 == 2 {
-			return response, nil
-		}
-		status := readStatus(response)
-		if status.Code != http.StatusTooManyRequests || time.Since(start) > warmUp {
-			return nil, status
-		}
-		held(true)
-		if err := control.Sleep(ctx, pause); err != nil {
-			return nil, err
-		}
+// openOnce returns a successful response, or an error that is a *Status if the server answered.
+func (c *Client) openOnce(ctx context.Context, r Request) (*http.Response, error) {
+	response, err := c.send(ctx, r)
+	if err != nil || response.StatusCode/100 == 2 {
+		return response, err
 	}
+	defer response.Body.Close()
+	return nil, c.link.fit(readStatus(response, response.Body))
 }
 
 func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
@@ -195,69 +167,4 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 		request.Header.Set("Content-Type", string(JSON))
 	}
 	return c.http.Do(request)
-}
-
-// Status is an error that the server sent, as an HTTP status or as an ERROR event.
-type Status struct {
-	Code     int
-	Message  string
-	InStream bool
-}
-
-func (s *Status) Error() string {
-	if s.InStream {
-		return fmt.Sprintf("ERROR %d %q", s.Code, s.Message)
-	}
-	return fmt.Sprintf("HTTP %d %q", s.Code, s.Message)
-}
-
-// TooLarge tells whether the server's cache failed to reach a resource version.
-func (s *Status) TooLarge() bool {
-	return strings.Contains(strings.ToLower(s.Message), "too large resource version")
-}
-
-// Code is the status code in err, or zero if the server sent none.
-func Code(err error) int {
-	if status, ok := errors.AsType[*Status](err); ok {
-		return status.Code
-	}
-	return 0
-}
-
-// readStatus keeps only the message of a Status. Any other body, such as a proxy's page, may echo credentials.
-func readStatus(response *http.Response) *Status {
-	defer response.Body.Close()
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxStatusBytes))
-	var status metav1.Status
-	if !decodeStatus(body, &status) || status.Message == "" {
-		status.Message = http.StatusText(response.StatusCode)
-	}
-	return (&Status{Code: response.StatusCode, Message: status.Message}).fitToShow(response)
-}
-
-// WithoutPage does the same for an error of client-go, which quotes such a body.
-func WithoutPage(err error) error {
-	if failed, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsUnexpectedServerError(err) {
-		code := int(failed.Status().Code)
-		return &Status{Code: code, Message: http.StatusText(code)}
-	}
-	return err
-}
-
-// fitToShow shortens the message, and takes out the request's credential in case the server quoted it.
-func (s *Status) fitToShow(response *http.Response) *Status {
-	if response.Request != nil {
-		if _, credential, _ := strings.Cut(response.Request.Header.Get("Authorization"), " "); credential != "" {
-			s.Message = strings.ReplaceAll(s.Message, credential, "[redacted]")
-		}
-	}
-	s.Message = shorten(s.Message)
-	return s
-}
-
-func shorten(message string) string {
-	if len(message) <= maxMessage {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxMessage], "") + "…"
 }

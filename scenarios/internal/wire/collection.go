@@ -93,27 +93,9 @@ func (c Collection) Request(q Query) Request {
 
 func (c Collection) records(key history.Key) bool { return strings.HasPrefix(key.Name, c.Prefix) }
 
-// Create posts an object and returns it as stored.
-func (c Collection) Create(ctx context.Context, body any) (history.Object, error) {
-	return c.write(ctx, Request{Method: http.MethodPost, Path: c.Path(), Body: body})
-}
-
-// Patch merges a patch into an object and returns it as stored.
-func (c Collection) Patch(ctx context.Context, name string, patch any) (history.Object, error) {
-	return c.write(ctx, Request{Method: http.MethodPatch, Path: c.Path(name), Body: patch})
-}
-
 // Delete deletes an object.
 func (c Collection) Delete(ctx context.Context, name string) error {
 	return c.Client.Do(ctx, Request{Method: http.MethodDelete, Path: c.Path(name)}, nil)
-}
-
-func (c Collection) write(ctx context.Context, r Request) (history.Object, error) {
-	var stored object
-	if err := c.Client.Do(ctx, r, &stored); err != nil {
-		return history.Object{}, err
-	}
-	return stored.summary(c.ByCluster)
 }
 
 // Gone tells whether an object does not exist.

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 )
@@ -70,9 +72,12 @@ func TestBadStreams(t *testing.T) {
 
 func TestAnAnswerDoesNotEchoTheCredential(t *testing.T) {
 	for _, body := range []string{`{"kind":"Status","message":"bad token s3cret"}`, "<html>Authorization: Bearer s3cret"} {
-		request := &http.Request{Header: http.Header{"Authorization": {"Bearer s3cret"}}}
-		status := readStatus(&http.Response{StatusCode: 401, Request: request, Body: io.NopCloser(strings.NewReader(body))})
-		NewWithT(t).Expect(status.Error()).To(And(HavePrefix("HTTP 401"), Not(ContainSubstring("s3cret"))))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, http.StatusUnauthorized) }))
+		defer server.Close()
+		client, err := NewClient(&rest.Config{Host: server.URL, BearerToken: "s3cret"})
+		g := NewWithT(t)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(client.Reach(t.Context())).To(MatchError(And(HavePrefix("HTTP 401"), Not(ContainSubstring("s3cret")))))
 	}
 }
 

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -21,6 +22,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 )
 
@@ -45,6 +47,10 @@ type InformerLog struct {
 	TooLarge int
 	// Forbidden is the last 403, which an informer hides behind endless retries.
 	Forbidden error
+	// Panic is a bug that ended one of its requests.
+	Panic error
+	// Disturbed is set once one of its requests was throttled, refused by a gateway or cut off.
+	Disturbed bool
 }
 
 // Informer is a real client-go informer whose requests are recorded.
@@ -54,6 +60,7 @@ type Informer struct {
 	labels     string
 	streaming  Streaming
 	informer   cache.SharedIndexInformer
+	trace      *Trace
 
 	mu  sync.Mutex
 	log InformerLog
@@ -67,10 +74,32 @@ func (c Collection) Inform(ctx context.Context, labels string, streaming Streami
 	}
 	i := &Informer{collection: c, resource: client.Resource(c.Resource).Namespace(c.Namespace), labels: labels, streaming: streaming}
 	i.log = InformerLog{Request: "informer on " + c.Client.Describe(c.Request(Query{Labels: labels})), Sent: time.Now()}
-	source := &cache.ListWatch{ListWithContextFunc: i.list, WatchFuncWithContext: i.watch}
+	ctx, i.trace = WithTrace(ctx)
+	source := &cache.ListWatch{ListWithContextFunc: guarded(i, i.list), WatchFuncWithContext: guarded(i, i.watch)}
 	i.informer = cache.NewSharedIndexInformer(source, &unstructured.Unstructured{}, 0, cache.Indexers{})
 	go i.informer.RunWithContext(logr.NewContext(ctx, logr.Discard()))
 	return i, nil
+}
+
+// guarded keeps a panic from client-go's goroutines, where it would end the process.
+func guarded[T any](i *Informer, request func(context.Context, metav1.ListOptions) (T, error)) func(context.Context, metav1.ListOptions) (T, error) {
+	return func(ctx context.Context, options metav1.ListOptions) (answer T, err error) {
+		err = i.safely(func() (err error) {
+			answer, err = request(ctx, options)
+			return err
+		})
+		return answer, err
+	}
+}
+
+func (i *Informer) safely(run func() error) error {
+	err := control.Safely(run)
+	if errors.Is(err, control.ErrPanic) {
+		i.mu.Lock()
+		defer i.mu.Unlock()
+		i.log.Panic = err
+	}
+	return err
 }
 
 // Synced tells whether the informer has had its first state.
@@ -95,7 +124,7 @@ func (i *Informer) Log() InformerLog {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	log := i.log
-	log.Notes = slices.Clip(log.Notes)
+	log.Notes, log.Disturbed = slices.Clip(log.Notes), i.trace.Account().Disturbed
 	return log
 }
 
@@ -129,7 +158,9 @@ func (i *Informer) watch(ctx context.Context, options metav1.ListOptions) (watch
 	if err != nil {
 		return nil, i.failed(err)
 	}
-	return relay(ctx, events, i.observe), nil
+	return relay(ctx, events, func(event watch.Event) {
+		_ = i.safely(func() error { i.observe(event); return nil }) // the log has it
+	}), nil
 }
 
 // relay shows each event to observe on its way. Unlike watch.Filter, it ends when its reader stops.
@@ -189,12 +220,13 @@ func (i *Informer) reduce(o *unstructured.Unstructured) {
 }
 
 func (i *Informer) failed(err error) error {
-	status := Status{Message: shorten(WithoutPage(err).Error())}
-	if apierrors.IsForbidden(err) {
+	shown := i.collection.Client.link.fitError(err)
+	if Code(shown) == http.StatusForbidden {
 		i.mu.Lock()
-		i.log.Forbidden = &Status{Code: http.StatusForbidden, Message: status.Message}
+		i.log.Forbidden = shown
 		i.mu.Unlock()
 	}
+	status := Status{Message: shown.Error()}
 	if status.TooLarge() {
 		i.note(report.MomentError, status.Message, &i.log.TooLarge)
 	} else {

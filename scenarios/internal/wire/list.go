@@ -30,6 +30,7 @@ func (c Collection) First(ctx context.Context, q Query) (Page, error) {
 func (c Collection) list(ctx context.Context, q Query, keep int) (Page, error) {
 	page := Page{Snapshot: history.Snapshot{Sent: time.Now()}}
 	err := c.Client.Read(ctx, c.Request(q), func(body io.Reader) error {
+		page.Items = nil
 		meta, err := readList(body, func(item object) error {
 			o, err := item.summary(c.ByCluster)
 			if err == nil && c.records(o.Key) && len(page.Items) < keep {

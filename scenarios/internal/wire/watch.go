@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"sync"
@@ -20,15 +21,16 @@ type Reconnect int
 const (
 	// Resume reconnects from the last live event or bookmark, as healthy servers do close watches.
 	Resume Reconnect = iota
-	// Once ends the watch with ErrClosed.
+	// Once ends the watch with ErrClosed. It resumes only a connection that broke before its timeout.
 	Once
-	// ThroughRestarts also waits for a server that is down or answers 5xx.
+	// ThroughRestarts also goes on after any 5xx, and however long the server is down.
 	ThroughRestarts
 )
 
 const (
-	// fruitlessConnections in a row, each closed with no event, end a watch.
+	// fruitlessConnections in a row, each closed with no event, end a watch. One that was idle for longLived is not held against it.
 	fruitlessConnections = 5
+	longLived            = time.Second
 	reconnectPause       = 50 * time.Millisecond
 	// maxEvents is far above what any scenario writes, and bounds the memory that a runaway server can take.
 	maxEvents = 500_000
@@ -56,7 +58,7 @@ type Recording struct {
 	// Others counts the events about objects that are not recorded.
 	Others int
 	Notes  []Note
-	// Held is the last moment at which the request waited for its turn or for the end of a 429.
+	// Held is the last moment at which the request was held up for a reason that says nothing of the watch, or else Sent.
 	Held time.Time
 	// Err is why the watch ended, or nil while it is open.
 	Err   error
@@ -68,6 +70,7 @@ type Watch struct {
 	collection Collection
 	reconnect  Reconnect
 	stop       context.CancelFunc
+	trace      *Trace
 
 	mu        sync.Mutex
 	recording Recording
@@ -75,19 +78,19 @@ type Watch struct {
 	live     bool
 	resumeAt string
 	cut      context.CancelFunc
-	held     bool
 }
 
 // Watch starts a watch and returns at once.
 func (c Collection) Watch(ctx context.Context, q Query, reconnect Reconnect) *Watch {
 	ctx, stop := context.WithCancel(ctx)
-	w := &Watch{collection: c, reconnect: reconnect, stop: stop, held: true}
+	ctx, trace := WithTrace(ctx)
+	w := &Watch{collection: c, reconnect: reconnect, stop: stop, trace: trace}
 	w.recording = Recording{Request: c.Client.Describe(c.watchRequest(q)), Sent: time.Now()}
 	if !q.Stream && q.RV != "" && q.RV != AnyRV {
 		w.live, w.resumeAt = true, q.RV
 	}
 	go func() {
-		err := w.follow(ctx, q)
+		err := control.Safely(func() error { return w.follow(ctx, q) })
 		if ctx.Err() == nil {
 			w.note(report.MomentError, err.Error())
 			w.update(func(r *Recording) { r.Err, r.Ended = err, time.Now() })
@@ -126,8 +129,8 @@ func (w *Watch) Recording() Recording {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	view := w.recording
-	if w.held {
-		view.Held = time.Now()
+	if view.Held = w.trace.Account().Held; view.Held.IsZero() {
+		view.Held = view.Sent
 	}
 	view.Events, view.Notes = slices.Clip(view.Events), slices.Clip(view.Notes)
 	return view
@@ -135,53 +138,88 @@ func (w *Watch) Recording() Recording {
 
 func (w *Watch) follow(ctx context.Context, q Query) error {
 	for fruitless := 0; ; {
-		from, err := q.RV, w.connect(ctx, q)
+		lived, err := w.connect(ctx, q)
 		w.mu.Lock()
-		resumeAt := w.resumeAt
+		resumeAt, unbegun := w.resumeAt, len(w.recording.Events) == 0 && !w.live
 		w.mu.Unlock()
+		broke := errors.Is(err, ErrClosed) && Disturbed(err) && (q.Timeout == 0 || lived < q.Timeout)
 		switch {
-		case errors.Is(err, errCut), w.reconnect == ThroughRestarts && passing(err):
-		case !errors.Is(err, ErrClosed) || w.reconnect == Once:
+		case errors.Is(err, errCut), w.reconnect == ThroughRestarts && restarting(err):
+		case !errors.Is(err, ErrClosed) || w.reconnect == Once && !broke:
 			return err
-		case resumeAt != from:
+		case w.reconnect != Once && resumeAt != "" && (resumeAt != q.RV || lived >= longLived):
 			fruitless = 0
 		default:
 			if fruitless++; fruitless == fruitlessConnections {
-				return fmt.Errorf("%w %d times in a row, with no event", ErrClosed, fruitless)
+				return fmt.Errorf("%w, %d times in a row and with no event", err, fruitless)
 			}
 		}
-		if resumeAt == "" {
+		switch {
+		case resumeAt != "":
+			w.note(report.MomentRequest, fmt.Sprintf("%v; resuming from %s", err, resumeAt))
+			q.RV, q.Bookmarks, q.Stream = resumeAt, q.Bookmarks || q.Stream, false
+		case broke && unbegun:
+			w.note(report.MomentRequest, fmt.Sprintf("%v; asking again", err))
+		case errors.Is(err, ErrClosed):
+			return fmt.Errorf("%w before the end of its initial events", err)
+		default:
 			return fmt.Errorf("%w before the end of its initial events", ErrClosed)
 		}
-		w.note(report.MomentRequest, fmt.Sprintf("%v; resuming from %s", err, resumeAt))
-		q.RV, q.Bookmarks, q.Stream = resumeAt, q.Bookmarks || q.Stream, false
-		if !errors.Is(err, errCut) && control.Sleep(ctx, reconnectPause) != nil || ctx.Err() != nil {
-			return ctx.Err()
+		if err := w.pause(ctx, err, broke); err != nil {
+			return err
 		}
 	}
 }
 
-// passing tells whether an error is one that a restarting server gives.
-func passing(err error) bool {
-	code := Code(err)
-	return code >= http.StatusInternalServerError || code == 0 && !errors.Is(err, ErrMalformed) && !errors.Is(err, ErrOpaqueRV)
+// pause comes between two connections. A watch that begins anew is given its time anew.
+func (w *Watch) pause(ctx context.Context, ended error, broke bool) error {
+	sleep := func() error { return control.Sleep(ctx, reconnectPause) }
+	if broke {
+		w.trace.resend(ended)
+	}
+	switch {
+	case errors.Is(ended, errCut):
+		return ctx.Err()
+	case broke && w.reconnect == Once:
+		return w.trace.hold(sleep)
+	}
+	return sleep()
+}
+
+// restarting tells whether an error is one that a restarting server gives.
+func restarting(err error) bool {
+	return Code(err) >= http.StatusInternalServerError || Disturbed(err) || errors.Is(err, ErrClosed) || errors.Is(err, ErrGone)
 }
 
 var errCut = errors.New("the client dropped the connection")
 
-// connect records one connection, and returns why it ended.
-func (w *Watch) connect(ctx context.Context, q Query) error {
+// connect records one connection, and returns how long it was open and why it ended.
+func (w *Watch) connect(ctx context.Context, q Query) (time.Duration, error) {
 	ctx, cut := context.WithCancel(ctx)
 	defer cut()
-	request := w.collection.watchRequest(q)
-	response, err := w.collection.Client.open(ctx, request, w.hold)
+	client := w.collection.Client
+	var response *http.Response
+	var sent time.Time
+	err := client.persist(ctx, http.MethodGet, func() (err error) {
+		sent = time.Now()
+		response, err = client.openOnce(ctx, w.collection.watchRequest(q)) //nolint:bodyclose // it is closed below
+		if Disturbed(err) {
+			w.note(report.MomentError, err.Error())
+		}
+		return err
+	})
 	if err != nil {
 		w.answered(Code(err), nil)
-		return err
+		return 0, err
 	}
 	defer response.Body.Close()
 	w.answered(response.StatusCode, cut)
 	w.note(report.MomentRequest, response.Status)
+	err = w.read(ctx, response, q)
+	return time.Since(sent), err
+}
+
+func (w *Watch) read(ctx context.Context, response *http.Response, q Query) error {
 	contentType := response.Header.Get("Content-Type")
 	events := newEventReader(response.Body, contentType, w.collection, q.Encoding)
 	for {
@@ -198,22 +236,15 @@ func (w *Watch) connect(ctx context.Context, q Query) error {
 		case Code(err) == http.StatusTooManyRequests:
 			return ErrClosed
 		case isStatus:
-			return status.fitToShow(response)
+			return w.collection.Client.link.fit(status)
 		case errors.Is(err, ErrMalformed), errors.Is(err, ErrOpaqueRV):
 			return err
+		case errors.Is(err, io.EOF) && !Disturbed(err):
+			return ErrClosed
 		default:
 			// Clients resume a broken connection as they do a closed one.
-			return ErrClosed
+			return brokenError{fmt.Errorf("%w, or the connection broke", ErrClosed)}
 		}
-	}
-}
-
-func (w *Watch) hold(held bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	// A reconnection gives a server that keeps closing no more time.
-	if w.recording.Status == 0 {
-		w.held, w.recording.Held = held, time.Now()
 	}
 }
 

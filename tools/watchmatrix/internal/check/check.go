@@ -2,6 +2,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +19,11 @@ import (
 
 const (
 	cellID report.CellID = "check"
-	// connectLimit bounds all that comes before the first probe.
+	// connectLimit bounds the wait for a first answer.
 	connectLimit = 25 * time.Second
-	observeLimit = 8 * time.Second
-	cleanupLimit = 3 * time.Minute
+	// discoveryLimit is above the 90 s for which a server that is starting is waited for.
+	discoveryLimit = 3 * time.Minute
+	observeLimit   = 8 * time.Second
 )
 
 // Options are what the user asked for.
@@ -80,32 +82,48 @@ func New(options Options, progress io.Writer) (*Check, error) {
 // Connect finds out what the cluster serves. An error is a resource that it does not serve; a cluster that does
 // not answer is for Run to report.
 func (c *Check) Connect(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, connectLimit, fmt.Errorf("no answer from the API server, or from the kubeconfig's exec plugin, in %s", connectLimit))
-	defer cancel()
-	// Exec plugins and discovery heed no context, so they are left behind if they hang.
-	connected := make(chan connection, 1)
-	go func() { connected <- connect(ctx, c.target) }()
-	select {
-	case c.connection = <-connected:
-	case <-ctx.Done():
-		c.problem = context.Cause(ctx)
-	}
+	noAnswer := fmt.Errorf("no answer from the API server, or from the kubeconfig's exec plugin, in %s", connectLimit)
+	c.session, c.problem = within(ctx, connectLimit, noAnswer, func(ctx context.Context) (*scenarios.Session, error) {
+		return scenarios.Open(ctx, c.target)
+	})
 	if c.problem == nil {
-		c.chosen, err = choose(c.all, c.options.Resources, c.samples)
+		c.all, c.problem = c.discover(ctx)
 	}
+	if c.problem != nil {
+		return nil
+	}
+	// Versions and gates only label the report. If a server is down, the scenarios say so.
+	c.environment, _ = within(ctx, connectLimit, noAnswer, func(ctx context.Context) (report.Environment, error) {
+		ctx, cancel := context.WithTimeout(ctx, observeLimit)
+		defer cancel()
+		return scenarios.Observe(ctx, c.target)
+	})
+	c.chosen, err = choose(c.all, c.options.Resources, c.samples)
 	return err
 }
 
-func connect(ctx context.Context, target scenarios.Target) (c connection) {
-	if c.session, c.problem = scenarios.Open(ctx, target); c.problem != nil {
-		return c
-	}
-	// Versions and gates only label the report. If a server is down, the scenarios say so.
-	observing, cancel := context.WithTimeout(ctx, observeLimit)
+func (c *Check) discover(ctx context.Context) ([]scenarios.Resource, error) {
+	return within(ctx, discoveryLimit, fmt.Errorf("the API server did not say what it serves in %s", discoveryLimit), c.session.Resources)
+}
+
+// within leaves a request behind if it hangs, as exec plugins and discovery heed no context.
+func within[T any](ctx context.Context, limit time.Duration, late error, request func(context.Context) (T, error)) (none T, _ error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
 	defer cancel()
-	c.environment, _ = scenarios.Observe(observing, target)
-	c.all, c.problem = c.session.Resources(ctx)
-	return c
+	var answer T
+	ended := make(chan error, 1)
+	go func() {
+		ended <- safely(func() (err error) {
+			answer, err = request(ctx)
+			return err
+		})
+	}()
+	select {
+	case err := <-ended:
+		return answer, err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
 }
 
 // scenarios are those that are safe on a live cluster, and that the options allow.
@@ -138,14 +156,18 @@ func (c *Check) Plan(tool string) report.Plan {
 	return plan
 }
 
-// Run sweeps the resources and runs the scenarios. Whatever they create is removed, even if ctx ends.
+// Run sweeps the resources and runs the scenarios. Whatever they create is removed, even if ctx ends or the program panics.
 func (c *Check) Run(ctx context.Context) report.Cell {
 	cell := report.Cell{ID: cellID, Environment: c.environment, Started: c.started}
 	cell.Backend = "live"
 	if c.problem == nil {
-		cell.Results = c.sweep(ctx)
-		cell.Results = append(cell.Results, c.runScenarios(ctx)...)
-		c.problem = errors.Join(context.Cause(ctx), c.cleanUp(ctx), c.wroteNothing(cell.Results))
+		record := func(results ...report.Result) { cell.Results = append(cell.Results, results...) }
+		err := safely(func() error {
+			err := c.sweep(ctx, record)
+			c.runScenarios(ctx, record)
+			return err
+		})
+		c.problem = errors.Join(cmp.Or(context.Cause(ctx), err), c.cleanUp(ctx), c.wroteNothing(cell.Results))
 	}
 	if c.problem != nil {
 		cell.Problem = c.problem.Error()
@@ -154,16 +176,35 @@ func (c *Check) Run(ctx context.Context) report.Cell {
 	return cell
 }
 
-func (c *Check) sweep(ctx context.Context) []report.Result {
-	resources := c.all
-	if len(c.chosen) > 0 {
-		resources = c.chosen
+// sweep looks again at the end, as a server that hides whether it is ready may have been starting.
+func (c *Check) sweep(ctx context.Context, record func(...report.Result)) error {
+	read := func(resources []scenarios.Resource) {
+		c.sayf("reading %d resources of %s", len(resources), c.cluster.name)
+		record(c.session.Sweep(ctx, resources, c.cluster.namespace)...)
 	}
-	c.sayf("reading %d resources of %s", len(resources), c.cluster.name)
-	return c.session.Sweep(ctx, resources, c.cluster.namespace)
+	if len(c.chosen) > 0 {
+		read(c.chosen)
+		return nil
+	}
+	read(c.all)
+	if err := c.session.Ready(ctx); err != nil {
+		return fmt.Errorf("some resources may be missing: %w", err)
+	}
+	now, err := c.discover(ctx)
+	if late := slices.DeleteFunc(now, c.wasSwept); len(late) > 0 {
+		read(late)
+	}
+	return err
 }
 
-func (c *Check) runScenarios(ctx context.Context) (results []report.Result) {
+func (c *Check) wasSwept(resource scenarios.Resource) bool {
+	return slices.ContainsFunc(c.all, func(swept scenarios.Resource) bool {
+		// A group that does not answer has no kind.
+		return swept.Resource == resource.Resource || resource.Kind == "" && swept.Resource.GroupVersion() == resource.Resource.GroupVersion()
+	})
+}
+
+func (c *Check) runScenarios(ctx context.Context, record func(...report.Result)) {
 	sessions := []*scenarios.Session{c.session}
 	if c.options.Write && ctx.Err() == nil {
 		c.sayf("--write creates the following, and removes it afterwards:")
@@ -178,30 +219,16 @@ func (c *Check) runScenarios(ctx context.Context) (results []report.Result) {
 	for _, scenario := range c.scenarios() {
 		for _, session := range sessions {
 			if ctx.Err() != nil {
-				return results
+				return
 			}
 			result := session.Run(ctx, scenario)
-			results = append(results, result)
+			record(result)
 			c.sayf("%-5s %s %s", result.Outcome, result.Scenario, result.Resource)
 			if result.Resource == "" {
 				break // it is the same whatever the subject
 			}
 		}
 	}
-	return results
-}
-
-func (c *Check) cleanUp(ctx context.Context) error {
-	if !c.options.Write {
-		return nil
-	}
-	c.sayf("removing what was created")
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupLimit)
-	defer cancel()
-	if err := c.session.Close(ctx); err != nil {
-		return fmt.Errorf("some of what was created is left: %w", err)
-	}
-	return nil
 }
 
 func (c *Check) sayf(format string, args ...any) {

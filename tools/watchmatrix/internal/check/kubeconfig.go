@@ -21,6 +21,8 @@ type Access struct {
 type cluster struct {
 	config          *rest.Config
 	name, namespace string
+	// context is empty in a pod.
+	context string
 }
 
 // load falls back on the pod's service account when there is no kubeconfig.
@@ -54,7 +56,7 @@ func (a Access) load() (cluster, error) {
 		return cluster{}, fmt.Errorf("reading the kubeconfig's credentials: %w", err)
 	}
 	namespace, _, _ := loader.Namespace()
-	return cluster{config: config, name: cmp.Or(name, "in-cluster"), namespace: namespace}, nil
+	return cluster{config: config, name: cmp.Or(name, "in-cluster"), namespace: namespace, context: name}, nil
 }
 
 func contextNames[T any](contexts map[string]T) string {

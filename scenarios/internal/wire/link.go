@@ -1,0 +1,152 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+)
+
+// link carries every request of a client, those of informers and discovery too. It sits below the credentials.
+type link struct {
+	mu          sync.Mutex
+	credentials []string
+	// throttle is the answer that asked for no request before quietUntil.
+	throttle   *Status
+	quietUntil time.Time
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+func (l *link) wrap(next http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(request *http.Request) (*http.Response, error) {
+		ctx := request.Context()
+		l.noteCredential(request)
+		if err := l.awaitQuietEnd(ctx); err != nil {
+			return nil, err
+		}
+		response, err := next.RoundTrip(request)
+		if err != nil {
+			return nil, broken(ctx, err)
+		}
+		response.Body = breakableBody{response.Body, func(err error) error { return broken(ctx, err) }}
+		if response.StatusCode == http.StatusTooManyRequests || response.StatusCode/100 == 5 {
+			l.noteRefusal(ctx, response)
+		}
+		return response, nil
+	})
+}
+
+// broken marks the errors that another try may mend.
+func broken(ctx context.Context, err error) error {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || ctx.Err() != nil {
+		return err
+	}
+	traceOf(ctx).disturb()
+	return brokenError{err}
+}
+
+type breakableBody struct {
+	io.ReadCloser
+	broke func(error) error
+}
+
+func (b breakableBody) Read(into []byte) (int, error) {
+	n, err := b.ReadCloser.Read(into)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = b.broke(err)
+	}
+	return n, err
+}
+
+// noteRefusal makes every request heed a Retry-After. A cache that is filling speaks for its own type only.
+func (l *link) noteRefusal(ctx context.Context, response *http.Response) {
+	var read bytes.Buffer
+	status := l.fit(readStatus(response, io.TeeReader(response.Body, &read)))
+	_ = response.Body.Close() // what was read is all that is kept
+	response.Body = io.NopCloser(&read)
+	if status.Code != http.StatusTooManyRequests && !Disturbed(status) {
+		return
+	}
+	traceOf(ctx).disturb()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if until := time.Now().Add(status.retryAfter); until.After(l.quietUntil) && !strings.Contains(status.Message, "initializing") {
+		l.throttle, l.quietUntil = status, until
+	}
+}
+
+// quiet is how much longer no request may be sent, and the answer that said so.
+func (l *link) quiet() (time.Duration, *Status) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return time.Until(l.quietUntil), l.throttle
+}
+
+// awaitQuietEnd gives the server's own refusal if that would take too long.
+func (l *link) awaitQuietEnd(ctx context.Context) error {
+	for giveUp := time.Now().Add(control.OutageLimit); ; {
+		left, throttle := l.quiet()
+		if left <= 0 {
+			return nil
+		}
+		if left > time.Until(giveUp) {
+			return throttle
+		}
+		if err := traceOf(ctx).hold(func() error { return control.Sleep(ctx, left) }); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *link) noteCredential(request *http.Request) {
+	_, credential, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if credential != "" && !slices.Contains(l.credentials, credential) {
+		l.credentials = append(l.credentials, credential)
+	}
+}
+
+// redact shortens a message, and takes out every credential that was sent, in case the server quoted it.
+func (l *link) redact(message string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, credential := range l.credentials {
+		message = strings.ReplaceAll(message, credential, "[redacted]")
+	}
+	return shorten(message)
+}
+
+func (l *link) fit(status *Status) *Status {
+	status.Message = l.redact(status.Message)
+	return status
+}
+
+// fitError makes an error of client-go fit to show. That quotes a proxy's page, and whatever the server said.
+func (l *link) fitError(err error) error {
+	failed, ok := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case err == nil:
+		return nil
+	case !ok:
+		return errors.New(l.redact(err.Error()))
+	}
+	status := &Status{Code: int(failed.Status().Code), Message: failed.Error()}
+	if apierrors.IsUnexpectedServerError(err) {
+		status.Message = http.StatusText(status.Code)
+	}
+	return l.fit(status)
+}

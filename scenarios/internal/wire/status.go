@@ -1,0 +1,96 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	maxStatusBytes = 64 << 10
+	maxMessage     = 400
+)
+
+// Status is an error that the server sent, as an HTTP status or as an ERROR event.
+type Status struct {
+	Code     int
+	Message  string
+	InStream bool
+
+	retryAfter time.Duration
+}
+
+func (s *Status) Error() string {
+	if s.InStream {
+		return fmt.Sprintf("ERROR %d %q", s.Code, s.Message)
+	}
+	return fmt.Sprintf("HTTP %d %q", s.Code, s.Message)
+}
+
+// TooLarge tells whether the server's cache failed to reach a resource version.
+func (s *Status) TooLarge() bool {
+	return strings.Contains(strings.ToLower(s.Message), "too large resource version")
+}
+
+// Code is the status code in err, or zero if the server sent none.
+func Code(err error) int {
+	if status, ok := errors.AsType[*Status](err); ok {
+		return status.Code
+	}
+	return 0
+}
+
+func retryAfterIn(err error) time.Duration {
+	if status, ok := errors.AsType[*Status](err); ok {
+		return status.retryAfter
+	}
+	return 0
+}
+
+// Disturbed tells whether an error is one that a network or a gateway gives now and then before a sound server.
+func Disturbed(err error) bool {
+	if status, ok := errors.AsType[*Status](err); ok {
+		return status.Code >= http.StatusBadGateway && status.Code <= http.StatusGatewayTimeout && !status.TooLarge()
+	}
+	_, broke := errors.AsType[brokenError](err)
+	return broke
+}
+
+// brokenError is a connection that could not be made, or that broke.
+type brokenError struct{ error }
+
+func (e brokenError) Unwrap() error { return e.error }
+
+// readStatus keeps only the message of a Status. Any other body, such as a proxy's page, may echo credentials.
+func readStatus(response *http.Response, body io.Reader) *Status {
+	data, _ := io.ReadAll(io.LimitReader(body, maxStatusBytes))
+	var status metav1.Status
+	if !decodeStatus(data, &status) || status.Message == "" {
+		status.Message = http.StatusText(response.StatusCode)
+	}
+	return &Status{Code: response.StatusCode, Message: status.Message, retryAfter: retryAfter(response.Header.Get("Retry-After"))}
+}
+
+// retryAfter reads a number of seconds or a date.
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return max(0, time.Until(date))
+	}
+	return 0
+}
+
+func shorten(message string) string {
+	if len(message) <= maxMessage {
+		return message
+	}
+	return strings.ToValidUTF8(message[:maxMessage], "") + "…"
+}
