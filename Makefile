@@ -11,7 +11,7 @@ flag = $(if $(strip $(2)),--$(1) $(call quote,$(2)))
 RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,backend,$(BACKEND)) $(call flag,out,$(OUT)) \
 	$(if $(filter-out 0 false no,$(STRICT)),--strict) $(ARGS)
 
-.PHONY: help build e2e incidents test test-slow test-browser test-kind bench bench-kind fuzz lint dist
+.PHONY: help build e2e newest incidents test test-slow test-browser test-kind bench bench-kind fuzz lint dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -23,6 +23,9 @@ build: ## Build bin/watchmatrix
 
 e2e: build ## Run the matrix: all 15 cells, or those of K8S and ETCD
 	bin/watchmatrix run $(strip $(RUN_FLAGS))
+
+newest: build ## Run the newest releases of Kubernetes and etcd, and kine
+	bin/watchmatrix run --matrix matrix/newest.yaml $(strip $(RUN_FLAGS))
 
 incidents: build ## Reproduce five public incidents, each beside its fix
 	bin/watchmatrix run --matrix matrix/incidents.yaml $(strip $(RUN_FLAGS))

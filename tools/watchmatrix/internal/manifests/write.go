@@ -38,7 +38,7 @@ func (s *server) takeProgressInterval() (progress matrix.ProgressInterval, err e
 	}
 	s.flags = slices.DeleteFunc(s.flags, isInterval)
 	if s.file == "" {
-		s.notef("etcd has no manifest here, so the cell has etcd's defaults. Set progressNotify, etcdArgs and etcdMembers as yours runs.")
+		s.notef("MATTERS: etcd has no manifest here, so the cell has etcd's defaults, on which some scenarios fail. Set progressNotify, etcdArgs and etcdMembers as yours runs.")
 	}
 	return progress, nil
 }

@@ -1,0 +1,7 @@
+# What default.yaml leaves out to stay quick: the newest releases, and kine. "make newest" runs it.
+version: 1
+kubernetes: 1.37
+etcd: [3.5.12, 3.7]
+include:
+  - {kubernetes: 1.36, etcd: 3.7}
+  - {kubernetes: 1.37, etcd: 3.6, upgrade: {to: 3.7}, suites: all}
