@@ -3,6 +3,7 @@ package matrix
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -38,7 +39,17 @@ func (a axis) parse(text string) (Version, error) {
 		return Version{}, fmt.Errorf("%.80q is not a version of %s: write a minor or a release from %s on, such as %s",
 			text, a.server, a.oldest, a.examples)
 	}
+	if isSpan(version) {
+		return Version{}, fmt.Errorf("%.80q looks like a range: name each version of %s, with commas between", text, a.server)
+	}
 	return version, nil
+}
+
+// isSpan tells 3.5.12-3.5.21 and 3.5.12-21 from a pre-release, which they are by their form.
+func isSpan(v Version) bool {
+	end, err := ParseVersion(v.preRelease)
+	endPatch, _ := strconv.Atoi(v.preRelease)
+	return err == nil && end.major == v.major || endPatch > v.patch
 }
 
 func (a axis) parseList(list string) ([]Version, error) {

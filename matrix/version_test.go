@@ -90,6 +90,10 @@ func TestAnAxisRefusesWhatItsServerNeverWas(t *testing.T) {
 		{ParseKubernetes, "1.3", `"1.3" is not a version of Kubernetes.*from 1\.20 on`},
 		{ParseKubernetes, " , ", `names no version of Kubernetes`},
 		{ParseKubernetes, strings.Repeat("1.33,", maxListItems+1), `201 versions .* limit of 200`},
+		{ParseEtcd, "3.5.12-3.5.21", `"3.5.12-3.5.21" looks like a range`},
+		{ParseEtcd, "v3.5.12-v3.6", `looks like a range`},
+		{ParseEtcd, "3.5.12-21", `looks like a range`},
+		{ParseKubernetes, "1.33.0-1.35.x", `looks like a range`},
 		{ParseEtcd, "1.33", `"1.33" is not a version of etcd.*3\.5\.12`},
 		{ParseKCP, "1.31", `"1.31" is not a version of kcp.*0\.26`},
 	} {

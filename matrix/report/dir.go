@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -161,7 +162,7 @@ func removeOwn(paths []string) error {
 
 func checkOwn(paths []string) error {
 	for _, path := range paths {
-		data, err := os.ReadFile(path)
+		data, err := readHead(path)
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return fmt.Errorf("looking at an earlier result: %w", err)
 		}
@@ -170,4 +171,14 @@ func checkOwn(paths []string) error {
 		}
 	}
 	return nil
+}
+
+// readHead gives the part of a file in which a signature stands.
+func readHead(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, 1<<20))
 }

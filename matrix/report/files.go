@@ -5,12 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Signature stands at the top of every file of a report. A rerun replaces no file that lacks it.
@@ -24,8 +27,8 @@ const (
 	JUnitFile    = "junit.xml"
 )
 
-// RerunDir is where, inside a result folder, the commands that it prints put their own results.
-const RerunDir = "rerun"
+// AsideDir is where, inside a result folder, results go that must not replace its own, such as a rerun's.
+const AsideDir = "aside"
 
 const (
 	planName = "plan.json"
@@ -73,12 +76,37 @@ func (c Cell) validate(plan Plan) error {
 	return nil
 }
 
-func readFile[T planFile | cellFile | Report](path string) (file T, err error) {
-	data, err := os.ReadFile(path)
+// maxFileBytes is above the report of the largest matrix with every scenario failing.
+const maxFileBytes = 256 << 20
+
+// load replaces the buffer's contents with a file's text, which Windows tools save with a byte order mark.
+func load(path string, into *bytes.Buffer) error {
+	file, err := os.Open(path)
 	if err != nil {
-		return file, refuse("reading results: %w", err)
+		return refuse("reading results: %w", err)
 	}
-	return decode[T](path, data)
+	defer file.Close()
+	into.Reset()
+	// A pipe has no size, and is read up to the limit.
+	info, err := file.Stat()
+	if err == nil && info.Size() <= maxFileBytes {
+		_, err = into.ReadFrom(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	}
+	switch {
+	case err != nil:
+		return refuse("reading results: %w", err)
+	case max(info.Size(), int64(into.Len())) > maxFileBytes:
+		return refuse("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
+	}
+	return nil
+}
+
+func readFile[T planFile | cellFile | Report](path string) (file T, err error) {
+	var data bytes.Buffer
+	if err := load(path, &data); err != nil {
+		return file, err
+	}
+	return decode[T](path, data.Bytes())
 }
 
 // decode checks the version before the shape, as a newer file may have another.
@@ -119,8 +147,8 @@ type planReader struct {
 
 func (r *planReader) read(dir string) (storedPlan, error) {
 	path := filepath.Join(dir, planName)
-	if err := r.fill(path); err != nil {
-		return storedPlan{}, refuse("reading results: %w", err)
+	if err := load(path, &r.buffer); err != nil {
+		return storedPlan{}, err
 	}
 	data := r.buffer.Bytes()
 	if r.lastData != nil && bytes.Equal(data, r.lastData) {
@@ -135,17 +163,6 @@ func (r *planReader) read(dir string) (storedPlan, error) {
 	}
 	r.lastData, r.last = bytes.Clone(data), storedPlan{file.Plan.digested(), file.Merged}
 	return r.last, nil
-}
-
-func (r *planReader) fill(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	r.buffer.Reset()
-	_, err = r.buffer.ReadFrom(file)
-	return err
 }
 
 // readCells reads the planned cells that have a file.

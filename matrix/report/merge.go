@@ -33,8 +33,29 @@ func MergeInto(out string, paths ...string) (*Dir, Report, error) {
 	if err != nil {
 		return nil, Report{}, err
 	}
-	dir, err := open(out, merged.Plan, func(d *Dir) error { return d.storeMerged(merged, own >= 0) })
+	// Joined checks have a plan of their own, which takes the place of each part's.
+	isPart := own >= 0 && parts[0].plan.digest == merged.Plan.sum()
+	dir, err := open(out, merged.Plan, func(d *Dir) error { return d.storeMerged(merged, isPart) })
 	return dir, merged, err
+}
+
+// WouldReplace tells whether MergeInto would remove results from out that it does not read, other than those of an
+// earlier merge of the same plan.
+func WouldReplace(out string, paths ...string) bool {
+	inOut := func(p part) bool { return sameFile(p.dir, out) }
+	held, err := new(finder).find(out)
+	if err != nil {
+		return exists(filepath.Join(out, planName)) || exists(filepath.Join(out, JSONFile))
+	}
+	if len(held) == 0 || !inOut(held[0]) || len(held[0].cells) == 0 {
+		return false
+	}
+	parts, err := findAll(paths, out)
+	if err != nil || slices.ContainsFunc(parts, inOut) {
+		return false
+	}
+	merged, err := join(parts)
+	return err == nil && (!held[0].plan.merged || held[0].plan.digest != merged.Plan.sum())
 }
 
 func (d *Dir) storeMerged(merged Report, isPart bool) error {
@@ -61,6 +82,9 @@ func (d *Dir) storeMerged(merged Report, isPart bool) error {
 }
 
 func join(parts []part) (Report, error) {
+	if len(parts) > 1 && !slices.ContainsFunc(parts, func(p part) bool { return !p.plan.AlwaysStrict }) {
+		return joinChecks(parts), nil
+	}
 	type sourced struct {
 		Cell
 		source string

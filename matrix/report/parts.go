@@ -64,7 +64,7 @@ func (f *finder) findBelow(dir string) ([]part, error) {
 	}
 	var parts []part
 	for _, entry := range entries {
-		if !entry.IsDir() || entry.Name() == logsDir {
+		if !entry.IsDir() || entry.Name() == logsDir || entry.Name() == AsideDir {
 			continue
 		}
 		found, err := f.find(filepath.Join(dir, entry.Name()))

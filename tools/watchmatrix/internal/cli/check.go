@@ -109,6 +109,6 @@ func checkAgain(options check.Options, result report.Result, out string) string 
 	add("etcd-cacert", options.Etcd.CACert)
 	add("etcd-cert", options.Etcd.Cert)
 	add("etcd-key", options.Etcd.Key)
-	add("out", filepath.Join(out, report.RerunDir))
+	add("out", filepath.Join(out, report.AsideDir))
 	return shellescape.QuoteCommand(words)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,13 +28,17 @@ A DIR is a result folder, a folder with result folders below it, or a report.jso
 			if err := refuseBlank(command, "out", "baseline"); err != nil {
 				return usage(err)
 			}
+			if !command.Flags().Changed("out") && report.WouldReplace(to.out, parts...) {
+				to.out = filepath.Join(to.out, report.AsideDir)
+				fmt.Fprintf(app.stderr, "%s holds another run, which stays: this report goes to %s\n", defaultOut, to.out)
+			}
 			return app.report(parts, baseline, to)
 		},
 	}
 	flags := command.Flags()
 	flags.StringVar(&to.out, "out", defaultOut, "`folder` for the merged report; it may be one of the inputs")
 	flags.StringVar(&baseline, "baseline", "", "an earlier run's `folder` or report.json; a new failure since then exits 1")
-	flags.BoolVar(&to.strict, "strict", false, "exit 1 for known failures too")
+	flags.BoolVar(&to.strict, "strict", false, "exit 1 for known failures too, and 3 if anything is untested")
 	return command
 }
 

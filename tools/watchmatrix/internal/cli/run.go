@@ -48,8 +48,8 @@ func newRunCommand(app *app) *cobra.Command {
 	f.register(command)
 	flags := command.Flags()
 	flags.StringVar(&f.out, "out", defaultOut, "the `folder` for results and logs")
-	flags.BoolVar(&f.strict, "strict", false, "exit 1 on any failure, even a known issue")
-	flags.BoolVar(&f.resume, "resume", false, "run only the cells with no result or an error in --out")
+	flags.BoolVar(&f.strict, "strict", false, "exit 1 on any failure, even a known issue, and 3 if anything is untested")
+	flags.BoolVar(&f.resume, "resume", false, "keep the verdicts in --out that still hold, and run the other cells")
 	flags.IntVar(&f.repeat, "repeat", 1, "run each scenario `N` times; any failure makes it fail")
 	flags.BoolVar(&f.keep, "keep", false, "leave the clusters running, and print their kubeconfigs")
 	flags.IntVar(&f.parallel, "parallel", 0, "run at most `N` cells at once (default: what memory and cores bear)")
@@ -91,6 +91,7 @@ func (a *app) run(ctx context.Context, f runFlags, chosen selected) error {
 		Options: runner.Options{
 			Selection:   chosen.selection,
 			Backend:     chosen.backend,
+			Out:         f.out,
 			Parallel:    f.parallel,
 			Repeat:      f.repeat,
 			Exec:        f.exec,

@@ -27,6 +27,7 @@ type cellRun struct {
 	planned report.PlannedCell
 	job     worker.Job
 
+	programs      map[string]string
 	backendReason string
 	started       time.Time
 	told          transcript
@@ -97,6 +98,9 @@ func (c *cellRun) run(ctx context.Context, onReady func()) error {
 	default:
 		problem = death
 	}
+	if problem != nil && c.told.execStarted {
+		problem = fmt.Errorf("%w\nthe command given to --exec had not ended%s", problem, worker.ExecTail(c.job.LogDir))
+	}
 	if death != nil {
 		leftOver = c.sweep(ctx)
 	}
@@ -146,7 +150,7 @@ func (c *cellRun) activity(told transcript) string {
 }
 
 func (c *cellRun) result(problem error) report.Cell {
-	cell := report.Cell{ID: c.planned.ID, BackendReason: c.backendReason}
+	cell := report.Cell{ID: c.planned.ID, BackendReason: c.backendReason, Programs: c.programs}
 	if c.told.environment != nil {
 		cell.Environment = *c.told.environment
 	} else {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/worker"
 )
 
-// rerunCommand runs one scenario of one cell again, from the same working directory.
+// rerunCommand runs one scenario of one cell again, from the same working directory, and leaves this run's results be.
 func (o Options) rerunCommand(cell matrix.Cell, chosen e2e.Backend, scenario report.ScenarioID) string {
 	words := []string{"watchmatrix", "run"}
 	add := func(flag string, values ...string) {
@@ -53,5 +54,6 @@ func (o Options) rerunCommand(cell matrix.Cell, chosen e2e.Backend, scenario rep
 			add("--repeat", strconv.Itoa(o.Repeat))
 		}
 	}
+	add("--out", filepath.Join(o.Out, report.AsideDir))
 	return shellescape.QuoteCommand(words)
 }

@@ -52,10 +52,11 @@ func TestRerunCommandAsAShellReadsIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := gomega.NewWithT(t)
+			test.options.Out = "my results"
 			script := `watchmatrix() { printf '%s\n' "$@"; }; ` + test.options.rerunCommand(cell, test.chosen, test.scenario)
 			words, err := exec.CommandContext(t.Context(), "/bin/sh", "-c", script).Output()
 			g.Expect(err).NotTo(gomega.HaveOccurred())
-			g.Expect(string(words)).To(gomega.Equal("run\n" + strings.Join(test.want, "\n") + "\n"))
+			g.Expect(string(words)).To(gomega.Equal("run\n" + strings.Join(test.want, "\n") + "\n--out\nmy results/aside\n"))
 		})
 	}
 }

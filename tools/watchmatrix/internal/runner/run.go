@@ -20,6 +20,8 @@ type Options struct {
 	// Selection is how the cells were asked for, from which the commands that rerun them are made.
 	Selection matrix.Selection
 	Backend   e2e.Backend
+	// Out is the result folder as the user named it.
+	Out string
 	// Parallel limits the running cells. Zero means as many as the machine bears.
 	Parallel int
 	// Repeat is how often each scenario runs, at least once.
@@ -64,17 +66,28 @@ func (r Runner) Run(ctx context.Context, cells []matrix.Cell) (Summary, error) {
 			stored[cell.ID] = cell
 		}
 	}
-	due := slices.DeleteFunc(slices.Clone(cells), func(cell matrix.Cell) bool {
-		status := stored[idOf(cell)].Status
-		return status == report.Pass || status == report.Fail
-	})
+	var due []*cellRun
+	sums := checksums{}
+	for _, cell := range cells {
+		run := r.newCellRun(earlier.Plan, cell)
+		run.programs = sums.ofPrograms(cell)
+		if last := stored[idOf(cell)]; last.Status == report.Pass || last.Status == report.Fail {
+			reason := r.whyStale(last, cell, run.programs)
+			if reason == "" {
+				continue
+			}
+			r.Progress.Printf("%s runs again: %s", last.ID, reason)
+			delete(stored, last.ID)
+		}
+		due = append(due, run)
+	}
 	if len(due) < len(cells) {
 		r.Progress.Printf("resuming: %d of %d cells already have a verdict", len(cells)-len(due), len(cells))
 	}
 
 	var summary Summary
 	var unstored []error
-	for _, run := range r.runAll(ctx, earlier.Plan, due) {
+	for _, run := range r.runAll(ctx, due) {
 		stored[run.planned.ID] = *run.verdict
 		unstored = append(unstored, run.unstored)
 		if farewell := run.told.farewell; farewell != nil && farewell.Kubeconfig != "" {
@@ -95,14 +108,9 @@ func (r Runner) Run(ctx context.Context, cells []matrix.Cell) (Summary, error) {
 }
 
 // runAll leaves out the cells that an interrupt kept from starting.
-func (r Runner) runAll(ctx context.Context, plan report.Plan, cells []matrix.Cell) []*cellRun {
-	r.Progress.Begin(len(cells))
+func (r Runner) runAll(ctx context.Context, runs []*cellRun) []*cellRun {
+	r.Progress.Begin(len(runs))
 	defer r.Progress.End()
-	runs := make([]*cellRun, len(cells))
-	for i, cell := range cells {
-		runs[i] = r.newCellRun(plan, cell)
-	}
-
 	ready := r.prepareAll(ctx, runs)
 	capacity := newCapacity(freeMemory(), runtime.GOMAXPROCS(0), r.Parallel)
 	var running sync.WaitGroup

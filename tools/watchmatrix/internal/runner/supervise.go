@@ -28,6 +28,7 @@ type transcript struct {
 	environment *report.Environment
 	results     []report.Result
 	problem     string
+	execStarted bool
 	execGroup   int
 	farewell    *worker.Farewell
 }
@@ -40,7 +41,7 @@ func (t *transcript) add(message worker.Message) {
 		t.results = append(t.results, *message.Result)
 		t.execGroup = 0
 	case message.ExecGroup != 0:
-		t.execGroup = message.ExecGroup
+		t.execStarted, t.execGroup = true, message.ExecGroup
 	case message.Problem != "":
 		t.problem = message.Problem
 		t.execGroup = 0

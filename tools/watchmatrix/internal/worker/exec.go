@@ -24,13 +24,22 @@ const (
 	execLogName = "exec.log"
 	// execGrace is the time that a cancelled command has to clean up, between SIGTERM and SIGKILL.
 	execGrace = 5 * time.Second
+	// The shell's own exit statuses, which are no verdict of the command's.
+	notExecutable, notFound = 126, 127
 )
+
+// ExecTail gives the last output of the user's command, worded to follow a sentence.
+func ExecTail(logDir string) string { return LogTail(filepath.Join(logDir, execLogName)) }
 
 // execute runs the user's command against the cluster.
 func (w *worker) execute(ctx context.Context, cluster *e2e.Cluster) report.Result {
 	started := time.Now()
-	logPath := filepath.Join(w.job.LogDir, execLogName)
-	err := w.runCommand(ctx, cluster, logPath)
+	ctx, closeDoorway := context.WithCancel(ctx)
+	defer closeDoorway()
+	way, err := openDoorway(ctx, cluster.Kubeconfig())
+	if err == nil {
+		err = w.runCommand(ctx, cluster, way.kubeconfig)
+	}
 
 	result := report.Result{
 		Scenario:   ExecScenario,
@@ -40,10 +49,13 @@ func (w *worker) execute(ctx context.Context, cluster *e2e.Cluster) report.Resul
 	var exit *exec.ExitError
 	switch {
 	case err == nil:
-		result.Outcome, result.Expected = report.Pass, true
+		result.Outcome, result.Expected, result.NoRequest = report.Pass, true, !way.used.Load()
+	case errors.As(err, &exit) && (exit.ExitCode() == notExecutable || exit.ExitCode() == notFound):
+		result.Outcome = report.Error
+		result.Message = "the shell could not find or start the command (" + exit.String() + ")" + ExecTail(w.job.LogDir)
 	case errors.As(err, &exit):
-		result.Outcome, result.Violation = report.Fail, ExecViolation
-		result.Message = "the command ended with " + exit.String() + LogTail(logPath)
+		result.Outcome, result.Violation, result.NoRequest = report.Fail, ExecViolation, !way.used.Load()
+		result.Message = "the command ended with " + exit.String() + ExecTail(w.job.LogDir)
 		result.Cause = "the command given to --exec failed"
 		result.Remedy = "read " + execLogName + " among the cell's logs; --keep leaves the cluster up for a closer look"
 	default:
@@ -52,19 +64,19 @@ func (w *worker) execute(ctx context.Context, cluster *e2e.Cluster) report.Resul
 	return result
 }
 
-func (w *worker) runCommand(ctx context.Context, cluster *e2e.Cluster, logPath string) error {
+func (w *worker) runCommand(ctx context.Context, cluster *e2e.Cluster, kubeconfig string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	log, err := os.Create(logPath)
+	log, err := os.Create(filepath.Join(w.job.LogDir, execLogName))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
 
 	command := exec.CommandContext(ctx, "/bin/sh", "-c", w.job.Exec)
-	command.Env = append(os.Environ(), w.commandEnvironment(cluster, self)...)
+	command.Env = append(os.Environ(), w.commandEnvironment(cluster, kubeconfig, self)...)
 	command.Stdout, command.Stderr = log, log
 	// In a group of its own, the command can be ended together with whatever it started.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -79,14 +91,16 @@ func (w *worker) runCommand(ctx context.Context, cluster *e2e.Cluster, logPath s
 }
 
 // commandEnvironment sets every variable, if only to nothing, so that none is inherited from the caller's cluster.
-func (w *worker) commandEnvironment(cluster *e2e.Cluster, self string) []string {
+func (w *worker) commandEnvironment(cluster *e2e.Cluster, kubeconfig, self string) []string {
 	observed := cluster.Environment()
 	kindCluster := ""
 	if w.job.Backend == e2e.Kind {
 		kindCluster = cluster.Name()
 	}
 	return []string{
-		"KUBECONFIG=" + cluster.Kubeconfig(),
+		"KUBECONFIG=" + kubeconfig,
+		// Without this, an envtest suite starts servers of its own and never meets the cell.
+		"USE_EXISTING_CLUSTER=true",
 		"KIND_CLUSTER_NAME=" + kindCluster,
 		"WATCHMATRIX=" + self,
 		"WATCHMATRIX_CELL=" + string(w.job.Cell.ID()),
