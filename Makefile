@@ -1,5 +1,8 @@
 GOLANGCI_LINT_VERSION := 2.12.2
 ACTIONLINT_VERSION := 1.7.12
+APIDIFF_VERSION := 0.0.0-20261121134650-e1094eeca1b5
+# The commit of the last release, whose Go API must keep working.
+RELEASE := 9765d41
 TAGS := slow,kind,browser,bench,incidents,example
 
 # The servers are built without cgo, and so share compiled packages with nothing that is built with it.
@@ -11,7 +14,7 @@ flag = $(if $(strip $(2)),--$(1) $(call quote,$(2)))
 RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,backend,$(BACKEND)) $(call flag,out,$(OUT)) \
 	$(if $(filter-out 0 false no,$(STRICT)),--strict) $(ARGS)
 
-.PHONY: help build e2e newest incidents test test-slow test-browser test-kind bench bench-kind fuzz lint dist
+.PHONY: help build e2e newest incidents test test-race test-slow test-browser test-kind bench bench-kind fuzz lint apidiff dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -33,6 +36,10 @@ incidents: build ## Reproduce five public incidents, each beside its fix
 
 test: ## Run the tests, real cells included; needs only Go
 	go test -timeout 60m ./...
+
+# GOFLAGS reaches the watchmatrix that the tests build too. A race in one of its workers must end it to be seen.
+test-race: ## Run those tests under the race detector; needs a C compiler
+	CGO_ENABLED=1 GOFLAGS=-race GORACE=halt_on_error=1 go test -p 1 -timeout 60m ./...
 
 test-slow: ## Run the tests that take minutes, or need Kubernetes 1.36 or kcp
 	go test -timeout 60m -tags slow -p 1 -run '^TestSlow' ./...
@@ -66,6 +73,9 @@ lint: ## Run go vet, golangci-lint and actionlint
 	go vet -tags $(TAGS) ./...
 	$(GOLANGCI_LINT) run
 	$(ACTIONLINT)
+
+apidiff: ## Check that the Go API of the last release still holds
+	tools/apidiff.sh $(RELEASE) golang.org/x/exp/cmd/apidiff@v$(APIDIFF_VERSION)
 
 dist: ## Build release archives and their checksums into dist/
 	tools/dist.sh

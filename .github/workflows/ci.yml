@@ -21,10 +21,11 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+          fetch-depth: 0 # apidiff needs the last release
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - run: make lint
+      - run: make lint apidiff
 
   test:
     name: ${{ matrix.target }}
@@ -33,7 +34,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, test-slow, test-browser]
+        target: [test, test-race, test-slow, test-browser]
     env:
       TARGET: ${{ matrix.target }}
     steps:
