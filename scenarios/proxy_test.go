@@ -29,6 +29,8 @@ type fault struct {
 	list func(*call, *unstructured.UnstructuredList)
 	// lateHeaders sends a watch's headers only with its first event, and noFlush never sends them by itself.
 	lateHeaders, noFlush bool
+	// compress encodes each write to a watch, which is then declared to be gzip.
+	compress func(c *call, data []byte) []byte
 	// neverEnds keeps a watch open after the server has closed it.
 	neverEnds bool
 }
@@ -36,9 +38,10 @@ type fault struct {
 // call is one GET on its way through the proxy.
 type call struct {
 	*http.Request
-	query   url.Values
-	out     http.ResponseWriter
-	noFlush bool
+	query    url.Values
+	out      http.ResponseWriter
+	noFlush  bool
+	compress func(*call, []byte) []byte
 	// count numbers the events of the call from 1.
 	count  int
 	kept   *event
@@ -62,11 +65,15 @@ func (c *call) send(events ...event) {
 }
 
 func (c *call) Write(data []byte) (int, error) {
-	n, err := c.out.Write(data)
+	sent := data
+	if c.compress != nil {
+		sent = c.compress(c, data)
+	}
+	_, err := c.out.Write(sent)
 	if !c.noFlush {
 		_ = http.NewResponseController(c.out).Flush()
 	}
-	return n, err
+	return len(data), err
 }
 
 func (c *call) refuse(code int, message string) bool {
@@ -151,6 +158,9 @@ func (f fault) forward(c *call, upstream http.RoundTripper, address *url.URL) {
 }
 
 func (f fault) relayWatch(c *call, body io.Reader) {
+	if c.compress = f.compress; c.compress != nil {
+		c.out.Header().Set("Content-Encoding", "gzip")
+	}
 	if c.noFlush = f.noFlush; !f.lateHeaders {
 		_ = http.NewResponseController(c.out).Flush()
 	}

@@ -46,28 +46,39 @@ func stream() Scenario {
 
 func encodings() Scenario {
 	return Scenario{
-		ID:      "watchlist/encodings",
-		Promise: "Streaming lists work in JSON and metadata-only, on a built-in type and a custom resource, and in protobuf on a built-in type.",
+		ID: "watchlist/encodings",
+		Promise: "Streaming lists work in JSON with and without gzip, metadata-only and as Tables, and in protobuf on a built-in type. " +
+			"So does kubectl's watch, as Tables from a LIST.",
 		run: func(s *stage) {
-			streamIn := func(objects *trial.Objects, encodings ...wire.Encoding) {
-				objects.Seed()
-				var watches []*trial.Watch
-				noise := s.noiseFor(objects)
-				for _, encoding := range encodings {
-					noise.write()
-					watches = append(watches, objects.Here().Stream(wire.Query{Encoding: encoding}))
-				}
-				objects.ExpectLive(watches...)
-				for i, watch := range watches {
-					// Clients read whichever form comes, so that is no failure.
-					if served := watch.Recording().Encoding; served != encodings[i] {
-						s.Notef("%s were asked for as %s, and came as %s", objects.Resource.Resource, encodings[i], served)
-					}
-				}
+			forms := []wire.Query{
+				{Encoding: wire.JSON}, {Encoding: wire.JSON, Uncompressed: true}, {Encoding: wire.Metadata}, {Encoding: wire.Table},
 			}
-			streamIn(s.objects(), wire.JSON, wire.Metadata)
-			streamIn(s.objectsOf(configMaps(), 1), wire.JSON, wire.Metadata, wire.Protobuf)
+			s.expectForms(s.objects(), forms)
+			s.expectForms(s.objectsOf(configMaps(), 1), append(forms, wire.Query{Encoding: wire.Protobuf}))
 		},
+	}
+}
+
+func (s *stage) expectForms(objects *trial.Objects, forms []wire.Query) {
+	view := objects.Here()
+	objects.Seed()
+	var watches []*trial.Watch
+	noise := s.noiseFor(objects)
+	for _, form := range forms {
+		noise.write()
+		watches = append(watches, view.Stream(form))
+	}
+	kubectls := view.WatchFrom(view.List(wire.Query{}), wire.Query{Encoding: wire.TableOrJSON}, wire.Resume)
+	objects.ExpectLive(append(watches, kubectls)...)
+	for i, form := range forms {
+		recording := watches[i].Recording()
+		// Clients read whichever form comes, so that is no failure.
+		if recording.Encoding != form.Encoding {
+			s.Notef("%s were asked for as %s, and came as %s", objects.Resource.Resource, form.Encoding, recording.Encoding)
+		}
+		if recording.Gzip {
+			s.Notef("watches came compressed with gzip")
+		}
 	}
 }
 

@@ -17,11 +17,12 @@ type Tap struct {
 	*wire.Watch
 	t      *T
 	writes func() []history.Write
+	table  bool
 }
 
 // Tap starts a watch and returns at once.
 func (t *T) Tap(c wire.Collection, q wire.Query, reconnect wire.Reconnect) *Tap {
-	return &Tap{Watch: c.Watch(t.ctx, q, reconnect), t: t, writes: func() []history.Write { return nil }}
+	return &Tap{Watch: c.Watch(t.ctx, q, reconnect), t: t, table: q.Encoding == wire.Table, writes: func() []history.Write { return nil }}
 }
 
 // Seen is the watch so far, as evidence.
@@ -78,7 +79,12 @@ func (w *Tap) ExpectTimeout(timeout, slack time.Duration) {
 // Refused tells whether the server refused a streaming list in the way that makes clients fall back to LIST.
 func (w *Tap) Refused() bool {
 	status := w.Recording().Status
-	return status == http.StatusUnprocessableEntity || status == http.StatusBadRequest
+	return status == http.StatusUnprocessableEntity || status == http.StatusBadRequest || w.refusedAsTable()
+}
+
+// refusedAsTable is the answer of Kubernetes before 1.34, which streams in the other forms.
+func (w *Tap) refusedAsTable() bool {
+	return w.table && w.Recording().Status == http.StatusNotAcceptable
 }
 
 // ExpectMarker waits for the end of a streaming list's initial events. It returns false if the request was Refused.
@@ -88,6 +94,10 @@ func (w *Tap) ExpectMarker() bool {
 		return true
 	}
 	r := w.Recording()
+	if w.refusedAsTable() {
+		w.t.Notef("a streaming list as Tables is refused with 406, as it is before Kubernetes 1.34")
+		return false
+	}
 	if w.Refused() {
 		w.t.RecordWatchList(report.Refused)
 		return false

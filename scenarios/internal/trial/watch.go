@@ -84,7 +84,10 @@ func (v View) Stream(q wire.Query) *Watch {
 	q.Stream = true
 	w := v.Watch(q)
 	if !w.ExpectMarker() {
-		return v.WatchFrom(v.List(wire.Query{}), wire.Query{Encoding: q.Encoding}, wire.Resume)
+		if q.Encoding == wire.Table {
+			q.Encoding = wire.TableOrJSON // An aggregated API server need not make Tables at all.
+		}
+		return v.WatchFrom(v.List(wire.Query{}), wire.Query{Encoding: q.Encoding, Uncompressed: q.Uncompressed}, wire.Resume)
 	}
 	recording := w.Recording()
 	state, later, _ := history.InitialState(recording.Events, recording.Sent)

@@ -40,6 +40,7 @@ type Client struct {
 func NewClient(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = 0
+	config.DisableCompression = false
 	config.UserAgent = "watchmatrix"
 	config.WarningHandler = rest.NoWarnings{}
 	link := &link{}
@@ -83,6 +84,8 @@ type Request struct {
 	Path   string
 	Query  url.Values
 	Accept string
+	// Uncompressed refuses gzip.
+	Uncompressed bool
 	// Body is sent as JSON; with PATCH, as a merge patch.
 	Body any
 }
@@ -160,6 +163,9 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 	request.Header.Set("Accept", string(JSON))
 	if r.Accept != "" {
 		request.Header.Set("Accept", r.Accept)
+	}
+	if r.Uncompressed {
+		request.Header.Set("Accept-Encoding", "identity")
 	}
 	if r.Method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")

@@ -23,6 +23,9 @@ const (
 	Protobuf     Encoding = "application/vnd.kubernetes.protobuf"
 	Metadata     Encoding = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 	MetadataList Encoding = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+	Table        Encoding = "application/json;as=Table;g=meta.k8s.io;v=v1"
+	// TableOrJSON is what kubectl asks for.
+	TableOrJSON = Table + "," + JSON
 )
 
 // AnyRV asks for whatever state the server has at hand.
@@ -53,6 +56,8 @@ type Query struct {
 	Stream   bool
 	Timeout  time.Duration
 	Encoding Encoding
+	// Uncompressed refuses gzip, which Go's clients otherwise ask for, and so do we.
+	Uncompressed bool
 }
 
 func (q Query) values() url.Values {
@@ -74,6 +79,18 @@ func (q Query) values() url.Values {
 	return values
 }
 
+// headers tell requests apart in evidence where the URL does not.
+func (q Query) headers() string {
+	text := ""
+	if q.Encoding != "" && q.Encoding != JSON {
+		text += " (Accept: " + string(q.Encoding) + ")"
+	}
+	if q.Uncompressed {
+		text += " (Accept-Encoding: identity)"
+	}
+	return text
+}
+
 // Path is the URL path of the collection, or with a name, of one object.
 func (c Collection) Path(name ...string) string {
 	parts := []string{"/apis", c.Resource.Group, c.Resource.Version}
@@ -88,7 +105,7 @@ func (c Collection) Path(name ...string) string {
 
 // Request is the LIST request for a query.
 func (c Collection) Request(q Query) Request {
-	return Request{Path: c.Path(), Query: q.values(), Accept: string(q.Encoding)}
+	return Request{Path: c.Path(), Query: q.values(), Accept: string(q.Encoding), Uncompressed: q.Uncompressed}
 }
 
 func (c Collection) records(key history.Key) bool { return strings.HasPrefix(key.Name, c.Prefix) }

@@ -38,7 +38,10 @@ type eventReader struct {
 	kinds []string
 }
 
-const metadataKind = "meta.k8s.io/v1 PartialObjectMetadata"
+const (
+	metadataKind = "meta.k8s.io/v1 PartialObjectMetadata"
+	tableKind    = "meta.k8s.io/v1 Table"
+)
 
 // newEventReader reads the answer to a request for the collection in that encoding.
 func newEventReader(body io.Reader, contentType string, c Collection, asked Encoding) *eventReader {
@@ -53,8 +56,11 @@ func newEventReader(body io.Reader, contentType string, c Collection, asked Enco
 	}
 	if c.Kind != "" {
 		r.kinds = []string{c.Resource.GroupVersion().String() + " " + c.Kind}
-		if asked == Metadata {
+		switch asked {
+		case Metadata:
 			r.kinds = append(r.kinds, metadataKind)
+		case Table, TableOrJSON:
+			r.kinds = append(r.kinds, tableKind)
 		}
 	}
 	return r
@@ -90,9 +96,32 @@ func (r *eventReader) next() (history.Event, error) {
 		return history.Event{}, fmt.Errorf("%w: a %s event holds a %q, not a %q", ErrMalformed, f.Type, kind, r.kinds[0])
 	}
 	r.kinds = append(r.kinds[:0], kind)
+	if kind == tableKind {
+		if o, err = tableRow(f, o); err != nil {
+			return history.Event{}, err
+		}
+	}
 	summary, err := o.summary(r.byCluster)
 	marker := f.Type == history.Bookmark && o.Metadata.Annotations[metav1.InitialEventsAnnotationKey] == "true"
 	return history.Event{Type: f.Type, Object: summary, EndMarker: marker}, err
+}
+
+// tableRow gives the object that an event's Table is about. A bookmark needs no row, as the Table has a version too.
+func tableRow(f frame, table object) (object, error) {
+	var content struct {
+		Rows []struct {
+			Object object `json:"object"`
+		} `json:"rows"`
+	}
+	switch err := unmarshal(f.Object, &content); {
+	case err != nil:
+		return object{}, err
+	case len(content.Rows) > 0:
+		return content.Rows[0].Object, nil
+	case f.Type == history.Bookmark:
+		return table, nil
+	}
+	return object{}, fmt.Errorf("%w: the Table of a %s event has no row", ErrMalformed, f.Type)
 }
 
 func jsonFrames(body io.Reader) func() (frame, error) {
@@ -170,6 +199,8 @@ func servedAs(contentType, kind string) Encoding {
 	switch {
 	case kind == metadataKind:
 		return Metadata
+	case kind == tableKind:
+		return Table
 	case strings.HasPrefix(contentType, string(Protobuf)):
 		return Protobuf
 	}

@@ -2,9 +2,12 @@ package wire
 
 import (
 	"bytes"
+	"compress/flate"
+	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -53,6 +56,10 @@ func (l *link) wrap(next http.RoundTripper) http.RoundTripper {
 func broken(ctx context.Context, err error) error {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || ctx.Err() != nil {
 		return err
+	}
+	// A client that resumed after this would meet it again in every stream.
+	if _, corrupt := errors.AsType[flate.CorruptInputError](err); corrupt || errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum) {
+		return fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
 	traceOf(ctx).disturb()
 	return brokenError{err}

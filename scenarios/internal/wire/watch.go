@@ -54,7 +54,9 @@ type Recording struct {
 	Status int
 	// Encoding is what the events came in.
 	Encoding Encoding
-	Events   []history.Event
+	// Gzip is set if a connection was compressed.
+	Gzip   bool
+	Events []history.Event
 	// Others counts the events about objects that are not recorded.
 	Others int
 	Notes  []Note
@@ -85,7 +87,7 @@ func (c Collection) Watch(ctx context.Context, q Query, reconnect Reconnect) *Wa
 	ctx, stop := context.WithCancel(ctx)
 	ctx, trace := WithTrace(ctx)
 	w := &Watch{collection: c, reconnect: reconnect, stop: stop, trace: trace}
-	w.recording = Recording{Request: c.Client.Describe(c.watchRequest(q)), Sent: time.Now()}
+	w.recording = Recording{Request: c.Client.Describe(c.watchRequest(q)) + q.headers(), Sent: time.Now()}
 	if !q.Stream && q.RV != "" && q.RV != AnyRV {
 		w.live, w.resumeAt = true, q.RV
 	}
@@ -229,7 +231,9 @@ func (w *Watch) read(ctx context.Context, response *http.Response, q Query) erro
 		case ctx.Err() != nil:
 			return errCut
 		case err == nil:
-			w.update(func(r *Recording) { r.Encoding = servedAs(contentType, events.kinds[0]) })
+			w.update(func(r *Recording) {
+				r.Encoding, r.Gzip = servedAs(contentType, events.kinds[0]), r.Gzip || response.Uncompressed
+			})
 			if err := w.record(event, q); err != nil {
 				return err
 			}
