@@ -42,6 +42,8 @@ type PlannedCell struct {
 	KCP        string `json:"kcp,omitempty"`
 	Etcd       string `json:"etcd,omitempty"`
 	Kine       string `json:"kine,omitempty"`
+	// Client is the name of the program that the cell tests.
+	Client string `json:"client,omitempty"`
 	// Settings say, a line each, how the cell differs from a stock one.
 	Settings  []string     `json:"settings,omitempty"`
 	Scenarios []ScenarioID `json:"scenarios"`

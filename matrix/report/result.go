@@ -47,6 +47,8 @@ type Result struct {
 	KnownIssue *KnownIssue `json:"knownIssue,omitempty"`
 	// WatchList is how streaming lists were answered, where the scenario asked for one.
 	WatchList WatchList `json:"watchList,omitempty"`
+	// Belief is set by a scenario that tests a client.
+	Belief Belief `json:"belief,omitempty"`
 	// Notes are what the scenario measured or saw, whatever its outcome.
 	Notes    []string  `json:"notes,omitempty"`
 	Evidence *Evidence `json:"evidence,omitempty"`
@@ -72,7 +74,17 @@ const (
 	FellBack WatchList = "fell-back" // an informer asked for a stream and synced by LIST
 )
 
-// Evidence is what was seen on the wire. It never holds object contents or credentials.
+// Belief is what a client's idea of the cluster was judged by. Its requests always are.
+type Belief string
+
+// The ways to judge a client's belief.
+const (
+	BeliefFromEvents Belief = "events" // the events that it prints
+	BeliefVerified   Belief = "verify" // a command of the user's, and any events
+	BeliefNotJudged  Belief = "not-judged"
+)
+
+// Evidence is what was seen on the wire. It never holds object contents or credentials, unless a client prints them.
 type Evidence struct {
 	// Request is the method and the path with its query.
 	Request string `json:"request,omitempty"`
@@ -85,7 +97,7 @@ type Evidence struct {
 
 // Moment is one entry of a timeline.
 type Moment struct {
-	// AtMS counts from the request; what led up to it is negative.
+	// AtMS counts from the request, or for a client from the fault; what led up to it is negative.
 	AtMS float64    `json:"atMs"`
 	Kind MomentKind `json:"kind"`
 	Text string     `json:"text"`
@@ -101,4 +113,6 @@ const (
 	MomentEvent    MomentKind = "event"
 	MomentBookmark MomentKind = "bookmark"
 	MomentError    MomentKind = "error"
+	MomentFault    MomentKind = "fault"  // the way to a client breaks or heals
+	MomentOutput   MomentKind = "output" // a line that a client printed
 )

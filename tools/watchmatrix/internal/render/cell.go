@@ -68,10 +68,12 @@ func cellsLabel(cells []*cellView) string {
 	versions := strings.Join(distinct(cells, func(c *cellView) string { return version(c.server()) }), ", ")
 	pair := words(" × ", prefixed(first.product()+" ", versions), first.storeLabel())
 	if pair == "" {
-		return cmp.Or(first.Planned.Name, string(first.ID))
+		return cmp.Or(first.name(), string(first.ID))
 	}
-	return words(" ", pair, bracketed(first.Planned.Name))
+	return words(" ", pair, bracketed(first.name()))
 }
+
+func (c *cellView) name() string { return words(", ", c.Planned.Name, c.Planned.Client) }
 
 func version(c report.Component) string { return cmp.Or(c.Observed, c.Requested) }
 
@@ -230,6 +232,7 @@ func (c *cellView) Provenance() []fact {
 	add("Cell", string(c.ID))
 	add("Settings", c.Planned.Settings...)
 	add("Command", c.Planned.Command)
+	add("Belief", c.Belief())
 	add("Backend", words(" ", c.Backend, bracketed(c.BackendReason)))
 	addServer("Kubernetes", c.Kubernetes)
 	addServer("kcp", c.KCP)

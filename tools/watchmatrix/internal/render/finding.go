@@ -89,6 +89,9 @@ type findingKey struct {
 func findingKeyOf(r resultView) findingKey {
 	key := findingKey{outcome: r.Outcome, cause: r.cause(), part: r.Part}
 	switch {
+	case r.Part == report.RoleClient:
+		// Each has a timeline, a lesson and a line to rerun of its own.
+		key.seen = fmt.Sprint(r.Cell.Planned.Client, " ", r.Scenario)
 	case key.cause != "":
 	case r.Inapplicable:
 		key.seen = r.Mark() + r.Message
@@ -174,7 +177,7 @@ func (s symptom) Where() []string {
 	type column struct{ product, store, name, runs string }
 	var lines []string
 	for _, group := range groupBy(s.PerCell(), func(r resultView) column {
-		return column{r.Cell.product(), r.Cell.storeLabel(), r.Cell.Planned.Name, r.Runs()}
+		return column{r.Cell.product(), r.Cell.storeLabel(), r.Cell.name(), r.Runs()}
 	}) {
 		lines = append(lines, words(": ", cellsLabel(cellsOf(group)), group[0].Runs()))
 	}

@@ -40,6 +40,8 @@ func (v view) Headline() string {
 	passing := len(filter(v.Cells, func(c *cellView) bool { return c.Status == report.Pass }))
 	share := fmt.Sprintf("%d of %s", passing, plural(len(v.Cells), "cell"))
 	switch {
+	case len(v.Clients) > 0 && len(v.Grid.Rows) == 0:
+		return "The program survives every fault that was tried in " + share
 	case !v.IsCheck && len(v.Gaps) == 0:
 		return "LIST and WATCH keep their promises in " + share
 	case !v.IsCheck:
@@ -64,8 +66,8 @@ type timeline struct {
 	Moments  []moment
 	Omitted  int
 	From, To string
-	// Zero is where the request was sent.
-	Zero string
+	// Zero is where time is counted from, and Origin what happened there.
+	Zero, Origin string
 }
 
 type lane struct {
@@ -88,7 +90,10 @@ func (r resultView) Timeline() *timeline {
 		from, to = min(from, m.AtMS), max(to, m.AtMS)
 	}
 	x := func(ms float64) string { return fmt.Sprintf("%.1f%%", 100*(ms-from)/(to-from)) }
-	t := &timeline{Omitted: r.Evidence.Omitted, From: duration(from), To: duration(to), Zero: x(0)}
+	t := &timeline{Omitted: r.Evidence.Omitted, From: duration(from), To: duration(to), Zero: x(0), Origin: "request"}
+	if r.Part == report.RoleClient {
+		t.Origin = "fault"
+	}
 	for _, m := range r.Evidence.Timeline {
 		t.Moments = append(t.Moments, moment{m, x(m.AtMS), duration(m.AtMS)})
 	}

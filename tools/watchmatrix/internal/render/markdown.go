@@ -17,8 +17,11 @@ func markdownSummary(v view) string {
 		m.paragraph("> **", v.Caveat(), ":** ", prose(strings.Join(v.Gaps, "; ")))
 	}
 	m.paragraph("**", v.Conclusion(), ":** ", prose(v.Verdict.Reason), ".")
-	if !v.IsCheck {
+	if !v.IsCheck && len(v.Grid.Rows) > 0 {
 		m.grid(v.Grid)
+	}
+	for _, g := range v.Clients {
+		m.clients(g)
 	}
 	for _, cell := range v.Cells {
 		m.answers(cell)
@@ -139,6 +142,9 @@ func (m *markdown) findings(title string, findings []finding) {
 			}
 			for _, detail := range filter(details, func(d string) bool { return d != "" }) {
 				m.WriteString("  - " + detail + "\n")
+			}
+			for _, line := range s.Story() {
+				m.WriteString("    - " + code(strings.TrimSpace(line)) + "\n")
 			}
 		}
 		m.WriteString("\n")

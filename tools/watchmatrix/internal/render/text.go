@@ -35,6 +35,9 @@ func Text(w io.Writer, r report.Report, options Options) error {
 		}
 	} else {
 		t.grid(v.Grid)
+		for _, g := range v.Clients {
+			t.clients(g)
+		}
 	}
 	t.line(t.paint(v.Tone(), v.Conclusion()+":"), " ", Clean(v.Verdict.Reason))
 	if _, err := io.WriteString(w, t.String()); err != nil {
@@ -106,6 +109,9 @@ func (t *terminal) findingBody(f finding) {
 		if !severalSymptoms || !f.sharesMessage() {
 			t.block(indent, Clean(s.Request()))
 			t.block(indent, s.Message)
+			for _, line := range s.Story() {
+				t.line(indent, line)
+			}
 		}
 	}
 	if severalSymptoms && f.sharesMessage() {

@@ -30,6 +30,7 @@ type view struct {
 	Verdict  report.Verdict
 	Cells    []*cellView
 	Grid     grid
+	Clients  []clientGrid
 	Findings []finding
 	Skips    []finding
 	Baseline *baselineView
@@ -59,7 +60,8 @@ func newView(r report.Report, options Options) view {
 		v.Cells = append(v.Cells, c)
 		results = append(results, c.troubles()...)
 	}
-	v.Grid = newGrid(v.Cells)
+	v.Grid = newGrid(filter(v.Cells, func(c *cellView) bool { return !c.hasClient() }))
+	v.Clients = newClientGrids(v.Cells)
 	findings := newFindings(results)
 	v.Findings = filter(findings, func(f finding) bool { return f.Outcome != report.Skip })
 	v.Skips = filter(findings, func(f finding) bool { return f.Outcome == report.Skip })
