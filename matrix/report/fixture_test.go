@@ -22,3 +22,20 @@ func TestAVersion1RunStillOpens(t *testing.T) {
 		g.Expect(r.Verdict(true).ExitStatus).To(Equal(1))
 	}
 }
+
+// testdata/v1-other was written by the same release: a run with skips and --exec, and two checks.
+func TestOtherVersion1ReportsStillOpen(t *testing.T) {
+	g := NewWithT(t)
+	for file, untested := range map[string]int{"skips.json": 2, "check-a.json": 0} {
+		path := "testdata/v1-other/" + file
+		r, err := report.Merge(path)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(r.Verdict(false).ExitStatus).To(BeZero())
+		g.Expect(r.Cells[0].Untested).To(HaveLen(untested), "that release did not tell which skips apply")
+		r.Cells[0].Untested = nil
+		g.Expect(asJSON(g, r)).To(MatchJSON(read(g, path)), "nothing in it may be lost")
+	}
+	both, err := report.Merge("testdata/v1-other/check-a.json", "testdata/v1-other/check-b.json")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(statuses(both)).To(HaveExactElements(report.Pass, report.Pass))
+}
