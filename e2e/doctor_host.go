@@ -96,6 +96,7 @@ func serversFinding(store *binaries.Store, cells []matrix.Cell) Finding {
 		need(binaries.KubeAPIServer, cell.Kubernetes)
 		need(binaries.KCP, cell.KCP)
 		need(binaries.Etcd, cell.Etcd)
+		need(binaries.Kine, cell.Kine)
 	}
 	if len(missing) == 0 {
 		return Finding{Topic: "servers", State: "all are cached"}

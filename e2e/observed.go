@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,18 +22,22 @@ func observe(ctx context.Context, running cluster.Cluster, cell matrix.Cell) (re
 	if err != nil {
 		return report.Environment{}, fmt.Errorf("reading the cluster's versions: %w", err)
 	}
-	if err := mismatch(cell, seen); err != nil {
-		return report.Environment{}, fmt.Errorf("the cluster is not what the cell asks for: %w", err)
-	}
 	env := seen
 	env.Components = running.Components()
-	env.Kubernetes.Requested, env.KCP.Requested, env.Etcd.Requested = cell.Kubernetes.String(), cell.KCP.String(), cell.Etcd.String()
-	byName := map[string]*report.Component{cluster.APIServerName: &env.Kubernetes, cluster.KCPName: &env.KCP, cluster.EtcdName: &env.Etcd}
+	env.Kubernetes.Requested, env.KCP.Requested = cell.Kubernetes.String(), cell.KCP.String()
+	env.Etcd.Requested, env.Kine.Requested = cell.Etcd.String(), cell.Kine.String()
+	byName := map[string]*report.Component{
+		cluster.APIServerName: &env.Kubernetes, cluster.KCPName: &env.KCP, cluster.EtcdName: &env.Etcd, cluster.KineName: &env.Kine,
+	}
 	for i := range env.Components {
 		if part, server := &env.Components[i], byName[env.Components[i].Name]; server != nil {
-			part.Requested, part.Observed = server.Requested, server.Observed
-			server.Image, server.Digest, server.Flags = part.Image, part.Digest, part.Flags
+			part.Requested, part.Observed, part.Emulates = server.Requested, cmp.Or(server.Observed, part.Observed), server.Emulates
+			*server = *part
+			server.Role, server.Name = "", ""
 		}
+	}
+	if err := mismatch(cell, env); err != nil {
+		return report.Environment{}, fmt.Errorf("the cluster is not what the cell asks for: %w", err)
 	}
 	return env, nil
 }
@@ -42,6 +47,13 @@ func mismatch(cell matrix.Cell, seen report.Environment) error {
 		versionMismatch("Kubernetes", cell.Kubernetes, seen.Kubernetes.Observed),
 		versionMismatch("kcp", cell.KCP, seen.KCP.Observed),
 		versionMismatch("etcd", oldestEtcd(cell), seen.Etcd.Observed),
+	}
+	// kine that is built with a plain "go build" has no version, so the user's word is all there is.
+	if seen.Kine.Observed != "" {
+		problems = append(problems, versionMismatch("kine", cell.Kine, seen.Kine.Observed))
+	}
+	if !cell.Kine.IsZero() && seen.Kine.Emulates == "" {
+		problems = append(problems, errors.New("asked for kine, but the store does not list itself as that"))
 	}
 	asked := askedGates(cell.APIServerArgs)
 	for _, gate := range slices.Sorted(maps.Keys(asked)) {

@@ -15,15 +15,21 @@ type Cell struct {
 	// KCP is the version of kcp, which then takes the place of kube-apiserver.
 	KCP  Version `json:"kcp,omitzero"`
 	Etcd Version `json:"etcd"`
+	// Kine is the version of kine, which then takes the place of etcd.
+	Kine Version `json:"kine,omitzero"`
 
 	ProgressNotify ProgressInterval `json:"progressNotify,omitzero"`
 	// APIServerArgs are further flags for kube-apiserver or kcp.
 	APIServerArgs []string `json:"apiserverArgs,omitempty"`
 	EtcdArgs      []string `json:"etcdArgs,omitempty"`
-	Binaries      Binaries `json:"binaries,omitzero"`
-	Images        Images   `json:"images,omitzero"`
+	// KineArgs may hold a password: show only those of Concealed.
+	KineArgs []string `json:"kineArgs,omitempty"`
+	Binaries Binaries `json:"binaries,omitzero"`
+	Images   Images   `json:"images,omitzero"`
 	// EtcdProxy puts "etcd grpc-proxy" between the API server and etcd.
 	EtcdProxy bool `json:"etcdProxy,omitempty"`
+	// EtcdAuth makes the API server a user of etcd who may touch only its own prefix.
+	EtcdAuth bool `json:"etcdAuth,omitempty"`
 	// EtcdMembers makes etcd a cluster of these members.
 	EtcdMembers []EtcdMember `json:"etcdMembers,omitempty"`
 	// Aggregated is how the server that watchlist/aggregated starts treats streaming lists.
@@ -48,6 +54,7 @@ type Binaries struct {
 	APIServer string `json:"apiserver,omitempty"`
 	Etcd      string `json:"etcd,omitempty"`
 	KCP       string `json:"kcp,omitempty"`
+	Kine      string `json:"kine,omitempty"`
 }
 
 // Images are the user's own images for the kind backend.

@@ -17,7 +17,8 @@ func (c Cell) ID() CellID {
 	if !c.KCP.IsZero() {
 		id = "kcp-" + c.KCP.String()
 	}
-	id += "_etcd-" + c.Etcd.String()
+	store, version := c.store()
+	id += "_" + store + "-" + version.String()
 	if name := slug(c.Name); name != "" {
 		id += "_" + name
 	}

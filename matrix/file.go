@@ -102,7 +102,7 @@ func exclude(cells []Cell, excludes []yamlfile.Value) ([]Cell, error) {
 			return nil, err
 		}
 		if filter.isEmpty() {
-			return nil, value.Errorf("name the kubernetes, kcp or etcd versions to leave out")
+			return nil, value.Errorf("name the kubernetes, kcp, etcd or kine versions to leave out")
 		}
 		if err := filter.checkMatches(cells); err != nil {
 			return nil, value.Errorf("%w", err)
@@ -162,8 +162,8 @@ func (e *entry) cells() ([]Cell, error) {
 	switch {
 	case !e.versions.hasServer():
 		return nil, errors.New(`there is no "kubernetes" or "kcp": add one, such as "kubernetes: 1.33"`)
-	case len(e.versions.etcd) == 0:
-		return nil, errors.New(`there is no "etcd": add it, such as "etcd: 3.6"`)
+	case !e.versions.hasStore():
+		return nil, errors.New(`there is no "etcd" or "kine": add one, such as "etcd: 3.6"`)
 	}
 	return e.versions.cells(e.settings)
 }
@@ -179,6 +179,9 @@ func checkAll(cells []Cell, source yamlfile.Value) error {
 
 // checkSettings refuses what the cell would otherwise have to ignore.
 func (c Cell) checkSettings() error {
+	if err := c.CheckStore(); err != nil {
+		return err
+	}
 	to := c.Upgrade.To
 	switch {
 	case c.Binaries.APIServer != "" && c.Kubernetes.IsZero():

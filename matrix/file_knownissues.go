@@ -47,9 +47,11 @@ func (w *Condition) fields() yamlfile.Fields {
 		"kubernetes":            rangeInto(&w.Kubernetes),
 		"kcp":                   rangeInto(&w.KCP),
 		"etcd":                  rangeInto(&w.Etcd),
+		"kine":                  rangeInto(&w.Kine),
 		"gates":                 w.readGates,
 		"watchCache":            yamlfile.Scalar(&w.WatchCache, parseOptionalBool),
 		"etcdProxy":             yamlfile.Scalar(&w.EtcdProxy, parseOptionalBool),
+		"etcdAuth":              yamlfile.Scalar(&w.EtcdAuth, parseOptionalBool),
 		"progressNotifyAtLeast": yamlfile.Scalar(&w.ProgressNotifyAtLeast, ParseProgressInterval),
 	}
 }

@@ -26,6 +26,7 @@ func (g *grid) fields() yamlfile.Fields {
 		"kubernetes": listInto(&g.kubernetes, ParseKubernetes),
 		"kcp":        listInto(&g.kcp, ParseKCP),
 		"etcd":       listInto(&g.etcd, ParseEtcd),
+		"kine":       listInto(&g.kine, ParseKine),
 	}
 }
 

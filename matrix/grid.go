@@ -10,7 +10,7 @@ const maxCells = 1000
 
 // A grid is versions on each axis. It stands for the cells that pair them, or serves as a filter on cells.
 type grid struct {
-	kubernetes, kcp, etcd []Version
+	kubernetes, kcp, etcd, kine []Version
 }
 
 // gridOf gives the versions that the cells use.
@@ -20,33 +20,41 @@ func gridOf(cells []Cell) grid {
 		g.kubernetes = append(g.kubernetes, cell.Kubernetes)
 		g.kcp = append(g.kcp, cell.KCP)
 		g.etcd = append(g.etcd, cell.Etcd)
+		g.kine = append(g.kine, cell.Kine)
 	}
-	return grid{distinct(g.kubernetes), distinct(g.kcp), distinct(g.etcd)}
+	return grid{distinct(g.kubernetes), distinct(g.kcp), distinct(g.etcd), distinct(g.kine)}
 }
 
 func (g grid) hasServer() bool { return len(g.kubernetes)+len(g.kcp) > 0 }
 
-func (g grid) isEmpty() bool { return !g.hasServer() && len(g.etcd) == 0 }
+func (g grid) hasStore() bool { return len(g.etcd)+len(g.kine) > 0 }
 
-// cells pairs each Kubernetes and each kcp with each etcd, in copies of the template.
+func (g grid) isEmpty() bool { return !g.hasServer() && !g.hasStore() }
+
+// cells pairs each Kubernetes and each kcp with each etcd and each kine, in copies of the template.
 func (g grid) cells(template Cell) ([]Cell, error) {
-	kubernetes, kcp, etcd := distinct(g.kubernetes), distinct(g.kcp), distinct(g.etcd)
-	if err := checkCellCount((len(kubernetes) + len(kcp)) * len(etcd)); err != nil {
+	kubernetes, kcp, etcd, kine := distinct(g.kubernetes), distinct(g.kcp), distinct(g.etcd), distinct(g.kine)
+	if err := checkCellCount((len(kubernetes) + len(kcp)) * (len(etcd) + len(kine))); err != nil {
 		return nil, err
 	}
 	var cells []Cell
-	pairWithEtcd := func(kubernetes, kcp Version) {
+	pairWithStores := func(kubernetes, kcp Version) {
+		cell := template
+		cell.Kubernetes, cell.KCP = kubernetes, kcp
 		for _, version := range etcd {
-			cell := template
-			cell.Kubernetes, cell.KCP, cell.Etcd = kubernetes, kcp, version
+			cell.Etcd, cell.Kine = version, Version{}
+			cells = append(cells, cell)
+		}
+		for _, version := range kine {
+			cell.Etcd, cell.Kine = Version{}, version
 			cells = append(cells, cell)
 		}
 	}
 	for _, version := range kubernetes {
-		pairWithEtcd(version, Version{})
+		pairWithStores(version, Version{})
 	}
 	for _, version := range kcp {
-		pairWithEtcd(Version{}, version)
+		pairWithStores(Version{}, version)
 	}
 	return cells, nil
 }
@@ -54,7 +62,7 @@ func (g grid) cells(template Cell) ([]Cell, error) {
 // matches reports whether the cell lies on the grid. An axis with no versions takes any.
 func (g grid) matches(cell Cell) bool {
 	server := !g.hasServer() || anyAccepts(g.kubernetes, cell.Kubernetes) || anyAccepts(g.kcp, cell.KCP)
-	return server && (len(g.etcd) == 0 || anyAccepts(g.etcd, cell.Etcd))
+	return server && (!g.hasStore() || anyAccepts(g.etcd, cell.Etcd) || anyAccepts(g.kine, cell.Kine))
 }
 
 func anyAccepts(requests []Version, version Version) bool {
@@ -72,6 +80,7 @@ func (g grid) checkMatches(cells []Cell) error {
 		{kubernetesAxis(), g.kubernetes, all.kubernetes, matched.kubernetes},
 		{kcpAxis(), g.kcp, all.kcp, matched.kcp},
 		{etcdAxis(), g.etcd, all.etcd, matched.etcd},
+		{kineAxis(), g.kine, all.kine, matched.kine},
 	}
 	for _, a := range axes {
 		for _, version := range a.wanted {

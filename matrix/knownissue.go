@@ -33,11 +33,13 @@ type Condition struct {
 	Kubernetes Range `json:"kubernetes,omitempty"`
 	KCP        Range `json:"kcp,omitempty"`
 	Etcd       Range `json:"etcd,omitempty"`
+	Kine       Range `json:"kine,omitempty"`
 	// Gates are the API server's feature gates. One that it does not report counts as off.
 	Gates map[string]bool `json:"gates,omitempty"`
 	// WatchCache is false for an API server with --watch-cache=false.
 	WatchCache *bool `json:"watchCache,omitempty"`
 	EtcdProxy  *bool `json:"etcdProxy,omitempty"`
+	EtcdAuth   *bool `json:"etcdAuth,omitempty"`
 	// ProgressNotifyAtLeast holds where etcd's progress interval is this long or longer. Off is ten minutes.
 	ProgressNotifyAtLeast ProgressInterval `json:"progressNotifyAtLeast,omitzero"`
 }
@@ -47,9 +49,9 @@ type Range string
 
 // Observed is what a cell's running servers say of themselves.
 type Observed struct {
-	// Etcd is the version of the oldest member.
-	Kubernetes, KCP, Etcd Version
-	Gates                 map[string]bool
+	// Etcd is the version of the oldest member. The etcd that kine emulates does not count.
+	Kubernetes, KCP, Etcd, Kine Version
+	Gates                       map[string]bool
 }
 
 // Expectations gives the known issues that apply to the running cell: its own, then the built-in ones.
@@ -72,8 +74,10 @@ func (w Condition) holds(cell Cell, observed Observed) bool {
 	return w.Kubernetes.contains(observed.Kubernetes) &&
 		w.KCP.contains(observed.KCP) &&
 		w.Etcd.contains(observed.Etcd) &&
+		w.Kine.contains(observed.Kine) &&
 		(w.WatchCache == nil || *w.WatchCache == cell.hasWatchCache()) &&
 		(w.EtcdProxy == nil || *w.EtcdProxy == cell.EtcdProxy) &&
+		(w.EtcdAuth == nil || *w.EtcdAuth == cell.EtcdAuth) &&
 		cell.effectiveProgressInterval() >= atLeast
 }
 

@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -57,9 +58,9 @@ func (p *ProgressInterval) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// effectiveProgressInterval is what etcd ends up with, also when the user passes its flag by hand.
+// effectiveProgressInterval is what the store ends up with, also when the user passes its flag by hand.
 func (c Cell) effectiveProgressInterval() time.Duration {
-	value := flagValue(c.EtcdArgs, "--watch-progress-notify-interval", "--experimental-watch-progress-notify-interval")
+	value := flagValue(slices.Concat(c.EtcdArgs, c.KineArgs), "--watch-progress-notify-interval", "--experimental-watch-progress-notify-interval")
 	interval, err := time.ParseDuration(value)
 	if err != nil {
 		interval, _ = c.ProgressNotify.Duration()

@@ -49,12 +49,19 @@ func fileWith(t *testing.T, path []string, value any) string {
 	if slices.Contains(path, "binaries") && path[len(path)-1] == "kcp" {
 		delete(server, "kubernetes")
 	}
+	if strings.HasPrefix(path[len(path)-1], "kine") {
+		server["kine"] = "0.17.6"
+		delete(server, "etcd")
+	}
 	needed := map[string]map[string]any{
 		"":            server,
 		"include":     maps.Clone(server),
 		"knownIssues": {"scenario": "watchlist/stream", "violation": "stalled"},
 	}
 	needed["include"]["name"] = "included"
+	if path[0] == "exclude" && server["kine"] != nil {
+		server["etcd"] = "3.6"
+	}
 	for i, key := range slices.Backward(path) {
 		parent := map[string]any{}
 		maps.Copy(parent, needed[append([]string{""}, path...)[i]])

@@ -22,9 +22,9 @@ func Default() []Cell {
 // Selection is a choice of cells, as made on a command line.
 type Selection struct {
 	// File is a matrix file. With one, the versions filter its cells. Without, they are the axes:
-	// an axis left empty is that of Default, but KCP alone gives only kcp cells.
-	File                  string
-	Kubernetes, Etcd, KCP []Version
+	// an axis left empty is that of Default, but KCP alone gives only kcp cells, and Kine alone only kine cells.
+	File                        string
+	Kubernetes, Etcd, KCP, Kine []Version
 
 	// ProgressNotify, unless zero, replaces each cell's.
 	ProgressNotify ProgressInterval
@@ -56,18 +56,21 @@ func (s Selection) Cells() ([]Cell, error) {
 		if len(s.Suites)+len(s.Focus) > 0 {
 			cell.Suites, cell.Focus = s.Suites, s.Focus
 		}
+		if err := cell.CheckStore(); err != nil {
+			return nil, fmt.Errorf("cell %s: %w", cell.ID(), err)
+		}
 	}
 	return cells, nil
 }
 
 func (s Selection) chosen() ([]Cell, error) {
-	versions := grid{kubernetes: s.Kubernetes, kcp: s.KCP, etcd: s.Etcd}
+	versions := grid{kubernetes: s.Kubernetes, kcp: s.KCP, etcd: s.Etcd, kine: s.Kine}
 	if s.File == "" {
 		stock := gridOf(Default())
 		if !versions.hasServer() {
 			versions.kubernetes = stock.kubernetes
 		}
-		if len(versions.etcd) == 0 {
+		if !versions.hasStore() {
 			versions.etcd = stock.etcd
 		}
 		return versions.cells(Cell{})

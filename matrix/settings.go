@@ -26,6 +26,8 @@ type Setting struct {
 	read func(*entry, *Cell) yamlfile.Reader
 	// saidElsewhere is set if the cell's ID or the line of another setting gives the value.
 	saidElsewhere bool
+	// store is set if it has a meaning only with that one.
+	store string
 }
 
 // Settings lists every setting.
@@ -37,6 +39,9 @@ func Settings() []Setting {
 			Key: "kcp", What: "a kcp cell", Part: apiServer, saidElsewhere: true,
 			describe: func(c Cell) string { return c.KCP.String() },
 		}, {
+			Key: "kine", What: "a kine cell", Part: store, saidElsewhere: true,
+			describe: func(c Cell) string { return c.Kine.String() },
+		}, {
 			Key: "progressNotify", What: "a progress interval", Part: store,
 			describe: describeProgress,
 			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.ProgressNotify, ParseProgressInterval) },
@@ -45,9 +50,13 @@ func Settings() []Setting {
 			describe: func(c Cell) string { return labelled("API server flags", c.APIServerArgs...) },
 			read:     func(_ *entry, c *Cell) reader { return listInto(&c.APIServerArgs, single(parseFlag)) },
 		}, {
-			Key: "etcdArgs", What: "flags for etcd", Part: store,
+			Key: "etcdArgs", What: "flags for etcd", Part: store, store: etcdStore,
 			describe: func(c Cell) string { return labelled("etcd flags", c.EtcdArgs...) },
 			read:     func(_ *entry, c *Cell) reader { return listInto(&c.EtcdArgs, single(parseFlag)) },
+		}, {
+			Key: "kineArgs", What: "flags for kine", Part: store, store: kineStore,
+			describe: func(c Cell) string { return labelled("kine flags", c.Concealed().KineArgs...) },
+			read:     func(_ *entry, c *Cell) reader { return listInto(&c.KineArgs, single(parseFlag)) },
 		}, {
 			Key: "binaries.apiserver", What: "binaries of your own", Part: apiServer,
 			describe: func(c Cell) string { return labelled("API server binary", c.Binaries.APIServer) },
@@ -57,27 +66,35 @@ func Settings() []Setting {
 			describe: func(c Cell) string { return labelled("kcp binary", c.Binaries.KCP) },
 			read:     func(e *entry, c *Cell) reader { return yamlfile.Scalar(&c.Binaries.KCP, e.findProgram) },
 		}, {
-			Key: "binaries.etcd", What: "binaries of your own", Part: store,
+			Key: "binaries.etcd", What: "binaries of your own", Part: store, store: etcdStore,
 			describe: func(c Cell) string { return labelled("etcd binary", c.Binaries.Etcd) },
 			read:     func(e *entry, c *Cell) reader { return yamlfile.Scalar(&c.Binaries.Etcd, e.findProgram) },
+		}, {
+			Key: "binaries.kine", What: "binaries of your own", Part: store, store: kineStore,
+			describe: func(c Cell) string { return labelled("kine binary", c.Binaries.Kine) },
+			read:     func(e *entry, c *Cell) reader { return yamlfile.Scalar(&c.Binaries.Kine, e.findProgram) },
 		}, {
 			Key: "images.node", What: "images", Part: apiServer,
 			describe: func(c Cell) string { return labelled("node image", c.Images.Node) },
 			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.Images.Node, parseImage) },
 		}, {
-			Key: "images.etcd", What: "images", Part: store,
+			Key: "images.etcd", What: "images", Part: store, store: etcdStore,
 			describe: func(c Cell) string { return labelled("etcd image", c.Images.Etcd) },
 			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.Images.Etcd, parseImage) },
 		}, {
-			Key: "etcdProxy", What: "an etcd grpc-proxy", Part: report.RoleStoreProxy,
+			Key: "etcdProxy", What: "an etcd grpc-proxy", Part: report.RoleStoreProxy, store: etcdStore,
 			describe: func(c Cell) string { return lineIf(c.EtcdProxy, "etcd behind grpc-proxy") },
 			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.EtcdProxy, yamlfile.ParseBool) },
 		}, {
-			Key: "etcdMembers", What: "a list of etcd members", Part: store,
+			Key: "etcdAuth", What: "etcd's authentication", Part: store, store: etcdStore,
+			describe: func(c Cell) string { return lineIf(c.EtcdAuth, "etcd with authentication") },
+			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.EtcdAuth, yamlfile.ParseBool) },
+		}, {
+			Key: "etcdMembers", What: "a list of etcd members", Part: store, store: etcdStore,
 			describe: describeMembers,
 			read:     func(_ *entry, c *Cell) reader { return membersInto(&c.EtcdMembers) },
 		}, {
-			Key: "etcdMembers.advertiseHost", What: "a name for an etcd member", saidElsewhere: true,
+			Key: "etcdMembers.advertiseHost", What: "a name for an etcd member", saidElsewhere: true, store: etcdStore,
 			describe: func(c Cell) string {
 				return lineIf(slices.ContainsFunc(c.EtcdMembers, func(m EtcdMember) bool { return m.AdvertiseHost != "" }), describeMembers(c))
 			},
@@ -86,15 +103,15 @@ func Settings() []Setting {
 			describe: func(c Cell) string { return labelled("aggregated API server", string(c.Aggregated)) },
 			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.Aggregated, parseAggregatedMode) },
 		}, {
-			Key: "upgrade.to", What: "an etcd upgrade",
+			Key: "upgrade.to", What: "an etcd upgrade", store: etcdStore,
 			describe: func(c Cell) string { return labelled("upgrade to etcd", c.Upgrade.To.String()) },
 			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.Upgrade.To, etcdAxis().parse) },
 		}, {
-			Key: "upgrade.skipRestart", What: "an etcd upgrade",
+			Key: "upgrade.skipRestart", What: "an etcd upgrade", store: etcdStore,
 			describe: func(c Cell) string { return lineIf(c.Upgrade.SkipRestart, "no API server restart after the upgrade") },
 			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.Upgrade.SkipRestart, yamlfile.ParseBool) },
 		}, {
-			Key: "upgrade.skipRevisionBump", What: "an etcd restore",
+			Key: "upgrade.skipRevisionBump", What: "an etcd restore", store: etcdStore,
 			describe: func(c Cell) string { return lineIf(c.Upgrade.SkipRevisionBump, "no revision bump on restore") },
 			read: func(_ *entry, c *Cell) reader {
 				return yamlfile.Scalar(&c.Upgrade.SkipRevisionBump, yamlfile.ParseBool)

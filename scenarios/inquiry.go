@@ -44,42 +44,30 @@ func explain(result *report.Result, cause diagnosis.Cause) {
 // be had counts as unknown.
 type inquiry struct {
 	sort              func() store.Sort
-	version           func() *semver.Version
+	oldest            func() store.Member
 	ignored, disabled func() bool
 }
 
 func newInquiry(ctx context.Context, client *wire.Client, etcd Etcd) inquiry {
 	return inquiry{
 		sort:     sync.OnceValue(func() store.Sort { return identify(ctx, etcd) }),
-		version:  sync.OnceValue(func() *semver.Version { return oldestEtcd(ctx, etcd) }),
+		oldest:   sync.OnceValue(func() store.Member { return oldestEtcd(ctx, etcd) }),
 		ignored:  sync.OnceValue(func() bool { return etcd != nil && ignoresProgressRequests(ctx, etcd) }),
 		disabled: sync.OnceValue(func() bool { return saysProgressDisabled(ctx, client) }),
 	}
 }
 
 func (i inquiry) Store() store.Sort                 { return i.sort() }
-func (i inquiry) EtcdVersion() *semver.Version      { return i.version() }
+func (i inquiry) EtcdVersion() *semver.Version      { return i.oldest().Version }
+func (i inquiry) EtcdDeniesVersion() bool           { return i.oldest().Denied }
 func (i inquiry) EtcdIgnoresProgressRequests() bool { return i.ignored() }
 func (i inquiry) ProgressDisabled() bool            { return i.disabled() }
 
-func identify(ctx context.Context, etcd Etcd) store.Sort {
-	if etcd == nil {
-		return ""
+func oldestEtcd(ctx context.Context, etcd Etcd) (oldest store.Member) {
+	if etcd != nil {
+		oldest, _ = store.Oldest(ctx, etcd.ClientConfig())
 	}
-	client, err := store.Dial(etcd.ClientConfig())
-	if err != nil {
-		return ""
-	}
-	defer client.Close()
-	return store.Identify(ctx, client)
-}
-
-func oldestEtcd(ctx context.Context, etcd Etcd) *semver.Version {
-	if etcd == nil {
-		return nil
-	}
-	member, _ := store.Oldest(ctx, etcd.ClientConfig())
-	return member.Version
+	return oldest
 }
 
 func ignoresProgressRequests(ctx context.Context, etcd Etcd) bool {
@@ -89,7 +77,7 @@ func ignoresProgressRequests(ctx context.Context, etcd Etcd) bool {
 		return false
 	}
 	defer client.Close()
-	answered, err := store.AskProgress(ctx, client, store.Clock(client))
+	answered, err := store.AskProgress(ctx, client, store.Clock(client, quietKey(etcd)), quietKey(etcd))
 	return err == nil && answered < store.Streams
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/membership"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 )
 
@@ -60,8 +61,11 @@ func members() Scenario {
 
 func (s *stage) listMembers() []membership.Member {
 	listed, err := membership.List(s.Context(), s.target.Etcd.ClientConfig())
-	if errors.Is(err, membership.ErrProxy) {
+	switch {
+	case errors.Is(err, membership.ErrProxy), errors.Is(err, membership.ErrKine):
 		s.Inapplicablef("%v", err)
+	case store.IsDenied(err):
+		s.Skipf("%v", err)
 	}
 	s.Must(err, "asking etcd")
 	return listed

@@ -1,14 +1,18 @@
 package scenarios
 
 import (
+	"context"
 	"slices"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
 )
 
 // need is something that a scenario wants of its target, beyond an API server.
 type need struct {
 	met func(Target) bool
+	// seen takes the place of met where the servers must be asked.
+	seen func(context.Context, Target) bool
 	// lacking is the reason for the skip.
 	lacking string
 	// inapplicable is set if the scenario has no meaning without it. Otherwise it was asked for and not done.
@@ -24,6 +28,15 @@ func needEtcd() need {
 
 func needDisposableEtcd() need {
 	return need{met: func(t Target) bool { return t.Etcd.Disposable() }, lacking: "this etcd may not be written or compacted"}
+}
+
+// needNoKine is for a scenario about what only etcd does. The reason goes on from "kine, which".
+func needNoKine(reason string) need {
+	return need{
+		seen:         func(ctx context.Context, t Target) bool { return identify(ctx, t.Etcd) != store.Kine },
+		lacking:      "the store is kine, which " + reason,
+		inapplicable: true,
+	}
 }
 
 func needAggregator() need {
@@ -50,7 +63,7 @@ func needNewerEtcd() need {
 func (s *stage) require(needs []need) {
 	for _, n := range needs {
 		switch {
-		case n.met(s.target):
+		case n.met != nil && n.met(s.target), n.seen != nil && n.seen(s.Context(), s.target):
 		case n.inapplicable:
 			s.Inapplicablef("%s", n.lacking)
 		default:

@@ -44,7 +44,11 @@ func Observe(ctx context.Context, target Target) (report.Environment, error) {
 		if err != nil {
 			return seen, err
 		}
-		seen.Etcd.Observed = oldest.Version.String()
+		if identify(ctx, target.Etcd) == store.Kine {
+			seen.Kine.Emulates = oldest.Version.String()
+		} else {
+			seen.Etcd.Observed = oldest.Version.String()
+		}
 	}
 	return seen, nil
 }

@@ -26,7 +26,7 @@ func requestProgress() Scenario {
 			for _, endpoint := range s.etcdEndpoints() {
 				client, clock := s.dialEtcd(endpoint)
 				seen := trial.Exchange{Request: "etcd watch with progress requests, at " + endpoint, Sent: time.Now()}
-				answered, err := store.AskProgress(s.Context(), client, clock)
+				answered, err := store.AskProgress(s.Context(), client, clock, quietKey(s.target.Etcd))
 				s.Must(err, "asking etcd for progress")
 				s.Demand(seen, violation.ProgressUnanswered).Expect(answered).To(gomega.Equal(store.Streams),
 					"%d of %d new watches got no answer to any progress request", store.Streams-answered, store.Streams)
@@ -51,7 +51,7 @@ func progressNotify() Scenario {
 				client, _ := s.dialEtcd(endpoint)
 				probes = append(probes, func() {
 					seen := trial.Exchange{Request: "etcd watch with progress notifications, at " + endpoint, Sent: time.Now()}
-					responses := client.Watch(s.Context(), store.QuietKey, clientv3.WithProgressNotify())
+					responses := client.Watch(s.Context(), quietKey(s.target.Etcd), clientv3.WithProgressNotify())
 					if !s.awaitEtcd(responses, notifyLimit, (*clientv3.WatchResponse).IsProgressNotify) {
 						s.Failf(seen, violation.NoProgressNotify, "no progress notification came in %s", notifyLimit)
 					}
@@ -69,13 +69,13 @@ func deleteAtCompaction() Scenario {
 		ID:         "storage/delete-at-compaction",
 		Promise:    "A delete at the compaction revision reaches a watch, or the watch is told that it was compacted.",
 		Disruptive: true,
-		needs:      []need{needEtcd(), needDisposableEtcd()},
+		needs:      []need{needEtcd(), needNoKine("does not compact its latest revisions"), needDisposableEtcd()},
 		inStore:    true,
 		run: func(s *stage) {
 			client, _ := s.dialEtcd(s.etcdEndpoints()...)
 			ctx, cancel := context.WithTimeout(s.Context(), 3*store.RequestTimeout)
 			defer cancel()
-			const key = "/watchmatrix/delete-at-compaction"
+			key := etcdKey(s.target.Etcd, "delete-at-compaction")
 			_, err := client.Put(ctx, key, "first")
 			s.Must(err, "writing to etcd")
 			deleted, err := client.Delete(ctx, key)
@@ -83,8 +83,7 @@ func deleteAtCompaction() Scenario {
 			_, err = client.Put(ctx, key, "second")
 			s.Must(err, "writing to etcd")
 			revision := deleted.Header.Revision
-			_, err = client.Compact(ctx, revision, clientv3.WithCompactPhysical())
-			s.Must(err, "compacting etcd")
+			s.Must(compact(ctx, s.target.Etcd, revision), "compacting etcd")
 			s.Momentf(report.MomentWrite, "put, delete at %d, put again, compact at %d", revision, revision)
 
 			seen := trial.Exchange{Request: fmt.Sprintf("etcd watch of %s from revision %d", key, revision), Sent: time.Now()}
@@ -114,8 +113,11 @@ func (s *stage) dialEtcd(endpoints ...string) (*clientv3.Client, *control.Clock)
 		_ = client.Close() // it reports its own cancellation
 		return nil
 	})
-	clock := store.Clock(client)
-	s.Must(clock.Ping(s.Context()), fmt.Sprint("reading from etcd at ", endpoints))
+	clock := store.Clock(client, quietKey(s.target.Etcd))
+	if err = clock.Ping(s.Context()); store.IsDenied(err) {
+		s.Skipf("etcd's user may not read %s: name the API server's prefix with --etcd-prefix", quietKey(s.target.Etcd))
+	}
+	s.Must(err, fmt.Sprint("reading from etcd at ", endpoints))
 	s.inEtcd = true
 	s.UseClock(clock)
 	return client, clock

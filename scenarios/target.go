@@ -33,7 +33,7 @@ type Subject struct {
 	Sample *unstructured.Unstructured
 }
 
-// Etcd is the store behind the API server.
+// Etcd is the store behind the API server, which may also be kine.
 type Etcd interface {
 	// ClientConfig reaches the store the way the API server does, through its proxy if it has one.
 	ClientConfig() clientv3.Config

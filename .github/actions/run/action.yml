@@ -6,8 +6,10 @@ inputs:
     description: Kubernetes versions, such as "1.35". Quote them, or YAML reads 1.40 as 1.4
   etcd:
     description: etcd versions, such as "3.5.21"
+  kine:
+    description: kine versions, such as "0.17.6", in place of etcd or beside it
   matrix:
-    description: A matrix file, which kubernetes and etcd then filter
+    description: A matrix file, which kubernetes, etcd and kine then filter
   cell:
     description: Run only the cell of this ID
   backend:
@@ -68,6 +70,7 @@ runs:
       env:
         INPUT_K8S: ${{ inputs.kubernetes }}
         INPUT_ETCD: ${{ inputs.etcd }}
+        INPUT_KINE: ${{ inputs.kine }}
         INPUT_MATRIX: ${{ inputs.matrix }}
         INPUT_CELL: ${{ inputs.cell }}
         INPUT_BACKEND: ${{ inputs.backend }}
@@ -78,7 +81,7 @@ runs:
         INPUT_OUT: ${{ inputs.out }}
       run: |
         "$RUNNER_TEMP/watchmatrix-bin/watchmatrix" run --strict="${INPUT_STRICT:-true}" --out "$INPUT_OUT" \
-          ${INPUT_K8S:+--k8s "$INPUT_K8S"} ${INPUT_ETCD:+--etcd "$INPUT_ETCD"} \
+          ${INPUT_K8S:+--k8s "$INPUT_K8S"} ${INPUT_ETCD:+--etcd "$INPUT_ETCD"} ${INPUT_KINE:+--kine "$INPUT_KINE"} \
           ${INPUT_MATRIX:+--matrix "$INPUT_MATRIX"} ${INPUT_CELL:+--cell "$INPUT_CELL"} \
           ${INPUT_BACKEND:+--backend "$INPUT_BACKEND"} ${INPUT_SUITE:+--suite "$INPUT_SUITE"} \
           ${INPUT_FOCUS:+--focus "$INPUT_FOCUS"} ${INPUT_EXEC:+--exec "$INPUT_EXEC"}

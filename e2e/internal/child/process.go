@@ -56,6 +56,8 @@ type Command struct {
 	Args []string
 	// Env adds to the caller's environment.
 	Env []string
+	// Conceal, if set, takes secrets out of the output. That then reaches the log only when the server has ended.
+	Conceal *strings.Replacer
 }
 
 // Process is a started server.
@@ -70,7 +72,7 @@ type Process struct {
 
 // Start starts a server and does not wait for it.
 func (f *Family) Start(command Command) (*Process, error) {
-	output, log, err := openLog(filepath.Join(f.LogDir, command.Name+".log"))
+	output, log, err := openLog(filepath.Join(f.LogDir, command.Name+".log"), f.StateDir, command.Conceal)
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", command.Name, err)
 	}
@@ -88,6 +90,7 @@ func (f *Family) Start(command Command) (*Process, error) {
 		_ = cmd.Wait() // ProcessState says the same
 		p.exit = cmd.ProcessState
 		group.end()
+		log.publish()
 		close(p.exited)
 	}()
 
@@ -99,7 +102,7 @@ func (f *Family) Start(command Command) (*Process, error) {
 
 // configuresServers finds variables that would make a cell differ from its definition unseen.
 func configuresServers(variable string) bool {
-	return strings.HasPrefix(variable, "ETCD_") || strings.HasPrefix(variable, "KUBE_")
+	return strings.HasPrefix(variable, "ETCD_") || strings.HasPrefix(variable, "KINE_") || strings.HasPrefix(variable, "KUBE_")
 }
 
 // Health names each server that ended without being told to, with its last log lines.

@@ -10,9 +10,10 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// The names of the components whose versions are read from the running servers.
+// The names of the components that a report also has a field for.
 const (
 	EtcdName      = "etcd"
+	KineName      = "kine"
 	APIServerName = "kube-apiserver"
 	KCPName       = "kcp"
 )

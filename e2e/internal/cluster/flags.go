@@ -30,9 +30,18 @@ func etcdWiring() []string {
 	}
 }
 
+// kineWiring are the flags by which kine is joined to its clients.
+func kineWiring() []string {
+	return []string{"listen-address", "server-cert-file", "server-key-file", "trusted-ca-file"}
+}
+
 // RefuseWiring refuses a flag that would leave the cell unreachable, or testing servers other than its own.
 func RefuseWiring(cell matrix.Cell) error {
-	return errors.Join(refuseWiring("the API server", cell.APIServerArgs, apiServerWiring()), refuseWiring("etcd", cell.EtcdArgs, etcdWiring()))
+	return errors.Join(
+		refuseWiring("the API server", cell.APIServerArgs, apiServerWiring()),
+		refuseWiring("etcd", cell.EtcdArgs, etcdWiring()),
+		refuseWiring("kine", cell.KineArgs, kineWiring()),
+	)
 }
 
 func refuseWiring(server string, args, wiring []string) error {
@@ -55,6 +64,16 @@ func FlagName(arg string) string {
 	}
 	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 	return strings.ReplaceAll(name, "_", "-")
+}
+
+// FlagValue is the value last given to a flag, as that is the one a server takes.
+func FlagValue(args []string, name string) (value string) {
+	for _, arg := range args {
+		if FlagName(arg) == name {
+			_, value, _ = strings.Cut(arg, "=")
+		}
+	}
+	return value
 }
 
 // Override drops each of our flags that the user also gives. Only adding theirs would merge the lists.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -89,7 +88,7 @@ func (s *apiServer) launch(ctx context.Context, args []string, readyPaths ...str
 		return fmt.Errorf("making a client for %s: %w", s.name, err)
 	}
 	defer client.CloseIdleConnections()
-	checksBefore, err := s.store.versionChecks(ctx)
+	checksBefore, err := s.store.checksSoFar(ctx)
 	if err != nil {
 		return fmt.Errorf("before starting %s: %w", s.name, err)
 	}
@@ -105,6 +104,10 @@ func (s *apiServer) launch(ctx context.Context, args []string, readyPaths ...str
 }
 
 func (s *apiServer) awaitVersionChecks(ctx context.Context, want int) error {
+	// The call is among the first of the hundreds that the store has answered by now.
+	if s.store.versionChecks == nil {
+		return nil
+	}
 	giveUp := time.Now().Add(versionCheckWait)
 	return s.process.Await(ctx, func(ctx context.Context) error {
 		checks, err := s.store.versionChecks(ctx)
@@ -117,27 +120,25 @@ func (s *apiServer) awaitVersionChecks(ctx context.Context, want int) error {
 
 func (s *apiServer) args() []string {
 	k := s.keys
-	return cluster.Override([]string{
-		"--bind-address=" + child.Loopback,
-		"--secure-port=" + s.port.String(),
-		"--tls-cert-file=" + k.apiServer.CertFile, "--tls-private-key-file=" + k.apiServer.KeyFile,
-		"--client-ca-file=" + k.apiCA.CertFile, "--token-auth-file=" + k.tokenFile,
-		"--etcd-servers=" + strings.Join(urls(s.store.ports), ","),
-		"--etcd-cafile=" + k.etcdCA.CertFile, "--etcd-certfile=" + k.etcdClient.CertFile, "--etcd-keyfile=" + k.etcdClient.KeyFile,
-		"--service-account-key-file=" + k.serviceAccounts.CertFile,
+	return cluster.Override(append(s.storeArgs(s.store),
+		"--bind-address="+child.Loopback,
+		"--secure-port="+s.port.String(),
+		"--tls-cert-file="+k.apiServer.CertFile, "--tls-private-key-file="+k.apiServer.KeyFile,
+		"--client-ca-file="+k.apiCA.CertFile, "--token-auth-file="+k.tokenFile,
+		"--service-account-key-file="+k.serviceAccounts.CertFile,
 		"--authorization-mode=RBAC",
-		"--service-account-signing-key-file=" + k.serviceAccounts.KeyFile,
+		"--service-account-signing-key-file="+k.serviceAccounts.KeyFile,
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-cluster-ip-range=10.0.0.0/24",
 		// A loopback address is not a valid endpoint of the kubernetes Service.
-		"--advertise-address=" + child.Loopback, "--endpoint-reconciler-type=none",
+		"--advertise-address="+child.Loopback, "--endpoint-reconciler-type=none",
 		// No controller makes the service accounts that this plugin demands of pods.
 		"--disable-admission-plugins=ServiceAccount",
-		"--requestheader-client-ca-file=" + k.frontProxyCA.CertFile, "--requestheader-allowed-names=" + frontProxyUser,
+		"--requestheader-client-ca-file="+k.frontProxyCA.CertFile, "--requestheader-allowed-names="+frontProxyUser,
 		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
 		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
-		"--proxy-client-cert-file=" + k.frontProxy.CertFile, "--proxy-client-key-file=" + k.frontProxy.KeyFile,
-	}, s.spec.Cell.APIServerArgs)
+		"--proxy-client-cert-file="+k.frontProxy.CertFile, "--proxy-client-key-file="+k.frontProxy.KeyFile,
+	), s.spec.Cell.APIServerArgs)
 }
 
 func (s *apiServer) address() address {

@@ -23,7 +23,8 @@ func (Backend) Refusal(cell matrix.Cell) error {
 	var refusals []error
 	unsupported := cluster.Unsupported(cell,
 		"kcp", "progressNotify", "apiserverArgs", "etcdArgs", "binaries.apiserver", "binaries.kcp", "binaries.etcd",
-		"etcdProxy", "etcdMembers", "etcdMembers.advertiseHost", "aggregated",
+		"kine", "kineArgs", "binaries.kine",
+		"etcdAuth", "etcdProxy", "etcdMembers", "etcdMembers.advertiseHost", "aggregated",
 		"upgrade.to", "upgrade.skipRestart", "upgrade.skipRevisionBump",
 	)
 	if len(unsupported) > 0 {
@@ -34,7 +35,7 @@ func (Backend) Refusal(cell matrix.Cell) error {
 			refusals = append(refusals, fmt.Errorf("the process backend stays on loopback, so no etcd member can advertise %s", ip))
 		}
 	}
-	return errors.Join(append(refusals, cluster.RefuseWiring(cell))...)
+	return errors.Join(append(refusals, cell.CheckStore(), cluster.RefuseWiring(cell))...)
 }
 
 // Prepare implements cluster.Backend.
@@ -65,7 +66,7 @@ func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
 // prepareFor gets the further programs that a scenario would otherwise wait for within the cell's deadline.
 func prepareFor(ctx context.Context, spec cluster.Spec, scenario report.ScenarioID) (err error) {
 	to := upgradeVersion(spec.Cell)
-	upgrades := !to.IsZero() && (scenario == "upgrade/rolling" || scenario == "upgrade/progress-support")
+	upgrades := !to.IsZero() && !spec.Cell.Etcd.IsZero() && (scenario == "upgrade/rolling" || scenario == "upgrade/progress-support")
 	if upgrades {
 		if _, err := etcdProgram(ctx, spec, to); err != nil {
 			return err
@@ -74,7 +75,7 @@ func prepareFor(ctx context.Context, spec cluster.Spec, scenario report.Scenario
 	switch {
 	case scenario == "watchlist/aggregated":
 		_, err = aggregated.Build(ctx, spec.Binaries)
-	case scenario == "upgrade/restore", scenario == "upgrade/rolling" && upgrades:
+	case scenario == "upgrade/restore" && !spec.Cell.Etcd.IsZero(), scenario == "upgrade/rolling" && upgrades:
 		_, err = etcdutlProgram(ctx, spec)
 	}
 	return err

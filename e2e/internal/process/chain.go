@@ -38,6 +38,13 @@ type address struct {
 	versionChecks func(context.Context) (int, error)
 }
 
+func (a address) checksSoFar(ctx context.Context) (int, error) {
+	if a.versionChecks == nil {
+		return 0, nil
+	}
+	return a.versionChecks(ctx)
+}
+
 // movedTo is the address of a part that passes a store's requests on.
 func (a address) movedTo(ports ...child.Port) address {
 	a.ports = ports
@@ -57,6 +64,7 @@ type link struct {
 func links() []link {
 	return []link{
 		etcdLink(),
+		kineLink(),
 		etcdProxyLink(),
 		apiServerLink(),
 		kcpLink(),

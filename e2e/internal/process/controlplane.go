@@ -26,7 +26,7 @@ type controlPlane struct {
 }
 
 func startControlPlane(ctx context.Context, spec cluster.Spec) (*controlPlane, error) {
-	keys, err := newKeys(filepath.Join(spec.StateDir, "pki"))
+	keys, err := newKeys(filepath.Join(spec.StateDir, "pki"), spec.Cell.EtcdAuth)
 	if err != nil {
 		return nil, err
 	}

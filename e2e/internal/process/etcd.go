@@ -66,7 +66,7 @@ func startEtcd(ctx context.Context, site *site, _ address) (part, error) {
 		}
 		e.members = append(e.members, m)
 	}
-	return e, child.WithPorts(ctx, 2*len(e.members), func(ports []child.Port) error {
+	err := child.WithPorts(ctx, 2*len(e.members), func(ports []child.Port) error {
 		for i, m := range e.members {
 			m.port, m.peer = ports[i], ports[len(e.members)+i]
 		}
@@ -75,6 +75,10 @@ func startEtcd(ctx context.Context, site *site, _ address) (part, error) {
 		}
 		return e.run(ctx, e.members...)
 	})
+	if err == nil && site.spec.Cell.EtcdAuth {
+		err = e.enableAuth(ctx)
+	}
+	return e, err
 }
 
 // wipe ends every member and removes its data.
@@ -149,7 +153,7 @@ func (e *etcd) component() report.Component {
 }
 
 func (e *etcd) equip(target *scenarios.Target) {
-	target.Etcd, target.MemberDialer = &storeAccess{e.keys, e.address()}, e
+	target.Etcd, target.MemberDialer = e.access(e.address()), e
 }
 
 func (e *etcd) stop() {

@@ -53,4 +53,4 @@ func (p *etcdProxy) component() report.Component {
 	return report.Component{Role: report.RoleStoreProxy, Name: "grpc-proxy", Observed: p.program.Version.String(), Digest: p.digest()}
 }
 
-func (p *etcdProxy) equip(target *scenarios.Target) { target.Etcd = &storeAccess{p.keys, p.address()} }
+func (p *etcdProxy) equip(target *scenarios.Target) { target.Etcd = p.access(p.address()) }

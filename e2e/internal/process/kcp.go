@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"k8s.io/client-go/rest"
 
@@ -48,17 +47,15 @@ func startKCP(ctx context.Context, site *site, store address) (part, error) {
 
 func (k *kcp) args() []string {
 	keys, port := k.shard.keys, k.shard.port
-	return append([]string{"start"}, cluster.Override([]string{
-		"--root-directory=" + filepath.Join(k.shard.dir, "kcp"),
-		"--bind-address=" + child.Loopback,
-		"--secure-port=" + port.String(),
+	return append([]string{"start"}, cluster.Override(append(k.shard.storeArgs(k.shard.store),
+		"--root-directory="+filepath.Join(k.shard.dir, "kcp"),
+		"--bind-address="+child.Loopback,
+		"--secure-port="+port.String(),
 		// kcp calls itself at these addresses, which otherwise are that of the default route.
-		"--external-hostname=" + child.Loopback, "--shard-base-url=" + port.URL(), "--shard-external-url=" + port.URL(),
-		"--tls-cert-file=" + keys.apiServer.CertFile, "--tls-private-key-file=" + keys.apiServer.KeyFile,
-		"--client-ca-file=" + keys.apiCA.CertFile, "--token-auth-file=" + keys.tokenFile,
-		"--etcd-servers=" + strings.Join(urls(k.shard.store.ports), ","),
-		"--etcd-cafile=" + keys.etcdCA.CertFile, "--etcd-certfile=" + keys.etcdClient.CertFile, "--etcd-keyfile=" + keys.etcdClient.KeyFile,
-	}, k.shard.spec.Cell.APIServerArgs)...)
+		"--external-hostname="+child.Loopback, "--shard-base-url="+port.URL(), "--shard-external-url="+port.URL(),
+		"--tls-cert-file="+keys.apiServer.CertFile, "--tls-private-key-file="+keys.apiServer.KeyFile,
+		"--client-ca-file="+keys.apiCA.CertFile, "--token-auth-file="+keys.tokenFile,
+	), k.shard.spec.Cell.APIServerArgs)...)
 }
 
 // address is that of an ordinary workspace, which holds nothing of the wildcard views' own.

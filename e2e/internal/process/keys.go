@@ -22,21 +22,27 @@ type keys struct {
 	apiCA, etcdCA, frontProxyCA *pki.Authority
 
 	apiServer, admin, serviceAccounts pki.Pair
-	etcdServer, etcdClient            pki.Pair
+	etcdServer, etcdClient, etcdRoot  pki.Pair
 	frontProxy                        pki.Pair
 
-	etcdTLS *tls.Config
+	// etcdTLS is the API server's way into the store.
+	etcdTLS, etcdRootTLS *tls.Config
 	// token is the administrator's too, for the way through a proxy, which a client certificate does not cross.
 	token, tokenFile string
 }
 
-func newKeys(dir string) (*keys, error) {
+func newKeys(dir string, etcdAuth bool) (*keys, error) {
 	k := &keys{token: rand.Text(), tokenFile: filepath.Join(dir, "tokens.csv")}
 	var err error
 	for name, authority := range map[string]**pki.Authority{"api": &k.apiCA, "etcd": &k.etcdCA, "front-proxy": &k.frontProxyCA} {
 		if *authority, err = pki.NewAuthority(filepath.Join(dir, name)); err != nil {
 			return nil, err
 		}
+	}
+	// grpc-proxy refuses a client certificate that has a common name.
+	etcdClient := pki.Identity{Groups: []string{"etcd-clients"}}
+	if etcdAuth {
+		etcdClient.User = etcdAPIServerUser
 	}
 	local := []string{child.Loopback, "localhost"}
 	for _, c := range []struct {
@@ -49,8 +55,8 @@ func newKeys(dir string) (*keys, error) {
 		{&k.admin, k.apiCA, "admin", pki.Identity{User: adminUser, Groups: []string{adminGroup}}},
 		{&k.serviceAccounts, k.apiCA, "service-accounts", pki.Identity{User: "service-accounts"}},
 		{&k.etcdServer, k.etcdCA, "server", pki.Identity{User: "etcd", Hosts: local}},
-		// grpc-proxy refuses a client certificate that has a common name.
-		{&k.etcdClient, k.etcdCA, "client", pki.Identity{Groups: []string{"etcd-clients"}}},
+		{&k.etcdClient, k.etcdCA, "client", etcdClient},
+		{&k.etcdRoot, k.etcdCA, "root", pki.Identity{User: etcdRootUser}},
 		{&k.frontProxy, k.frontProxyCA, "client", pki.Identity{User: frontProxyUser}},
 	} {
 		if *c.pair, err = c.authority.Issue(c.name, c.identity); err != nil {
@@ -59,6 +65,9 @@ func newKeys(dir string) (*keys, error) {
 	}
 	if err := os.WriteFile(k.tokenFile, fmt.Appendf(nil, "%s,%s,%[2]s,%s\n", k.token, adminUser, adminGroup), 0o600); err != nil {
 		return nil, fmt.Errorf("writing the administrator's token: %w", err)
+	}
+	if k.etcdRootTLS, err = k.etcdCA.ClientTLS(k.etcdRoot); err != nil {
+		return nil, err
 	}
 	k.etcdTLS, err = k.etcdCA.ClientTLS(k.etcdClient)
 	return k, err

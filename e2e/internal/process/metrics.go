@@ -12,7 +12,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 )
 
-// statusAnswers counts the Status calls that the etcd member at url has answered.
+// statusAnswers counts the Status calls that the etcd member at url has answered or refused.
 func statusAnswers(ctx context.Context, client *http.Client, url string) (int, error) {
 	body, err := child.Get(ctx, client, url+"/metrics")
 	if err != nil {
@@ -23,14 +23,15 @@ func statusAnswers(ctx context.Context, client *http.Client, url string) (int, e
 	if err != nil {
 		return 0, fmt.Errorf("reading the metrics of %s: %w", url, err)
 	}
+	count := 0
 	for _, metric := range families["grpc_server_handled_total"].GetMetric() {
 		labels := map[string]string{}
 		for _, label := range metric.GetLabel() {
 			labels[label.GetName()] = label.GetValue()
 		}
-		if labels["grpc_method"] == "Status" && labels["grpc_code"] == "OK" {
-			return int(metric.GetCounter().GetValue()), nil
+		if labels["grpc_method"] == "Status" {
+			count += int(metric.GetCounter().GetValue())
 		}
 	}
-	return 0, nil
+	return count, nil
 }

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -38,11 +39,15 @@ func etcdProgram(ctx context.Context, spec cluster.Spec, version matrix.Version)
 		return binary, err
 	}
 	// Flags are spelled for what the binary is, so that a wrong one starts and is then reported as wrong.
-	output, _ := exec.CommandContext(ctx, binary.Path, "--version").Output() // if it cannot run, its start will say why
-	if own, err := matrix.ParseVersion(regexp.MustCompile(`\d+\.\d+\.\d+`).FindString(string(output))); err == nil {
-		binary.Version = own
-	}
+	binary.Version = cmp.Or(printedVersion(ctx, binary), version)
 	return binary, nil
+}
+
+// printedVersion is what the program says of itself, or zero.
+func printedVersion(ctx context.Context, program binaries.Binary) matrix.Version {
+	output, _ := exec.CommandContext(ctx, program.Path, "--version").Output() // if it cannot run, its start will say why
+	version, _ := matrix.ParseVersion(regexp.MustCompile(`\d+\.\d+\.\d+`).FindString(string(output)))
+	return version
 }
 
 // etcdutlProgram is of the release that the cell's etcd begins at.

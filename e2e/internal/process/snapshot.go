@@ -9,9 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/snapshot"
-	"go.uber.org/zap"
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 )
@@ -29,7 +27,7 @@ func (r *rehearsal) Snapshot(ctx context.Context) (int64, error) {
 	if err := source.process.Await(ctx, child.Answers(store.http, source.port.URL()+"/health")); err != nil {
 		return 0, err
 	}
-	config := clientv3.Config{Endpoints: []string{source.port.URL()}, TLS: store.keys.etcdTLS.Clone(), Logger: zap.NewNop()}
+	config := storeConfig(store.keys.etcdRootTLS, source.port)
 	if _, err := snapshot.SaveWithVersion(ctx, config.Logger, config, r.snapshotFile()); err != nil {
 		return 0, fmt.Errorf("saving a snapshot of %s: %w", source.name, err)
 	}

@@ -21,7 +21,7 @@ func TestSlowDamagedSnapshotFailsVerification(t *testing.T) {
 	version, err := matrix.ParseVersion("3.5.21")
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	dir := t.TempDir()
-	keys, err := newKeys(t.TempDir())
+	keys, err := newKeys(t.TempDir(), false)
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	r := &rehearsal{plane: &controlPlane{site: &site{
 		spec: cluster.Spec{Cell: matrix.Cell{Etcd: version}, Binaries: store}, family: &child.Family{StateDir: dir, LogDir: dir}, keys: keys, dir: dir,

@@ -19,6 +19,8 @@ type Cause struct {
 // The causes that take more than the violation to establish.
 const (
 	etcdTooOld         report.CauseID = "etcd-too-old"
+	etcdDeniesVersion  report.CauseID = "etcd-denies-version"
+	cacheBehind        report.CauseID = "cache-behind"
 	progressDisabled   report.CauseID = "progress-disabled"
 	needsRestart       report.CauseID = "apiserver-needs-restart"
 	progressDropped    report.CauseID = "progress-dropped"
@@ -37,12 +39,17 @@ const (
 // Causes lists every cause.
 func Causes() []Cause {
 	type codes = []report.Violation
-	return []Cause{
+	return append([]Cause{
 		{
 			ID:    etcdTooOld,
 			Part:  report.RoleStore,
 			Cause: "etcd is older than 3.5.13, so the API server will not ask it for progress, which streaming lists and reads of quiet types need",
 			Fix:   "upgrade every etcd member to 3.5.13 or later, then restart the API server",
+		}, {
+			ID:    etcdDeniesVersion,
+			Part:  report.RoleStore,
+			Cause: "etcd has authentication on and tells its version only to root, so the API server takes it for too old and will not ask it for progress, which streaming lists and reads of quiet types need",
+			Fix:   "upgrade every etcd member to 3.6.12 or later (of 3.5, to 3.5.32 or later), then restart the API server; until then, grant the API server's user the role root",
 		}, {
 			ID:    progressDisabled,
 			Cause: "the API server has turned progress requests off, as it does when an etcd member is older than 3.5.13, was so when the server started, or hides its version",
@@ -77,7 +84,7 @@ func Causes() []Cause {
 			Cause: "the aggregated API server accepts streaming lists but never marks the end of the initial events, so informers wait for ever",
 			Fix:   gateOff,
 		}, {
-			ID:         "cache-behind",
+			ID:         cacheBehind,
 			Cause:      "the watch cache of a quiet type does not catch up with the store in time; the evidence does not show why",
 			Fix:        "check that every etcd member is 3.5.13 or later and that no proxy stands before it; check --etcd-endpoints tests both",
 			Violations: codes{violation.TooLarge, violation.SlowList},
@@ -166,5 +173,5 @@ func Causes() []Cause {
 			Fix:        "restore with etcdutl snapshot restore --bump-revision=1000000000 --mark-compacted",
 			Violations: codes{violation.RevisionWentBack},
 		},
-	}
+	}, kineCauses()...)
 }

@@ -18,6 +18,8 @@ type Inquiry interface {
 	Store() store.Sort
 	// EtcdVersion is that of the oldest member, or nil with no access to etcd.
 	EtcdVersion() *semver.Version
+	// EtcdDeniesVersion tells whether a member refuses its status to the API server's user.
+	EtcdDeniesVersion() bool
 	// EtcdIgnoresProgressRequests tells whether requests sent the API server's way go unanswered.
 	EtcdIgnoresProgressRequests() bool
 	// ProgressDisabled tells whether the API server says so when it is asked to stream a built-in type.
@@ -46,6 +48,9 @@ func Diagnose(failure Failure, inquiry Inquiry) Cause {
 		return c.ID == id || id == "" && slices.Contains(c.Violations, failure.Violation)
 	})
 	cause := all[i]
+	if own := onKine(cause.ID); own != "" && inquiry.Store() == store.Kine {
+		cause = all[slices.IndexFunc(all, func(c Cause) bool { return c.ID == own })]
+	}
 	if cause.ID == noProgressInterval {
 		cause.Fix = intervalFix(inquiry.EtcdVersion())
 	}
@@ -96,6 +101,8 @@ func progressCause(f Failure, inquiry Inquiry) report.CauseID {
 		return progressDropped
 	case !said && !inquiry.ProgressDisabled():
 		return ""
+	case inquiry.EtcdDeniesVersion():
+		return etcdDeniesVersion
 	case version != nil:
 		return needsRestart
 	}

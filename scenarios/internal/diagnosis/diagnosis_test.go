@@ -12,9 +12,9 @@ import (
 )
 
 type facts struct {
-	etcd              string
-	store             store.Sort
-	ignored, disabled bool
+	etcd                      string
+	store                     store.Sort
+	ignored, disabled, denied bool
 }
 
 func (f facts) EtcdVersion() *semver.Version {
@@ -22,6 +22,7 @@ func (f facts) EtcdVersion() *semver.Version {
 	return version
 }
 func (f facts) Store() store.Sort                 { return f.store }
+func (f facts) EtcdDeniesVersion() bool           { return f.denied }
 func (f facts) EtcdIgnoresProgressRequests() bool { return f.ignored }
 func (f facts) ProgressDisabled() bool            { return f.disabled }
 
@@ -41,6 +42,11 @@ func TestCausesFollowTheEvidence(t *testing.T) {
 		"old etcd":                       {disabled, facts{etcd: "3.5.12"}, etcdTooOld},
 		"old etcd behind a 504":          {tooLarge, facts{etcd: "3.4.30"}, etcdTooOld},
 		"no access to etcd":              {tooLarge, facts{disabled: true}, progressDisabled},
+		"a denied version":               {disabled, facts{etcd: "3.6.8", denied: true}, etcdDeniesVersion},
+		"denied to us, not the server":   {tooLarge, facts{etcd: "3.6.8", denied: true}, cacheBehind},
+		"kine as an old etcd":            {disabled, facts{etcd: "3.5.12", store: store.Kine}, kineClaimsOldEtcd},
+		"kine that does not answer":      {tooLarge, facts{etcd: "3.6.11", store: store.Kine, ignored: true}, kineDropsProgress},
+		"kine with no interval":          {failure(v.BookmarksStalled, ""), facts{etcd: "3.6.11", store: store.Kine}, kineNoInterval},
 		"no evidence":                    {tooLarge, facts{}, "cache-behind"},
 		"upgraded, not restarted":        {disabled, facts{etcd: "3.5.13"}, needsRestart},
 		"a proxy before a good etcd":     {tooLarge, facts{etcd: "3.5.21", ignored: true}, progressDropped},

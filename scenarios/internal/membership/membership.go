@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/url"
 	"reflect"
 	"slices"
@@ -36,6 +37,9 @@ const (
 
 // ErrProxy means that the members cannot be seen from here.
 var ErrProxy = errors.New("etcd is reached through a proxy, which lists itself in place of the members")
+
+// ErrKine means that there are none.
+var ErrKine = errors.New("the store is kine, which has no members")
 
 // Dial opens a connection.
 type Dial func(ctx context.Context, network, address string) (net.Conn, error)
@@ -76,11 +80,13 @@ func List(ctx context.Context, config clientv3.Config) ([]Member, error) {
 	}
 	defer client.Close()
 	var members []Member
+	var sort store.Sort
 	err = retry(ctx, func(ctx context.Context) error {
 		list, err := client.MemberList(ctx)
 		if err != nil {
 			return err
 		}
+		sort = store.SortOf(list.Members)
 		for _, m := range list.Members {
 			members = append(members, Member{m.ID, m.Name, m.ClientURLs, m.PeerURLs, m.IsLearner})
 		}
@@ -89,7 +95,9 @@ func List(ctx context.Context, config clientv3.Config) ([]Member, error) {
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("listing etcd's members at %v: %w", config.Endpoints, err)
-	case len(members) == 0 || members[0].ID == 0:
+	case sort == store.Kine:
+		return nil, ErrKine
+	case sort == store.Proxy:
 		return nil, ErrProxy
 	}
 	slices.SortFunc(members, func(a, b Member) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
@@ -172,7 +180,17 @@ func askStatus(ctx context.Context, config clientv3.Config, dial Dial, address s
 		return nil, err
 	}
 	defer client.Close()
-	return pb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+	status, err := pb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+	if !store.IsDenied(err) {
+		return status, err
+	}
+	// Every answer's header names the member that gave it.
+	list, err := client.MemberList(ctx)
+	if err != nil {
+		return nil, err
+	}
+	version, err := store.PublicVersion(ctx, &http.Transport{TLSClientConfig: config.TLS, DialContext: dial}, address)
+	return &pb.StatusResponse{Header: list.Header, Version: version}, err
 }
 
 // definite returns nil for an error that proves nothing about the member, such as a timeout.
@@ -218,7 +236,7 @@ func retry(ctx context.Context, read func(context.Context) error) error {
 		bounded, cancel := context.WithTimeout(ctx, store.RequestTimeout)
 		err := read(bounded)
 		cancel()
-		if err == nil || attempt == attempts || control.Sleep(ctx, pause) != nil {
+		if err == nil || store.IsDenied(err) || attempt == attempts || control.Sleep(ctx, pause) != nil {
 			return err
 		}
 	}

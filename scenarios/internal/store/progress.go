@@ -14,9 +14,6 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 )
 
-// QuietKey is outside Kubernetes' keys, and nothing writes it.
-const QuietKey = "/watchmatrix/quiet"
-
 const (
 	// Streams is how many watches are asked. An old etcd ignores every request after one that came before the
 	// watch had caught up, which happens within 100 ms. One stream can miss that moment; staggered ones cannot all.
@@ -28,20 +25,26 @@ const (
 )
 
 // Clock measures waits by control requests to etcd itself.
-func Clock(client *clientv3.Client) *control.Clock {
+func Clock(client *clientv3.Client, quietKey string) *control.Clock {
 	return control.NewClock(func(ctx context.Context) error {
-		_, err := client.Get(ctx, QuietKey)
+		_, err := client.Get(ctx, quietKey)
 		return err
 	})
 }
 
 // AskProgress opens new watches from the current revision on a client of one endpoint, requests progress on
 // each again and again, and returns how many of the Streams were answered.
-func AskProgress(ctx context.Context, client *clientv3.Client, clock *control.Clock) (int, error) {
-	member, err := Status(ctx, client, client.Endpoints()[0])
+func AskProgress(ctx context.Context, client *clientv3.Client, clock *control.Clock, quietKey string) (int, error) {
+	endpoint := client.Endpoints()[0]
+	reading, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
+	now, err := client.Get(reading, quietKey)
 	if err != nil {
-		return 0, err
+		return 0, fmt.Errorf("reading the revision of etcd at %s: %w", endpoint, err)
 	}
+	// The API server's watches ask for periodic progress, and kine answers requests on no others. etcd is asked
+	// without: an old one takes up a request that it has put aside when a period ends, which would hide its fault.
+	create := &pb.WatchCreateRequest{Key: []byte(quietKey), StartRevision: now.Header.GetRevision(), ProgressNotify: Identify(ctx, client) != Etcd}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	group, asking := errgroup.WithContext(ctx)
@@ -50,12 +53,12 @@ func AskProgress(ctx context.Context, client *clientv3.Client, clock *control.Cl
 		group.Go(func() error {
 			err := control.Sleep(asking, time.Duration(n)*stagger)
 			if err == nil {
-				err = askUntilAnswered(asking, client, member.Revision)
+				err = askUntilAnswered(asking, client, create)
 			}
 			if err == nil {
 				answered.Add(1)
 			} else if ctx.Err() == nil {
-				return fmt.Errorf("requesting progress from etcd at %s: %w", member.Endpoint, err)
+				return fmt.Errorf("requesting progress from etcd at %s: %w", endpoint, err)
 			}
 			return nil
 		})
@@ -67,14 +70,13 @@ func AskProgress(ctx context.Context, client *clientv3.Client, clock *control.Cl
 }
 
 // askUntilAnswered uses gRPC directly, as the etcd client waits for a watch to be created before it can ask.
-func askUntilAnswered(ctx context.Context, client *clientv3.Client, revision int64) error {
+func askUntilAnswered(ctx context.Context, client *clientv3.Client, create *pb.WatchCreateRequest) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	stream, err := pb.NewWatchClient(client.ActiveConnection()).Watch(ctx)
 	if err != nil {
 		return err
 	}
-	create := &pb.WatchCreateRequest{Key: []byte(QuietKey), StartRevision: revision}
 	if err := stream.Send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CreateRequest{CreateRequest: create}}); err != nil {
 		return err
 	}
@@ -93,7 +95,8 @@ func askUntilAnswered(ctx context.Context, client *clientv3.Client, revision int
 			return err
 		case response.Canceled:
 			return fmt.Errorf("the watch was cancelled: %s", response.CancelReason)
-		case !response.Created && len(response.Events) == 0 && response.Header.GetRevision() >= revision:
+		// An answer is for the whole stream, and periodic progress for one watch.
+		case response.WatchId == clientv3.InvalidWatchID && response.Header.GetRevision() >= create.StartRevision:
 			return nil
 		}
 	}

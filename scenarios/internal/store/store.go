@@ -4,6 +4,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -48,25 +49,30 @@ func keepConnectionError(ctx context.Context, method string, request, reply any,
 type Member struct {
 	Endpoint string
 	Version  *semver.Version
-	Revision int64
+	// Denied is set if it refuses its status to the user, so that an API server cannot learn the version.
+	Denied bool
 }
 
-// Status asks one endpoint.
-func Status(ctx context.Context, client *clientv3.Client, endpoint string) (Member, error) {
+func ask(ctx context.Context, client *clientv3.Client, config clientv3.Config, endpoint string) (Member, error) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	answer, err := client.Status(ctx, endpoint)
+	member := Member{Endpoint: endpoint, Denied: IsDenied(err)}
+	if member.Denied {
+		answer = &clientv3.StatusResponse{}
+		answer.Version, err = PublicVersion(ctx, &http.Transport{TLSClientConfig: config.TLS.Clone()}, endpoint)
+	}
 	if err != nil {
 		return Member{}, fmt.Errorf("asking etcd at %s for its status: %w", endpoint, err)
 	}
-	version, err := semver.NewVersion(answer.Version)
-	if err != nil {
+	if member.Version, err = semver.NewVersion(answer.Version); err != nil {
 		return Member{}, fmt.Errorf("reading the version %q of etcd at %s: %w", answer.Version, endpoint, err)
 	}
-	return Member{Endpoint: endpoint, Version: version, Revision: answer.Header.GetRevision()}, nil
+	return member, nil
 }
 
 // Oldest returns the endpoint with the lowest version, which is the one that the API server goes by.
+// It counts as Denied if any endpoint is.
 func Oldest(ctx context.Context, config clientv3.Config) (Member, error) {
 	client, err := Dial(config)
 	if err != nil {
@@ -74,14 +80,17 @@ func Oldest(ctx context.Context, config clientv3.Config) (Member, error) {
 	}
 	defer client.Close()
 	var oldest Member
+	denied := false
 	for _, endpoint := range config.Endpoints {
-		member, err := Status(ctx, client, endpoint)
+		member, err := ask(ctx, client, config, endpoint)
 		if err != nil {
 			return Member{}, err
 		}
 		if oldest.Version == nil || member.Version.LessThan(oldest.Version) {
 			oldest = member
 		}
+		denied = denied || member.Denied
 	}
+	oldest.Denied = denied
 	return oldest, nil
 }

@@ -17,18 +17,24 @@ import (
 type EtcdAccess struct {
 	Endpoints         []string
 	CACert, Cert, Key string
+	// Prefix is the API server's, where that is not the usual one.
+	Prefix string
 }
 
-type liveEtcd struct{ config clientv3.Config }
+type liveEtcd struct {
+	config clientv3.Config
+	prefix string
+}
 
 func (e liveEtcd) ClientConfig() clientv3.Config { return e.config }
+func (e liveEtcd) Prefix() string                { return e.prefix }
 func (liveEtcd) Disposable() bool                { return false }
 
 func (a EtcdAccess) load() (scenarios.Etcd, error) {
 	secure := a.CACert != "" || a.Cert != "" || a.Key != ""
 	switch {
-	case len(a.Endpoints) == 0 && secure:
-		return nil, errors.New("--etcd-cacert, --etcd-cert and --etcd-key need --etcd-endpoints")
+	case len(a.Endpoints) == 0 && (secure || a.Prefix != ""):
+		return nil, errors.New("--etcd-cacert, --etcd-cert, --etcd-key and --etcd-prefix need --etcd-endpoints")
 	case len(a.Endpoints) == 0:
 		return nil, nil
 	case (a.Cert == "") != (a.Key == ""):
@@ -54,5 +60,5 @@ func (a EtcdAccess) load() (scenarios.Etcd, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading etcd's certificates: %w", err)
 	}
-	return liveEtcd{config}, nil
+	return liveEtcd{config, a.Prefix}, nil
 }

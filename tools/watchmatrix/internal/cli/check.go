@@ -46,6 +46,7 @@ func newCheckCommand(app *app) *cobra.Command {
 	flags.StringVar(&options.Etcd.CACert, "etcd-cacert", "", "the `file` of etcd's certificate authority")
 	flags.StringVar(&options.Etcd.Cert, "etcd-cert", "", "the `file` of a client certificate for etcd")
 	flags.StringVar(&options.Etcd.Key, "etcd-key", "", "the `file` of that certificate's key")
+	flags.StringVar(&options.Etcd.Prefix, "etcd-prefix", "", "the API server's `prefix` in etcd, if that user may read no other (default /registry)")
 	flags.BoolVar(&to.strict, "strict", false, "exit 3 if anything was skipped, as for want of a right")
 	flags.StringVar(&to.out, "out", defaultOut, "the `folder` for results")
 	_ = command.MarkFlagDirname("out")
@@ -109,6 +110,7 @@ func checkAgain(options check.Options, result report.Result, out string) string 
 	add("etcd-cacert", options.Etcd.CACert)
 	add("etcd-cert", options.Etcd.Cert)
 	add("etcd-key", options.Etcd.Key)
+	add("etcd-prefix", options.Etcd.Prefix)
 	add("out", filepath.Join(out, report.AsideDir))
 	return shellescape.QuoteCommand(words)
 }

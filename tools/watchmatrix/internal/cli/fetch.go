@@ -74,12 +74,12 @@ func (f fetchFlags) servers() ([]server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(asked.Kubernetes)+len(asked.Etcd)+len(asked.KCP) == 0 {
+	if len(asked.Kubernetes)+len(asked.Etcd)+len(asked.KCP)+len(asked.Kine) == 0 {
 		for _, cell := range matrix.Default() {
 			asked.Kubernetes, asked.Etcd = append(asked.Kubernetes, cell.Kubernetes), append(asked.Etcd, cell.Etcd)
 		}
 	}
-	if f.format == "json" && max(len(asked.Kubernetes), len(asked.Etcd), len(asked.KCP)) > 1 {
+	if f.format == "json" && max(len(asked.Kubernetes), len(asked.Etcd), len(asked.KCP), len(asked.Kine)) > 1 {
 		return nil, errors.New("--format json has room for one version of each server, such as --k8s 1.33 --etcd 3.5.12")
 	}
 
@@ -92,6 +92,7 @@ func (f fetchFlags) servers() ([]server, error) {
 		}
 	}
 	add(binaries.Etcd, asked.Etcd)
+	add(binaries.Kine, asked.Kine)
 	add(binaries.KubeAPIServer, asked.Kubernetes)
 	add(binaries.KCP, asked.KCP)
 	return servers, nil

@@ -63,7 +63,7 @@ func writePlanTable(w io.Writer, plan report.Plan) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "CELL\tKUBERNETES\tETCD\tSCENARIOS\tSETTINGS")
 	for _, cell := range plan.Cells {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\n", cell.ID, cmp.Or(cell.Kubernetes, "kcp "+cell.KCP), cell.Etcd,
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\n", cell.ID, cmp.Or(cell.Kubernetes, "kcp "+cell.KCP), cmp.Or(cell.Etcd, "kine "+cell.Kine),
 			len(cell.Scenarios), render.Clean(cmp.Or(strings.Join(cell.Settings, "; "), "-")))
 	}
 	for _, reason := range plan.Partial {
@@ -85,11 +85,12 @@ func writeJobMatrix(w io.Writer, plan report.Plan) error {
 		ID         report.CellID `json:"id"`
 		Kubernetes string        `json:"kubernetes,omitempty"`
 		KCP        string        `json:"kcp,omitempty"`
-		Etcd       string        `json:"etcd"`
+		Etcd       string        `json:"etcd,omitempty"`
+		Kine       string        `json:"kine,omitempty"`
 	}
 	jobs := []job{}
 	for _, cell := range plan.Cells {
-		jobs = append(jobs, job{cell.ID, cell.Kubernetes, cell.KCP, cell.Etcd})
+		jobs = append(jobs, job{cell.ID, cell.Kubernetes, cell.KCP, cell.Etcd, cell.Kine})
 	}
 	return json.NewEncoder(w).Encode(map[string][]job{"include": jobs})
 }

@@ -38,11 +38,11 @@ func (f *selectionFlags) register(command *cobra.Command) {
 	f.versions.register(command)
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.file, "matrix", "", "take the cells from this `file`; --k8s, --etcd and --kcp then filter it")
+	flags.StringVar(&f.file, "matrix", "", "take the cells from this `file`; --k8s, --kcp, --etcd and --kine then filter it")
 	flags.StringVar(&f.backend, "backend", string(e2e.Auto), "the `backend` that cells run on: auto, kind or process")
 	flags.StringSliceVar(&f.suites, "suite", nil, "`suites` to run, or all (default: consistent-watch, watchlist, wildcard, storage)")
 	flags.StringSliceVar(&f.focus, "focus", nil, "run only the scenarios that match these `globs`, such as 'watchlist/*'")
-	flags.StringVar(&f.progressNotify, "progress-notify", "", "etcd's progress `interval`, or off (default 5s)")
+	flags.StringVar(&f.progressNotify, "progress-notify", "", "the store's progress `interval`, or off (default 5s)")
 	flags.StringArrayVar(&f.apiServerArgs, "apiserver-arg", nil, "a further `flag` for the API server; may be repeated")
 	flags.StringArrayVar(&f.etcdArgs, "etcd-arg", nil, "a further `flag` for etcd; may be repeated")
 	flags.StringVar(&f.exec, "exec", "", "a shell `command` to run in each cell after the suites, with KUBECONFIG set")
@@ -143,16 +143,18 @@ func trimEach(words []string) []string {
 }
 
 // versionFlags may each be repeated, and each value may be a list.
-type versionFlags struct{ kubernetes, etcd, kcp []string }
+type versionFlags struct{ kubernetes, etcd, kcp, kine []string }
 
 func (f *versionFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVar(&f.kubernetes, "k8s", nil, "Kubernetes `versions`, such as 1.33,1.35")
 	flags.StringArrayVar(&f.etcd, "etcd", nil, "etcd `versions`, such as 3.5.12,3.6")
 	flags.StringArrayVar(&f.kcp, "kcp", nil, "kcp `versions`, such as 0.26")
+	flags.StringArrayVar(&f.kine, "kine", nil, "kine `versions`, such as 0.17.6, in place of etcd or beside --etcd")
 	completeWith(command, "k8s", binaries.Pinned(binaries.KubeAPIServer)...)
 	completeWith(command, "etcd", binaries.Pinned(binaries.Etcd)...)
 	completeWith(command, "kcp", binaries.Pinned(binaries.KCP)...)
+	completeWith(command, "kine", binaries.Pinned(binaries.Kine)...)
 }
 
 func (f *versionFlags) parse() (matrix.Selection, error) {
@@ -166,6 +168,7 @@ func (f *versionFlags) parse() (matrix.Selection, error) {
 		{"--k8s", f.kubernetes, matrix.ParseKubernetes, &selection.Kubernetes},
 		{"--etcd", f.etcd, matrix.ParseEtcd, &selection.Etcd},
 		{"--kcp", f.kcp, matrix.ParseKCP, &selection.KCP},
+		{"--kine", f.kine, matrix.ParseKine, &selection.Kine},
 	} {
 		if len(axis.values) == 0 {
 			continue

@@ -41,7 +41,7 @@ func NewPlan(tool string, selection matrix.Selection, execCommand string) (repor
 }
 
 func filtersOut(selection matrix.Selection, left int) bool {
-	if selection.File == "" || len(selection.Kubernetes)+len(selection.Etcd)+len(selection.KCP) == 0 {
+	if selection.File == "" || len(selection.Kubernetes)+len(selection.Etcd)+len(selection.KCP)+len(selection.Kine) == 0 {
 		return false
 	}
 	whole, err := matrix.Load(selection.File)
@@ -60,7 +60,7 @@ func planCell(cell matrix.Cell, execCommand string) (report.PlannedCell, error) 
 	if err := checkKnownIssues(cell.KnownIssues); err != nil {
 		return report.PlannedCell{}, err
 	}
-	definition, err := json.Marshal(cell)
+	definition, err := json.Marshal(cell.Concealed())
 	if err != nil {
 		return report.PlannedCell{}, err
 	}
@@ -70,6 +70,7 @@ func planCell(cell matrix.Cell, execCommand string) (report.PlannedCell, error) 
 		Kubernetes:  cell.Kubernetes.String(),
 		KCP:         cell.KCP.String(),
 		Etcd:        cell.Etcd.String(),
+		Kine:        cell.Kine.String(),
 		Settings:    cell.Settings(),
 		Scenarios:   ids,
 		ExercisedBy: exercisedBy(cell, selected),

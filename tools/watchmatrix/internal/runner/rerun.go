@@ -33,6 +33,7 @@ func (o Options) rerunCommand(cell matrix.Cell, chosen e2e.Backend, scenario rep
 		add("--k8s", cell.Kubernetes.String())
 		add("--kcp", cell.KCP.String())
 		add("--etcd", cell.Etcd.String())
+		add("--kine", cell.Kine.String())
 	}
 	if o.Selection.ProgressNotify != 0 {
 		add("--progress-notify", o.Selection.ProgressNotify.String())

@@ -3,6 +3,7 @@ package runner
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/onsi/gomega"
@@ -50,6 +51,9 @@ func TestEveryFieldOfACellIsASettingThatSomeBackendSupports(t *testing.T) {
 		}
 		g := gomega.NewWithT(t)
 		g.Expect(cell.Asked()).NotTo(gomega.BeEmpty(), "%s needs a row in the table of settings", name)
+		if strings.Contains(name, "Kine") {
+			cell.Etcd, cell.Kine = matrix.Version{}, stock.Etcd
+		}
 		g.Expect(e2e.Refusal(cell, e2e.Auto)).To(gomega.Succeed(), name)
 	}
 	visit("Cell", reflect.ValueOf(&cell).Elem())

@@ -99,6 +99,7 @@ func expectations(cell matrix.Cell, environment report.Environment) []matrix.Kno
 		Kubernetes: version(environment.Kubernetes),
 		KCP:        version(environment.KCP),
 		Etcd:       version(environment.Etcd),
+		Kine:       version(environment.Kine),
 		Gates:      environment.Gates,
 	})
 }

@@ -108,6 +108,7 @@ func (w *worker) commandEnvironment(cluster *e2e.Cluster, kubeconfig, self strin
 		"WATCHMATRIX_K8S=" + observed.Kubernetes.Observed,
 		"WATCHMATRIX_KCP=" + observed.KCP.Observed,
 		"WATCHMATRIX_ETCD=" + observed.Etcd.Observed,
+		"WATCHMATRIX_KINE=" + observed.Kine.Observed,
 		"WATCHMATRIX_LOG_DIR=" + w.job.LogDir,
 	}
 }
