@@ -139,11 +139,16 @@ replace example.com/other v1.0.0 => example.com/fork v1.0.1
 `))
 }
 
-func TestEveryDefaultCellIsPinnedToTheVersionInItsFilesName(t *testing.T) {
+func TestEveryDefaultAndNewestCellIsPinnedToTheVersionInItsFilesName(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	for _, cell := range matrix.Default() {
-		for program, asked := range map[Program]matrix.Version{KubeAPIServer: cell.Kubernetes, Etcd: cell.Etcd, Etcdutl: cell.Etcd} {
+	newest, err := matrix.Load("../../matrix/newest.yaml")
+	s.Expect(err).NotTo(HaveOccurred())
+	for _, cell := range append(matrix.Default(), newest...) {
+		for program, asked := range map[Program]matrix.Version{KubeAPIServer: cell.Kubernetes, Etcd: cell.Etcd, Etcdutl: cell.Etcd, Kine: cell.Kine} {
+			if asked.IsZero() {
+				continue
+			}
 			exact, _ := s.store(Build).knownPatch(program, asked)
 			data, err := pinFiles.ReadFile(path.Join(pinDir, pin{program.project(), exact}.fileName("mod")))
 			s.Expect(err).NotTo(HaveOccurred())
