@@ -35,6 +35,8 @@ type Cell struct {
 	// Aggregated is how the server that watchlist/aggregated starts treats streaming lists.
 	Aggregated AggregatedMode `json:"aggregated,omitempty"`
 	Upgrade    Upgrade        `json:"upgrade,omitzero"`
+	// Client, unless nil, is a program to test in place of the servers.
+	Client *Client `json:"client,omitempty"`
 
 	// Suites and Focus choose the scenarios. With neither, the default suites run.
 	Suites []string `json:"suites,omitempty"`

@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -10,7 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// ID is made of the requested versions and the name, so it stays the same when pins or other cells change.
+// ID is made of the requested versions and the names, so it stays the same when pins or other cells change.
 // It holds only lower-case letters, digits, ".", "-" and "_".
 func (c Cell) ID() CellID {
 	id := "k8s-" + c.Kubernetes.String()
@@ -21,6 +22,9 @@ func (c Cell) ID() CellID {
 	id += "_" + store + "-" + version.String()
 	if name := slug(c.Name); name != "" {
 		id += "_" + name
+	}
+	if c.Client != nil {
+		id += "_" + cmp.Or(slug(c.Client.Name), "client")
 	}
 	return CellID(id)
 }

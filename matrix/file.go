@@ -54,7 +54,7 @@ func parseFile(path, dir string, data []byte) ([]Cell, error) {
 	}
 
 	var cells []Cell
-	if !top.versions.isEmpty() {
+	if !top.versions.isEmpty() || len(top.clients) > 0 && len(includes) == 0 {
 		if cells, err = top.cells(); err != nil {
 			return nil, root.Errorf("%w", err)
 		}
@@ -147,18 +147,22 @@ func include(cells []Cell, includes []yamlfile.Value, top entry) ([]Cell, error)
 type entry struct {
 	versions grid
 	settings Cell
+	clients  []Client
 	// dir is where relative paths start.
 	dir string
 }
 
 // child is an entry that starts out with the settings of e, but not its name or versions.
 func (e *entry) child() entry {
-	child := entry{settings: e.settings, dir: e.dir}
+	child := entry{settings: e.settings, clients: e.clients, dir: e.dir}
 	child.settings.Name = ""
 	return child
 }
 
 func (e *entry) cells() ([]Cell, error) {
+	if len(e.clients) > 0 {
+		return e.versions.withClients(e.settings, e.clients)
+	}
 	switch {
 	case !e.versions.hasServer():
 		return nil, errors.New(`there is no "kubernetes" or "kcp": add one, such as "kubernetes: 1.33"`)

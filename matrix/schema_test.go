@@ -56,6 +56,7 @@ func fileWith(t *testing.T, path []string, value any) string {
 	needed := map[string]map[string]any{
 		"":            server,
 		"include":     maps.Clone(server),
+		"clients":     {"name": "mine", "run": "./mine"},
 		"knownIssues": {"scenario": "watchlist/stream", "violation": "stalled"},
 	}
 	needed["include"]["name"] = "included"

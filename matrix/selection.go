@@ -32,6 +32,8 @@ type Selection struct {
 	APIServerArgs, EtcdArgs []string
 	// Suites and Focus, if either is set, replace each cell's choice of scenarios.
 	Suites, Focus []string
+	// Client, unless nil, is tested in each cell. It needs no File, and an axis left empty has the newest stock version.
+	Client *Client
 }
 
 // Cells gives at least one cell, or an error that names what is wrong with the selection.
@@ -65,6 +67,9 @@ func (s Selection) Cells() ([]Cell, error) {
 
 func (s Selection) chosen() ([]Cell, error) {
 	versions := grid{kubernetes: s.Kubernetes, kcp: s.KCP, etcd: s.Etcd, kine: s.Kine}
+	if s.Client != nil {
+		return versions.withClients(Cell{}, []Client{*s.Client})
+	}
 	if s.File == "" {
 		stock := gridOf(Default())
 		if !versions.hasServer() {

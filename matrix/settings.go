@@ -99,6 +99,10 @@ func Settings() []Setting {
 				return lineIf(slices.ContainsFunc(c.EtcdMembers, func(m EtcdMember) bool { return m.AdvertiseHost != "" }), describeMembers(c))
 			},
 		}, {
+			Key: "clients", What: "a client to test", Part: report.RoleClient,
+			describe: describeClient,
+			read:     func(e *entry, _ *Cell) reader { return e.clientsInto() },
+		}, {
 			Key: "aggregated", What: "an aggregated API server",
 			describe: func(c Cell) string { return labelled("aggregated API server", string(c.Aggregated)) },
 			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.Aggregated, parseAggregatedMode) },

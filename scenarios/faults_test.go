@@ -216,8 +216,17 @@ func streamFaults() []faultCase {
 			caught{"watchlist/encodings": v.NoEndMarker},
 		}, {
 			"a protobuf stream loses its options",
-			fault{when: func(c *call) bool { return c.accepts("protobuf") }, request: remove("allowWatchBookmarks")},
+			fault{when: asProtobuf, request: remove("allowWatchBookmarks")},
 			caught{"watchlist/encodings": v.NoEndMarker},
+		}, {
+			"a protobuf stream loses DELETED", fault{when: asProtobuf, event: drop(ofType("DELETED"))},
+			caught{"watchlist/encodings": v.LostEvent},
+		}, {
+			"a protobuf bookmark has another kind", fault{when: asProtobuf, event: change(event.isBookmark, func(e *event) { e.Object.SetKind("Backing") })},
+			caught{"watchlist/encodings": v.MalformedStream},
+		}, {
+			"a protobuf stream ends in a 500", fault{when: asProtobuf, event: change(event.isBookmark, func(e *event) { *e = errorEvent(500, "broken") })},
+			caught{"watchlist/encodings": v.InStreamError},
 		}, {
 			"a stream is refused with 500", fault{when: (*call).streams, request: refuse(500, "broken")},
 			caught{stream: v.RequestRefused, sweep: v.RequestRefused},
@@ -257,6 +266,8 @@ func listFaults() []faultCase {
 }
 
 func anyEvent(event) bool { return true }
+
+func asProtobuf(c *call) bool { return c.accepts("protobuf") }
 
 func fromRVOne(c *call) bool { return c.rv() == "1" }
 

@@ -3,18 +3,29 @@ package scenarios_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/proxy"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
 // fault is what a proxy in front of a real API server does wrong. Its zero value is a faithful HTTP/1.1 proxy.
@@ -23,7 +34,7 @@ type fault struct {
 	when func(*call) bool
 	// request may change the query, or answer by itself and return true.
 	request func(*call) (answered bool)
-	// event passes on, changes or keeps back an event of a JSON watch.
+	// event passes on, changes or keeps back an event of a watch, in JSON or protobuf.
 	event func(*call, event)
 	// list changes the answer to a LIST.
 	list func(*call, *unstructured.UnstructuredList)
@@ -37,19 +48,22 @@ type fault struct {
 
 // call is one GET on its way through the proxy.
 type call struct {
-	*http.Request
+	*proxy.Call
 	query    url.Values
 	out      http.ResponseWriter
 	noFlush  bool
 	compress func(*call, []byte) []byte
+	stream   *proxy.Stream
+	// protobuf is the last object that came in that encoding.
+	protobuf runtime.Object
 	// count numbers the events of the call from 1.
 	count  int
 	kept   *event
 	hangUp bool
 }
 
-func (c *call) watches() bool  { return c.query.Has("watch") }
-func (c *call) streams() bool  { return c.query.Has("sendInitialEvents") }
+func (c *call) watches() bool  { return c.Watches() }
+func (c *call) streams() bool  { return c.Streams() }
 func (c *call) rv() string     { return c.query.Get("resourceVersion") }
 func (c *call) wildcard() bool { return !strings.Contains(c.URL.Path, "/namespaces/") }
 func (c *call) fromRV() bool   { return c.watches() && !c.streams() && c.rv() != "" && c.rv() != "0" }
@@ -60,7 +74,7 @@ func (c *call) accepts(encoding string) bool {
 
 func (c *call) send(events ...event) {
 	for _, e := range events {
-		_ = json.NewEncoder(c).Encode(e)
+		_, _ = c.Write(c.stream.Encode(wire.Frame{Type: history.EventType(e.Type), Object: c.encode(e.Object)}))
 	}
 }
 
@@ -77,9 +91,7 @@ func (c *call) Write(data []byte) (int, error) {
 }
 
 func (c *call) refuse(code int, message string) bool {
-	c.out.Header().Set("Content-Type", "application/json")
-	c.out.WriteHeader(code)
-	_ = json.NewEncoder(c.out).Encode(errorEvent(code, message).Object)
+	c.Refuse(proxy.WithStatus(metav1.Status{Status: metav1.StatusFailure, Code: int32(code), Message: message}))
 	return true
 }
 
@@ -112,80 +124,106 @@ func shifted(rv string, by int) string {
 	return strconv.Itoa(number + by)
 }
 
-// through returns a config that reaches the server through a proxy with the fault.
+// through returns a config that reaches the server through the fault proxy.
 func through(t *testing.T, server *rest.Config, f fault) *rest.Config {
-	upstream, err := rest.TransportFor(server)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	address, err := url.Parse(server.Host)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		c, applied := &call{Request: r, query: r.URL.Query(), out: w}, f
-		if r.Method != http.MethodGet || f.when != nil && !f.when(c) {
+	handler, err := proxy.New(server, func(passing *proxy.Call) {
+		c, applied := &call{Call: passing, query: passing.Query, out: passing.Out}, f
+		if c.Method != http.MethodGet || f.when != nil && !f.when(c) {
 			applied = fault{}
 		}
-		if applied.request == nil || !applied.request(c) {
-			applied.forward(c, upstream, address)
+		switch {
+		case applied.request != nil && applied.request(c):
+		case c.watches():
+			c.Watch(func(stream *proxy.Stream) { applied.relayWatch(c, stream) })
+		case applied.list != nil && c.Lists():
+			c.Header.Del("Accept-Encoding")
+			c.Forward(func(response *http.Response) { applied.changeList(c, response) })
+		default:
+			c.Forward(nil)
 		}
-	}))
-	t.Cleanup(func() {
-		proxy.CloseClientConnections()
-		proxy.Close()
 	})
-	return &rest.Config{Host: proxy.URL, QPS: -1}
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	front := httptest.NewServer(handler)
+	t.Cleanup(func() {
+		front.CloseClientConnections()
+		front.Close()
+	})
+	return &rest.Config{Host: front.URL, QPS: -1}
 }
 
-func (f fault) forward(c *call, upstream http.RoundTripper, address *url.URL) {
-	request := c.Clone(c.Context())
-	request.RequestURI, request.URL.Scheme, request.URL.Host = "", address.Scheme, address.Host
-	request.URL.RawQuery = c.query.Encode()
-	request.Header.Del("Accept-Encoding")
-	response, err := upstream.RoundTrip(request)
-	if err != nil {
-		c.refuse(http.StatusBadGateway, err.Error())
-		return
-	}
-	defer response.Body.Close()
-	c.out.Header().Set("Content-Type", response.Header.Get("Content-Type"))
-	switch {
-	case response.StatusCode != http.StatusOK:
-		c.out.WriteHeader(response.StatusCode)
-		_, _ = io.Copy(c.out, response.Body)
-	case c.watches():
-		f.relayWatch(c, response.Body)
-	default:
-		f.relayList(c, response.Body)
-	}
-}
-
-func (f fault) relayWatch(c *call, body io.Reader) {
+func (f fault) relayWatch(c *call, stream *proxy.Stream) {
+	c.stream, c.noFlush = stream, f.noFlush
 	if c.compress = f.compress; c.compress != nil {
 		c.out.Header().Set("Content-Encoding", "gzip")
 	}
-	if c.noFlush = f.noFlush; !f.lateHeaders {
-		_ = http.NewResponseController(c.out).Flush()
+	if !f.lateHeaders {
+		stream.Begin()
 	}
-	if f.event == nil || c.accepts("protobuf") {
-		_, _ = io.Copy(c, body)
-	}
-	for events := json.NewDecoder(body); !c.hangUp; {
-		var e event
-		if events.Decode(&e) != nil {
+	for frame := range stream.Events {
+		if c.count++; f.event == nil {
+			_, _ = c.Write(stream.Encode(frame))
+			continue
+		}
+		e := event{string(frame.Type), &unstructured.Unstructured{}}
+		if err := c.decode(frame.Object, e.Object); err != nil {
+			panic(err)
+		}
+		if f.event(c, e); c.hangUp {
 			break
 		}
-		c.count++
-		f.event(c, e)
 	}
 	if f.neverEnds {
-		<-c.Context().Done()
+		<-stream.Gone
 	}
 }
 
-func (f fault) relayList(c *call, body io.Reader) {
-	data, _ := io.ReadAll(body)
-	var list unstructured.UnstructuredList
-	if f.list != nil && bytes.Contains(data, []byte(`"items"`)) && list.UnmarshalJSON(data) == nil {
-		f.list(c, &list)
-		data, _ = list.MarshalJSON()
+func (f fault) changeList(c *call, response *http.Response) {
+	if response.StatusCode != http.StatusOK {
+		return
 	}
-	_, _ = c.out.Write(data)
+	data, _ := io.ReadAll(response.Body)
+	_ = response.Body.Close()
+	var list unstructured.UnstructuredList
+	if c.decode(data, &list) == nil {
+		f.list(c, &list)
+		data = c.encode(&list)
+	}
+	response.Header.Del("Content-Length")
+	response.Body = io.NopCloser(bytes.NewReader(data))
 }
+
+// decode reads JSON or protobuf, so that a fault need not know which it meets.
+func (c *call) decode(data []byte, into json.Unmarshaler) error {
+	if bytes.HasPrefix(data, []byte("k8s\x00")) {
+		typed, kind, err := protobufCodec().Decode(data, nil, nil)
+		if err != nil {
+			return err
+		}
+		typed.GetObjectKind().SetGroupVersionKind(*kind)
+		c.protobuf = typed
+		data, _ = json.Marshal(typed)
+	}
+	return into.UnmarshalJSON(data)
+}
+
+// encode gives an object the encoding and the Go type of the last one decoded, whatever kind a fault has made it claim.
+func (c *call) encode(object runtime.Object) []byte {
+	data, _ := json.Marshal(object)
+	if c.protobuf == nil {
+		return data
+	}
+	typed, _ := reflect.New(reflect.TypeOf(c.protobuf).Elem()).Interface().(runtime.Object)
+	if object.GetObjectKind().GroupVersionKind().Kind == "Status" {
+		typed = &metav1.Status{}
+	}
+	_ = json.Unmarshal(data, typed)
+	data, _ = runtime.Encode(protobufCodec(), typed)
+	return data
+}
+
+//nolint:gochecknoglobals // it never changes, and is too slow to make for each event
+var protobufCodec = sync.OnceValue(func() *protobuf.Serializer {
+	types := runtime.NewScheme()
+	utilruntime.Must(errors.Join(scheme.AddToScheme(types), metav1.AddMetaToScheme(types)))
+	return protobuf.NewSerializer(types, types)
+})

@@ -5,6 +5,7 @@
 package scenarios
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -25,6 +26,8 @@ type Scenario struct {
 	ReadOnly bool
 	// Disruptive scenarios do what must not be done to a live cluster, and are skipped unless the target allows it.
 	Disruptive bool
+	// SideBySide scenarios may run at the same time in one session, though none beside itself.
+	SideBySide bool
 
 	needs []need
 	// exercises are the settings that only a scenario which names them puts to the test.
@@ -40,7 +43,7 @@ type Scenario struct {
 // Suite is the first part of the ID.
 func (s Scenario) Suite() string { return path.Dir(string(s.ID)) }
 
-// Catalogue lists every scenario, in the order in which they are best run.
+// Catalogue lists every scenario that tests servers, in the order in which they are best run.
 func Catalogue() []Scenario {
 	return []Scenario{
 		// A new CRD's first seconds slow every create down, and this scenario needs none.
@@ -88,15 +91,38 @@ const allSuites = "all"
 
 // Select narrows the catalogue to some suites, and within them to the IDs that match a focus pattern.
 // A pattern is an ID or a suite, in which * stands for any text. Slow scenarios are left out unless the suite
-// "all", a suite of only slow ones, or a pattern asks for them. A name that matches nothing is an error.
+// "all", a suite of only slow ones, or a pattern asks for them. A pattern that starts with ! leaves out what it
+// matches. A name that matches nothing is an error.
 func Select(suites, focus []string) ([]Scenario, error) { return SelectFor(nil, suites, focus) }
 
 // SelectFor is Select for a cell with these settings, which may bring default scenarios of their own.
+// With the setting "clients", it selects from the ClientCatalogue.
 func SelectFor(settings []report.Setting, suites, focus []string) ([]Scenario, error) {
+	catalogue := Catalogue()
+	if slices.Contains(settings, clientSetting) {
+		catalogue = ClientCatalogue()
+	} else if slices.ContainsFunc(slices.Concat(suites, focus), func(name string) bool { return strings.HasPrefix(name+"/", clientSuite+"/") }) {
+		return nil, errors.New(`the client scenarios need a program to test: use "watchmatrix client", or clients in a matrix file`)
+	}
+	var wanted, unwanted []string
+	for _, pattern := range focus {
+		if skipped, isSkip := strings.CutPrefix(pattern, "!"); !isSkip {
+			wanted = append(wanted, pattern)
+		} else if unwanted = append(unwanted, skipped); !slices.ContainsFunc(catalogue, func(s Scenario) bool { return s.matches(skipped) }) {
+			return nil, fmt.Errorf("%q, which is to be skipped, matches none of %s", skipped, strings.Join(ids(catalogue), ", "))
+		}
+	}
+	selected, err := selectFrom(catalogue, settings, suites, wanted)
+	if selected = keep(selected, func(s Scenario) bool { return !slices.ContainsFunc(unwanted, s.matches) }); err == nil && len(selected) == 0 {
+		err = errors.New("every scenario is skipped")
+	}
+	return selected, err
+}
+
+func selectFrom(catalogue []Scenario, settings []report.Setting, suites, focus []string) ([]Scenario, error) {
 	isDefault := func(s Scenario) bool {
 		return !s.Slow && (s.defaultWith == "" || slices.Contains(settings, s.defaultWith))
 	}
-	catalogue := Catalogue()
 	for _, suite := range suites {
 		if names := suiteNames(catalogue); !slices.Contains(names, suite) {
 			return nil, fmt.Errorf("unknown suite %q; the suites are %s", suite, strings.Join(names, ", "))

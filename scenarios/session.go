@@ -9,16 +9,19 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/fixture"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/rig"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// Session runs scenarios on one target, one after another: some need their type to be quiet.
+// Session runs scenarios on one target, one after another unless they are SideBySide: some need their type to be quiet.
 type Session struct {
 	target   Target
 	client   *wire.Client
 	clock    *control.Clock
 	fixtures *fixture.Set
+	// bench is set if the target has a Client.
+	bench *rig.Bench
 }
 
 // Open checks that the target answers. Nothing is written until a scenario needs it.
@@ -36,6 +39,9 @@ func Open(ctx context.Context, target Target) (*Session, error) {
 			return nil, fmt.Errorf("the API server refuses the credential, which may have expired: %w", err)
 		}
 		return nil, fmt.Errorf("reaching the API server: %w", err)
+	}
+	if target.Client != nil {
+		s.bench = s.newBench()
 	}
 	return s, nil
 }
@@ -74,6 +80,9 @@ func (s *Session) Run(ctx context.Context, scenario Scenario) report.Result {
 		scenario.run(last)
 	})
 	result.Scenario = scenario.ID
+	if judged := result.Outcome == report.Pass || result.Outcome == report.Fail; judged && scenario.Suite() == clientSuite {
+		s.bench.RecordBelief(&result)
+	}
 	if subject := s.target.Subject; subject != nil && last.usedSubject.Load() {
 		result.Resource, result.APIService = subject.Resource.GroupResource().String(), apiServiceName(subject.Resource.GroupVersion())
 	}

@@ -22,6 +22,8 @@ type Target struct {
 	Upgrades        Upgrades
 	// MemberDialer reaches the addresses that etcd's members advertise. By default this machine's network does.
 	MemberDialer Dialer
+	// Client is the program that the scenarios of the ClientCatalogue test.
+	Client *Client
 }
 
 // Subject is a type that scenarios write and watch.

@@ -114,6 +114,8 @@ func Sweep(ctx context.Context, stateDir string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("looking for servers: %w", err)
 	}
+	// What has left its group may still hold a record.
+	killMarked(markOf(stateDir))
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var problems []error

@@ -24,7 +24,7 @@ func (Backend) Refusal(cell matrix.Cell) error {
 	unsupported := cluster.Unsupported(cell,
 		"kcp", "progressNotify", "apiserverArgs", "etcdArgs", "binaries.apiserver", "binaries.kcp", "binaries.etcd",
 		"kine", "kineArgs", "binaries.kine",
-		"etcdAuth", "etcdProxy", "etcdMembers", "etcdMembers.advertiseHost", "aggregated",
+		"etcdAuth", "etcdProxy", "etcdMembers", "etcdMembers.advertiseHost", "aggregated", "clients",
 		"upgrade.to", "upgrade.skipRestart", "upgrade.skipRevisionBump",
 	)
 	if len(unsupported) > 0 {
@@ -35,7 +35,8 @@ func (Backend) Refusal(cell matrix.Cell) error {
 			refusals = append(refusals, fmt.Errorf("the process backend stays on loopback, so no etcd member can advertise %s", ip))
 		}
 	}
-	return errors.Join(append(refusals, cell.CheckStore(), cluster.RefuseWiring(cell))...)
+	_, unread := readClientFiles(cell.Client)
+	return errors.Join(append(refusals, unread, cell.CheckStore(), cluster.RefuseWiring(cell))...)
 }
 
 // Prepare implements cluster.Backend.

@@ -68,6 +68,8 @@ func links() []link {
 		etcdProxyLink(),
 		apiServerLink(),
 		kcpLink(),
+		faultProxyLink(),
+		clientLink(),
 	}
 }
 

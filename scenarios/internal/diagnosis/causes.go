@@ -1,6 +1,8 @@
 package diagnosis
 
 import (
+	"slices"
+
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
@@ -39,7 +41,7 @@ const (
 // Causes lists every cause.
 func Causes() []Cause {
 	type codes = []report.Violation
-	return append([]Cause{
+	return slices.Concat([]Cause{
 		{
 			ID:    etcdTooOld,
 			Part:  report.RoleStore,
@@ -173,5 +175,5 @@ func Causes() []Cause {
 			Fix:        "restore with etcdutl snapshot restore --bump-revision=1000000000 --mark-compacted",
 			Violations: codes{violation.RevisionWentBack},
 		},
-	}, kineCauses()...)
+	}, kineCauses(), clientCauses())
 }

@@ -54,6 +54,17 @@ const (
 	RevisionWentBack  report.Violation = "revision-went-back"
 )
 
+// What a program under test did.
+const (
+	ClientExited    report.Violation = "client-exited"
+	HotLoop         report.Violation = "hot-loop"
+	StoppedWatching report.Violation = "stopped-watching"
+	WrongBelief     report.Violation = "wrong-belief"
+	StaleResume     report.Violation = "stale-resume"
+	CutsWatch       report.Violation = "cuts-watch"
+	DoubledWatch    report.Violation = "doubled-watch"
+)
+
 // All lists every code.
 func All() []report.Violation {
 	return []report.Violation{

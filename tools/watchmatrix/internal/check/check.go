@@ -67,7 +67,7 @@ func New(options Options, progress io.Writer) (*Check, error) {
 		if !options.Write {
 			return nil, errors.New("--sample is an object to write, so it needs --write")
 		}
-		if c.samples, err = readSamples(options.Sample); err != nil {
+		if c.samples, err = scenarios.ReadObjects(options.Sample); err != nil {
 			return nil, fmt.Errorf("--sample: %w", err)
 		}
 	}

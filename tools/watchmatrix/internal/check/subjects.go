@@ -1,52 +1,14 @@
 package check
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
 	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
-
-// maxSampleBytes is what an API server takes in one request.
-const maxSampleBytes = 3 << 20
-
-// readSamples reads the objects of a YAML or JSON file.
-func readSamples(path string) ([]*unstructured.Unstructured, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	limited := &io.LimitedReader{R: file, N: maxSampleBytes}
-	decoder := yaml.NewYAMLOrJSONDecoder(limited, 4096)
-	var samples []*unstructured.Unstructured
-	for {
-		sample := &unstructured.Unstructured{}
-		err := decoder.Decode(&sample.Object)
-		switch {
-		case limited.N == 0:
-			return nil, fmt.Errorf("%s is larger than %d MiB", path, maxSampleBytes>>20)
-		case errors.Is(err, io.EOF) && len(samples) == 0:
-			return nil, fmt.Errorf("%s holds no object", path)
-		case errors.Is(err, io.EOF):
-			return samples, nil
-		case err != nil:
-			return nil, fmt.Errorf("%s: %s", path, withoutContents(err))
-		case len(sample.Object) == 0:
-		case sample.GetAPIVersion() == "" || sample.GetKind() == "":
-			return nil, fmt.Errorf("%s: object %d needs an apiVersion and a kind", path, len(samples)+1)
-		default:
-			samples = append(samples, sample)
-		}
-	}
-}
 
 // choose gives the resources that the names and the samples stand for, each with its sample.
 func choose(all []scenarios.Resource, names []string, samples []*unstructured.Unstructured) ([]scenarios.Resource, error) {

@@ -30,9 +30,12 @@ func completeWith[T any](command *cobra.Command, flag string, values ...T) {
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-func scenarioIDs() []string {
+func scenarioIDs() []string       { return idsOf(scenarios.Catalogue()) }
+func clientScenarioIDs() []string { return idsOf(scenarios.ClientCatalogue()) }
+
+func idsOf(list []scenarios.Scenario) []string {
 	var ids []string
-	for _, scenario := range scenarios.Catalogue() {
+	for _, scenario := range list {
 		ids = append(ids, string(scenario.ID))
 	}
 	return ids

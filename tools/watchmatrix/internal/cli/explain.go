@@ -74,6 +74,9 @@ func scenarioTopics() []topic {
 	for _, s := range scenarios.Catalogue() {
 		add(s.ID, s.Promise, "run --focus "+string(s.ID))
 	}
+	for _, s := range scenarios.ClientCatalogue() {
+		add(s.ID, s.Promise, "client --focus "+string(s.ID)+" -- PROGRAM")
+	}
 	add(scenarios.SweepID, scenarios.SweepPromise, "check")
 	add(worker.ExecScenario, "The user's own command succeeds in the cell.", "run --exec COMMAND")
 	return topics

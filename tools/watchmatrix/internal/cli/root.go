@@ -78,6 +78,7 @@ func newRootCommand(app *app) *cobra.Command {
 		newRunCommand(app),
 		newPlanCommand(app),
 		newCheckCommand(app),
+		newClientCommand(app),
 		newReportCommand(app),
 		newExplainCommand(app),
 		newFetchCommand(app),

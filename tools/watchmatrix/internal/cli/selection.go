@@ -24,6 +24,8 @@ type selectionFlags struct {
 	backend, exec           string
 	cells                   []string
 	shard                   string
+	// client is set by the command of that name.
+	client *matrix.Client
 }
 
 // selected is the whole plan, and the part of it that this process is to run.
@@ -104,7 +106,7 @@ func (f *selectionFlags) selection() (matrix.Selection, error) {
 			return selection, fmt.Errorf("--progress-notify: %w", err)
 		}
 	}
-	selection.File = f.file
+	selection.File, selection.Client = f.file, f.client
 	selection.APIServerArgs, selection.EtcdArgs = f.apiServerArgs, f.etcdArgs
 	selection.Suites, selection.Focus = trimEach(f.suites), trimEach(f.focus)
 	return selection, nil
@@ -185,7 +187,7 @@ func (f *versionFlags) parse() (matrix.Selection, error) {
 func refuseBlank(command *cobra.Command, names ...string) error {
 	for _, name := range names {
 		flag := command.Flags().Lookup(name)
-		if flag.Changed && strings.Trim(flag.Value.String(), "[] ") == "" {
+		if flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[] ") == "" {
 			return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
 		}
 	}

@@ -27,6 +27,9 @@ type appetite struct {
 func appetiteOf(cell matrix.Cell, backend e2e.Backend) appetite {
 	selected, _ := scenarios.SelectFor(cell.Asked(), cell.Suites, cell.Focus) // the plan has been checked
 	switch {
+	case cell.Client != nil:
+		// Its scenarios run side by side already, and copies of the program in two cells could fight over a port.
+		return appetite{start: 30 * time.Second, alone: true}
 	case backend == e2e.Kind:
 		return appetite{memory: 1400 * mebibyte, perCore: 1, start: 2 * time.Minute}
 	case !cell.KCP.IsZero():

@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -18,11 +19,11 @@ import (
 // The plan depends on nothing but its arguments, so every shard of a run arrives at the same one.
 func NewPlan(tool string, selection matrix.Selection, execCommand string) (report.Plan, []matrix.Cell, error) {
 	plan := report.Plan{Tool: tool}
-	// Checked first, so that a mistake on the command line is not blamed on a cell.
-	if _, err := scenarios.Select(selection.Suites, selection.Focus); err != nil {
+	all, err := selection.Cells()
+	if err != nil {
 		return plan, nil, err
 	}
-	cells, err := selection.Cells()
+	cells, err := withChosenScenarios(all, selection)
 	if err != nil {
 		return plan, nil, err
 	}
@@ -34,10 +35,29 @@ func NewPlan(tool string, selection matrix.Selection, execCommand string) (repor
 		plan.Cells = append(plan.Cells, planned)
 	}
 	plan.Partial, err = leftOutScenarios(cells, plan.Cells)
-	if filtersOut(selection, len(cells)) {
+	if len(cells) < len(all) {
+		plan.Partial = append(plan.Partial, "a choice of scenarios leaves out cells of the matrix file")
+	}
+	if filtersOut(selection, len(all)) {
 		plan.Partial = append(plan.Partial, "a choice of versions leaves out cells of the matrix file")
 	}
 	return plan, cells, err
+}
+
+// withChosenScenarios keeps the cells that have the scenarios which the command line names: those with a client, or
+// those without. A name that suits no cell is not blamed on one.
+func withChosenScenarios(cells []matrix.Cell, selection matrix.Selection) (kept []matrix.Cell, mistake error) {
+	for _, cell := range cells {
+		if _, err := scenarios.SelectFor(cell.Asked(), selection.Suites, selection.Focus); err != nil {
+			mistake = cmp.Or(mistake, err)
+		} else {
+			kept = append(kept, cell)
+		}
+	}
+	if len(kept) > 0 {
+		return kept, nil
+	}
+	return nil, mistake
 }
 
 func filtersOut(selection matrix.Selection, left int) bool {
@@ -64,6 +84,10 @@ func planCell(cell matrix.Cell, execCommand string) (report.PlannedCell, error) 
 	if err != nil {
 		return report.PlannedCell{}, err
 	}
+	var client string
+	if cell.Client != nil {
+		client = cell.Client.Name
+	}
 	return report.PlannedCell{
 		ID:          report.CellID(cell.ID()),
 		Name:        cell.Name,
@@ -71,6 +95,7 @@ func planCell(cell matrix.Cell, execCommand string) (report.PlannedCell, error) 
 		KCP:         cell.KCP.String(),
 		Etcd:        cell.Etcd.String(),
 		Kine:        cell.Kine.String(),
+		Client:      client,
 		Settings:    cell.Settings(),
 		Scenarios:   ids,
 		ExercisedBy: exercisedBy(cell, selected),
@@ -106,7 +131,7 @@ func idsOf(list []scenarios.Scenario) []report.ScenarioID {
 
 // checkKnownIssues refuses entries that could never apply. The matrix package cannot: it knows no scenarios.
 func checkKnownIssues(issues []matrix.KnownIssue) error {
-	ids := append(idsOf(scenarios.Catalogue()), worker.ExecScenario)
+	ids := append(idsOf(slices.Concat(scenarios.Catalogue(), scenarios.ClientCatalogue())), worker.ExecScenario)
 	violations := append(scenarios.Violations(), worker.ExecViolation)
 	for _, issue := range issues {
 		if !slices.ContainsFunc(ids, func(id report.ScenarioID) bool { return issue.Covers(string(id)) }) {
@@ -162,8 +187,19 @@ func describeChoice(cell matrix.Cell) string {
 	if len(cell.Suites) > 0 {
 		parts = append(parts, "suite "+join(cell.Suites))
 	}
-	if len(cell.Focus) > 0 {
-		parts = append(parts, "focus "+join(cell.Focus))
+	var focus, skip []string
+	for _, pattern := range cell.Focus {
+		if skipped, isSkip := strings.CutPrefix(pattern, "!"); isSkip {
+			skip = append(skip, skipped)
+		} else {
+			focus = append(focus, pattern)
+		}
+	}
+	if len(focus) > 0 {
+		parts = append(parts, "focus "+join(focus))
+	}
+	if len(skip) > 0 {
+		parts = append(parts, "skip "+join(skip))
 	}
 	return strings.Join(parts, " with ")
 }

@@ -41,7 +41,7 @@ func (o Options) rerunCommand(cell matrix.Cell, chosen e2e.Backend, scenario rep
 	add("--apiserver-arg", o.Selection.APIServerArgs...)
 	add("--etcd-arg", o.Selection.EtcdArgs...)
 	// A failure on kind may be kind's own, and elsewhere auto could choose otherwise.
-	if o.Backend != e2e.Auto || chosen == e2e.Kind {
+	if o.Selection.Client == nil && (o.Backend != e2e.Auto || chosen == e2e.Kind) {
 		add("--backend", string(chosen))
 	}
 
@@ -56,5 +56,18 @@ func (o Options) rerunCommand(cell matrix.Cell, chosen e2e.Backend, scenario rep
 		}
 	}
 	add("--out", filepath.Join(o.Out, report.AsideDir))
-	return shellescape.QuoteCommand(words)
+	client := o.Selection.Client
+	if client == nil {
+		return shellescape.QuoteCommand(words)
+	}
+	words[1] = "client"
+	add("--resource", client.Resource)
+	add("--sample", client.Sample)
+	add("--apply", client.Apply...)
+	add("--verify", client.Verify)
+	if client.Restart {
+		words = append(words, "--restart")
+	}
+	// The command has quoted the program's words already.
+	return shellescape.QuoteCommand(words) + " -- " + client.Run
 }

@@ -40,6 +40,8 @@ func TestEveryFieldOfACellIsASettingThatSomeBackendSupports(t *testing.T) {
 				}
 			}
 			return
+		case field.Kind() == reflect.Pointer:
+			field.Set(reflect.New(field.Type().Elem()))
 		case field.Kind() == reflect.String:
 			field.SetString("x")
 		case field.Kind() == reflect.Bool:

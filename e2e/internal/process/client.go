@@ -1,0 +1,108 @@
+package process
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
+)
+
+func hasClient(cell matrix.Cell) bool { return cell.Client != nil }
+
+// perScenario is a part of which each scenario starts copies of its own, so that it can break them without
+// touching the others. The chain only says where they stand.
+type perScenario struct {
+	below address
+	is    report.Component
+}
+
+func (p perScenario) address() address            { return p.below }
+func (p perScenario) component() report.Component { return p.is }
+func (perScenario) stop()                         {}
+
+func faultProxyLink() link {
+	return link{wanted: hasClient, start: func(_ context.Context, _ *site, below address) (part, error) {
+		return perScenario{below, report.Component{Role: report.RoleFront, Name: "fault proxy"}}, nil
+	}}
+}
+
+// client is the user's program.
+type client struct {
+	perScenario
+	program scenarios.Client
+}
+
+func clientLink() link {
+	return link{wanted: hasClient, start: func(_ context.Context, site *site, below address) (part, error) {
+		asked := site.spec.Cell.Client
+		program, err := readClientFiles(asked)
+		program.Resource, program.Restart, program.TempDir, program.LogDir = asked.Resource, asked.Restart, site.dir, site.spec.LogDir
+		program.Run = site.family.Shell(asked.Run, asked.Dir)
+		if asked.Verify != "" {
+			program.Verify = site.family.Shell(asked.Verify, asked.Dir)
+		}
+		return &client{perScenario{below, report.Component{Role: report.RoleClient, Name: asked.Name}}, program}, err
+	}}
+}
+
+func (c *client) equip(target *scenarios.Target) { target.Client = &c.program }
+
+// readClientFiles is also called at planning, so that a mistake in them starts nothing.
+func readClientFiles(asked *matrix.Client) (program scenarios.Client, err error) {
+	if asked == nil {
+		return program, nil
+	}
+	if asked.Sample != "" {
+		if program.Samples, err = readObjects(asked.Dir, asked.Sample); err != nil {
+			return program, fmt.Errorf("the client's sample: %w", err)
+		}
+	}
+	for _, path := range asked.Apply {
+		objects, err := readObjects(asked.Dir, path)
+		if err != nil {
+			return program, fmt.Errorf("what the client has to apply: %w", err)
+		}
+		program.Apply = append(program.Apply, objects...)
+	}
+	return program, nil
+}
+
+// readObjects reads a file, or a folder's files as kubectl does.
+func readObjects(dir, path string) (all []*unstructured.Unstructured, err error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil, err
+	case info.Mode().IsRegular():
+		return scenarios.ReadObjects(path)
+	case !info.IsDir():
+		return nil, fmt.Errorf("%s is a pipe or a device, and has to be read more than once: save it as a file", path)
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
+			continue
+		}
+		objects, err := scenarios.ReadObjects(filepath.Join(path, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, objects...)
+	}
+	if len(all) == 0 {
+		return nil, fmt.Errorf("the folder %s has no .yaml, .yml or .json file", path)
+	}
+	return all, nil
+}

@@ -1,0 +1,344 @@
+package scenarios
+
+import (
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/proxy"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/rig"
+)
+
+const (
+	// faultTime is long enough to tell a client that pauses from one that does not.
+	faultTime = 5 * time.Second
+	// silenceLimit is twice the 45 s in which client-go finds, by HTTP/2's pings, that a connection is dead.
+	silenceLimit = 90 * time.Second
+)
+
+// ClientCatalogue lists the scenarios that test a target's Client. The longest come last, so that no result waits for theirs.
+func ClientCatalogue() (list []Scenario) {
+	for _, c := range []clientScenario{
+		clientClose(), clientReset(), clientExpired(), clientMissedDelete(), clientSplitEvent(), clientNoStreaming(),
+		clientExpiredPage(), clientBadStart(), clientEmptyWatches(), clientThrottled(), clientUnavailable(),
+		clientServerError(), clientRestart(), clientLongWatch(), clientStall(), clientLongOutage(),
+	} {
+		list = append(list, c.scenario())
+	}
+	return list
+}
+
+// once breaks the open watch, after changes that the program has not been sent.
+func once(fault rig.Fault) func(*rig.Copy) {
+	return func(c *rig.Copy) {
+		c.Start()
+		c.Hold()
+		c.Change()
+		c.Break(fault)
+		c.ExpectRecovery()
+	}
+}
+
+// forSomeSeconds is once for a fault that also meets the program's next tries.
+func forSomeSeconds(fault rig.Fault) func(*rig.Copy) {
+	return func(c *rig.Copy) {
+		c.Start()
+		c.Hold()
+		c.Change()
+		c.Break(fault)
+		c.Endure(faultTime)
+		c.ExpectRecovery()
+	}
+}
+
+func clientClose() clientScenario {
+	return clientScenario{
+		name:    "close",
+		promise: "A program whose watch ends cleanly watches again, and misses nothing.",
+		sound:   "expects every watch to end, and watches again from the last version that it got",
+		manners: manners(once(rig.Fault{Does: "the watch ends cleanly", Open: rig.Close})),
+	}
+}
+
+func clientReset() clientScenario {
+	return clientScenario{
+		name:    "reset",
+		promise: "A program whose connection is reset in the middle of an event watches again, and misses nothing.",
+		sound:   "throws half an event away, and watches again from the last whole one",
+		manners: manners(once(rig.Fault{Does: "the connection is reset in the middle of an event", Open: rig.CutInEvent})),
+	}
+}
+
+// isBefore holds for a watch that resumes from before a version. A streaming list takes a version as "at least".
+func isBefore(call *proxy.Call, oldest history.RV) bool {
+	return call.Watches() && !call.Streams() && rig.From(call) != 0 && rig.From(call) < oldest
+}
+
+// expiredInStream holds for good: a 410 that came only once would let a client pass that never lists again.
+func expiredInStream(does string, oldest history.RV) rig.Fault {
+	return rig.Fault{
+		Does: does,
+		Open: rig.WithError(proxy.Expired(oldest-1, oldest), 0),
+		New: func(call *proxy.Call) rig.Ending {
+			if !isBefore(call, oldest) {
+				return nil
+			}
+			return rig.WithError(proxy.Expired(rig.From(call), oldest), 0)
+		},
+	}
+}
+
+func clientExpired() clientScenario {
+	return clientScenario{
+		name:    "expired",
+		promise: "A program whose version has expired (410, as an event or as a status) lists again.",
+		sound:   "forgets its version on a 410, whether that comes as an ERROR event or as the HTTP status, and lists again",
+		manners: manners(func(c *rig.Copy) {
+			c.Start()
+			c.Hold()
+			c.Break(expiredInStream("its version expires, with ERROR 410 in the stream", c.Change()))
+			c.ExpectRecovery()
+		}, func(c *rig.Copy) {
+			c.Start()
+			c.Hold()
+			oldest := c.Change()
+			c.Break(rig.Fault{
+				Does: "the watch ends and its version expires, with HTTP 410", Open: rig.Close,
+				Refuse: func(call *proxy.Call) (proxy.Refusal, bool) {
+					return proxy.WithStatus(proxy.Expired(rig.From(call), oldest)), isBefore(call, oldest)
+				},
+			})
+			if c.ExpectRecovery(); !c.Hit() {
+				c.Notef("it never resumes from a version, so only the 410 in the stream applies to it")
+			}
+		}),
+	}
+}
+
+func clientMissedDelete() clientScenario {
+	return clientScenario{
+		name:    "missed-delete",
+		promise: "A program whose version has expired finds out what was deleted meanwhile.",
+		sound:   "lists again after a 410, and treats each object that it knows and the list lacks as deleted",
+		manners: manners(func(c *rig.Copy) {
+			c.Start()
+			c.Hold()
+			c.Delete()
+			c.Break(expiredInStream("an object is deleted unseen, and its version expires", c.Change()))
+			c.ExpectRecovery()
+		}),
+	}
+}
+
+func clientServerError() clientScenario {
+	internal := rig.WithError(proxy.ProgressDisabled(), 0)
+	return clientScenario{
+		name:    "server-error",
+		promise: "A program whose watches end in ERROR 500 or 504 for some seconds pauses, and recovers.",
+		sound:   "takes an ERROR event as the end of the watch, not as an object, and tries again after a growing pause",
+		manners: manners(
+			forSomeSeconds(rig.Fault{Does: "every watch ends in ERROR 500", Open: internal, New: rig.Each(internal)}),
+			forSomeSeconds(rig.Fault{
+				Does: `every new watch ends in ERROR 504 "too large"`, Open: rig.Close,
+				New: func(call *proxy.Call) rig.Ending {
+					asked := max(rig.From(call), 2)
+					// A server says this only after waiting for its cache, and client-go counts on that pause.
+					return rig.WithError(proxy.TooLarge(asked, asked-1), cacheWait)
+				},
+			}),
+		),
+	}
+}
+
+func clientEmptyWatches() clientScenario {
+	return clientScenario{
+		name:    "empty-watches",
+		promise: "A program whose watches end at once for some seconds pauses between them, and recovers.",
+		sound:   "counts a watch that ends within a second, with no event, as a failure, and pauses before the next",
+		manners: manners(forSomeSeconds(rig.Fault{Does: "every watch ends at once, with nothing", Open: rig.Close, New: rig.Each(rig.Close)})),
+	}
+}
+
+func clientThrottled() clientScenario {
+	throttle := func(does string, refusal proxy.Refusal) func(*rig.Copy) {
+		return forSomeSeconds(rig.Fault{Does: does, Open: rig.Close, Refuse: rig.Always(refusal)})
+	}
+	return clientScenario{
+		name:    "throttled",
+		promise: "A program that gets 429 for some seconds, with a Status or as plain text, pauses, and recovers.",
+		sound:   "waits as Retry-After says and tries again, and does not expect the body of a 429 to be JSON",
+		manners: manners(
+			throttle("LISTs and watches get 429, with a Status", proxy.WithStatus(proxy.Initializing())),
+			throttle("LISTs and watches get 429, in plain text", proxy.Overloaded()),
+		),
+	}
+}
+
+func gatewayAnswers(code int) rig.Fault {
+	return rig.Fault{
+		Does: "a gateway answers every request with " + strconv.Itoa(code), Everything: true, Refuse: rig.Always(proxy.GatewayPage(code)),
+	}
+}
+
+func clientUnavailable() clientScenario {
+	gateway := func(code int) func(*rig.Copy) {
+		fault := gatewayAnswers(code)
+		fault.Open = rig.Close
+		return forSomeSeconds(fault)
+	}
+	return clientScenario{
+		name:    "unavailable",
+		promise: "A program that meets a gateway's 502 or 503, or a closed port, for some seconds recovers.",
+		sound:   "tries again after a growing pause when a request fails, and does not expect the body of an error to be JSON",
+		manners: manners(gateway(http.StatusBadGateway), gateway(http.StatusServiceUnavailable), awayFor(faultTime)),
+	}
+}
+
+func awayFor(d time.Duration) func(*rig.Copy) {
+	return func(c *rig.Copy) {
+		c.Start()
+		c.Away("connections are refused for "+d.String(), func() { c.Pass(d) })
+		c.ExpectRecovery()
+	}
+}
+
+func clientBadStart() clientScenario {
+	return clientScenario{
+		name:    "bad-start",
+		promise: "A program whose very first requests fail tries again, and gets going.",
+		sound:   "retries its first requests, discovery included, as it does later ones",
+		manners: manners(func(c *rig.Copy) {
+			fault := gatewayAnswers(http.StatusServiceUnavailable)
+			fault.Does = "from the start, " + fault.Does
+			c.Break(fault)
+			c.Launch()
+			c.Endure(faultTime)
+			c.ExpectRecovery()
+		}),
+	}
+}
+
+func clientSplitEvent() clientScenario {
+	return clientScenario{
+		name:    "split-event",
+		promise: "A program reads events that come in pieces, split even inside a character, and one of 1 MB.",
+		sound:   "gathers bytes up to the end of an event before it decodes them, and has no small limit on a line",
+		manners: manners(func(c *rig.Copy) {
+			c.Start()
+			c.Break(rig.Fault{Does: "events come in pieces, and one is 1 MB", Split: true})
+			c.Create()
+			c.ExpectSent(c.Enlarge())
+			c.ExpectRecovery()
+		}),
+	}
+}
+
+func refuseStreams(call *proxy.Call) (proxy.Refusal, bool) {
+	return proxy.WithStatus(proxy.NoStreaming()), call.Streams()
+}
+
+func clientNoStreaming() clientScenario {
+	return clientScenario{
+		name:    "no-streaming",
+		promise: "A program whose streaming list is refused with 422 falls back to a LIST.",
+		sound:   "falls back to a LIST and a plain watch when a streaming list is refused",
+		manners: manners(func(c *rig.Copy) {
+			c.Break(rig.Fault{Does: "streaming lists get 422", Refuse: refuseStreams})
+			c.Launch()
+			if !c.AwaitRequest(c.Hit) {
+				c.Inapplicablef("the program asks for no streaming list")
+			}
+			c.ExpectRecovery()
+		}),
+	}
+}
+
+func clientExpiredPage() clientScenario {
+	return clientScenario{
+		name:    "expired-page",
+		promise: "A program whose continue token has expired (410) lists again, and misses nothing.",
+		sound:   "begins the LIST again when a later page gets 410, and never takes the pages so far for the whole",
+		manners: manners(func(c *rig.Copy) {
+			var expired atomic.Pointer[string]
+			written := make(chan struct{})
+			c.Break(rig.Fault{Does: "a LIST comes in pages, and the second gets 410", Refuse: func(call *proxy.Call) (proxy.Refusal, bool) {
+				if token := call.Query.Get("continue"); token != "" {
+					expired.CompareAndSwap(nil, &token)
+					select {
+					case <-written:
+					case <-call.Context().Done():
+					}
+					return proxy.WithStatus(proxy.ExpiredPage(token)), token == *expired.Load()
+				}
+				// A server may send fewer objects than the limit, and pages at any version if it has no cache.
+				if limit, _ := strconv.Atoi(call.Query.Get("limit")); limit > 0 && call.Lists() && expired.Load() == nil {
+					call.Query.Set("limit", strconv.Itoa(min(limit, 2)))
+					call.Query.Del("resourceVersion")
+					call.Query.Del("resourceVersionMatch")
+				}
+				// A program that streams lists only where it must.
+				return refuseStreams(call)
+			}})
+			c.Launch()
+			if !c.AwaitRequest(func() bool { return expired.Load() != nil }) {
+				c.Inapplicablef("the program asks for no later page of a LIST")
+			}
+			c.Create() // so that a new LIST has a new token
+			close(written)
+			c.ExpectRecovery()
+		}),
+	}
+}
+
+func clientRestart() clientScenario {
+	return clientScenario{
+		name:    "restart",
+		promise: "A program recovers when the API server is stopped and started again.",
+		sound:   "keeps trying while the server is away, and lists again when the new one answers its old version with 410",
+		long:    true,
+		onReplica: func(c *rig.Copy, server Replica) {
+			c.Start()
+			c.Away("the API server restarts", func() { c.Must(server.Restart(c.Context()), "restarting the API server") })
+			c.ExpectRecovery()
+		},
+	}
+}
+
+func clientLongWatch() clientScenario {
+	return clientScenario{
+		name:    "long-watch",
+		promise: "A program keeps a healthy watch open for 40 s.",
+		sound:   "puts no deadline of its own on a whole watch, and leaves ending it to the server, through timeoutSeconds",
+		long:    true,
+		manners: manners(func(c *rig.Copy) {
+			c.Start()
+			c.ExpectKeptWatch(5*time.Second, 40*time.Second)
+		}),
+	}
+}
+
+func clientStall() clientScenario {
+	return clientScenario{
+		name:    "stall",
+		promise: "A program whose connection goes silent notices within 90 s, and watches again.",
+		sound:   "sends HTTP/2 pings, or asks for a short timeoutSeconds and hangs up when that has passed",
+		slow:    true, long: true,
+		manners: manners(func(c *rig.Copy) {
+			c.Start()
+			c.Silence("its connections go silent")
+			c.ExpectRecoveryWithin(silenceLimit)
+		}),
+	}
+}
+
+func clientLongOutage() clientScenario {
+	return clientScenario{
+		name:    "long-outage",
+		promise: "A program recovers when the server has been away for a minute.",
+		sound:   "never gives up, and lets its pause grow to no more than a minute",
+		slow:    true, long: true,
+		manners: manners(awayFor(time.Minute)),
+	}
+}

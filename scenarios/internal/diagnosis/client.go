@@ -1,0 +1,36 @@
+package diagnosis
+
+import (
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+)
+
+// clientCauses are those of a program under test. Each has the name of its violation.
+func clientCauses() []Cause {
+	of := func(code report.Violation, cause, fix string) Cause {
+		return Cause{ID: report.CauseID(code), Cause: cause, Fix: fix, Part: report.RoleClient, Violations: []report.Violation{code}}
+	}
+	return []Cause{
+		of(violation.ClientExited,
+			"the program ends on something that API servers and networks do every day",
+			"put the watch in a loop that outlives its end and its errors; if the program is meant to end and be started again, test it with --restart"),
+		of(violation.HotLoop,
+			"the program tries again without a pause, which keeps a core busy and adds to the load of a server that is in trouble",
+			"pause before each new try, for about a second at first, and double that while tries keep failing"),
+		of(violation.StoppedWatching,
+			"the program stays alive and never watches again, so it goes stale and nothing restarts it",
+			"have every way out of the watch, an exception or a rejected promise included, lead to a new watch or end the program"),
+		of(violation.WrongBelief,
+			"what the program has printed, or what --verify finds, is not what is in the cluster, and nothing will put it right",
+			"resume only from the last version that was handled; where that is gone, list, and compare the list with what the program knows"),
+		of(violation.StaleResume,
+			"the program watches from a version that it should have left behind, so it handles events twice or never gets past a 410",
+			"keep the resourceVersion of every event and bookmark, and after a 410, that of a new LIST"),
+		of(violation.CutsWatch,
+			"the program hangs up a watch that is delivering events, as when a timeout for ordinary requests also applies to watches",
+			"exempt watches from the timeout for whole requests"),
+		of(violation.DoubledWatch,
+			"the program starts a new watch on two paths, or without ending the old one, so each fault adds a watch and events come twice",
+			"restart the watch in one place, and end the old one first"),
+	}
+}

@@ -1,0 +1,134 @@
+// Package proxy is the fault proxy. It stands before a real API server and hands each request to a function, which
+// passes it on, answers it as a server or a gateway in trouble would, or takes a watch apart event by event.
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+)
+
+// New returns a handler that lets handle deal with each request. The server is reached with the config's credentials.
+func New(server *rest.Config, handle func(*Call)) (http.Handler, error) {
+	address, _, err := rest.DefaultServerUrlFor(server)
+	if err != nil {
+		return nil, fmt.Errorf("reading the server's address: %w", err)
+	}
+	// An answer is compressed only if the client asks for that.
+	server = rest.CopyConfig(server)
+	server.DisableCompression = true
+	transport, err := rest.TransportFor(server)
+	if err != nil {
+		return nil, fmt.Errorf("setting up the connection to %s: %w", address.Redacted(), err)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handle(&Call{Request: r, Query: r.URL.Query(), Route: parseRoute(r.URL.Path), Out: w, transport: transport, address: address})
+	}), nil
+}
+
+// Call is one request on its way through the proxy. Changes to its query, path, headers and body reach the server.
+type Call struct {
+	*http.Request
+	Query url.Values
+	Route
+	Out http.ResponseWriter
+
+	transport http.RoundTripper
+	address   *url.URL
+}
+
+// Route is what a path names. It is zero for one that is no resource's, such as /version.
+type Route struct {
+	Resource        schema.GroupVersionResource
+	Namespace, Name string
+	// legacyWatch is the old spelling, /api/v1/watch/pods, which servers still take.
+	legacyWatch bool
+}
+
+func parseRoute(path string) (route Route) {
+	var version schema.GroupVersion
+	parts := strings.Split(strings.Trim(path, "/"), "/")
+	switch {
+	case len(parts) > 2 && parts[0] == "api":
+		version.Version, parts = parts[1], parts[2:]
+	case len(parts) > 3 && parts[0] == "apis":
+		version.Group, version.Version, parts = parts[1], parts[2], parts[3:]
+	default:
+		return route
+	}
+	if route.legacyWatch = len(parts) > 1 && parts[0] == "watch"; route.legacyWatch {
+		parts = parts[1:]
+	}
+	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
+		route.Namespace, parts = parts[1], parts[2:]
+	}
+	route.Resource, route.Name = version.WithResource(parts[0]), strings.Join(parts[1:], "/")
+	return route
+}
+
+// Watches tells whether the call is a watch.
+func (c *Call) Watches() bool {
+	return c.Method == http.MethodGet && (c.legacyWatch || c.inCollection() && c.isSet("watch"))
+}
+
+// Lists tells whether the call is a LIST.
+func (c *Call) Lists() bool { return c.Method == http.MethodGet && c.inCollection() && !c.Watches() }
+
+// Streams tells whether the call is a streaming list.
+func (c *Call) Streams() bool { return c.Watches() && c.isSet("sendInitialEvents") }
+
+func (c *Call) inCollection() bool { return !c.Resource.Empty() && c.Name == "" }
+
+// isSet reads an option as a server does, so Python's "True" counts, and so does an empty value.
+func (c *Call) isSet(option string) bool {
+	value := c.Query.Get(option)
+	return c.Query.Has(option) && value != "0" && !strings.EqualFold(value, "false")
+}
+
+// Forward passes the request on, and the answer back. look, unless nil, may read or change that answer first.
+func (c *Call) Forward(look func(*http.Response)) {
+	(&httputil.ReverseProxy{
+		Transport: c.transport,
+		Rewrite:   func(r *httputil.ProxyRequest) { c.aim(r.Out) },
+		ModifyResponse: func(response *http.Response) error {
+			if look != nil {
+				look(response)
+			}
+			return nil
+		},
+		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { c.Drop() },
+		ErrorLog:     log.New(io.Discard, "", 0),
+	}).ServeHTTP(c.Out, c.Request)
+}
+
+func (c *Call) aim(request *http.Request) {
+	target := *c.address
+	target.Path, target.RawQuery = strings.TrimSuffix(target.Path, "/")+c.URL.Path, c.Query.Encode()
+	request.URL, request.Host, request.RequestURI = &target, "", ""
+}
+
+// Drop breaks off the answer, wherever it has got to. It does not return.
+func (c *Call) Drop() { panic(http.ErrAbortHandler) }
+
+// Reset is Drop for the whole connection, which over HTTP/2 takes the client's other requests with it.
+func (c *Call) Reset() {
+	if connection, ok := c.Context().Value(connectionKey{}).(net.Conn); ok {
+		reset(connection)
+	}
+	c.Drop()
+}
+
+type connectionKey struct{}
+
+func withConnection(ctx context.Context, connection net.Conn) context.Context {
+	return context.WithValue(ctx, connectionKey{}, connection)
+}

@@ -1,0 +1,258 @@
+package proxy_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	. "github.com/onsi/gomega"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/net/websocket"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/scenarios"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/proxy"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+const configMaps = "/api/v1/namespaces/default/configmaps"
+
+func start(t *testing.T, etcd string, flags ...string) scenarios.Target {
+	g := NewWithT(t)
+	cell := matrix.Cell{APIServerArgs: flags}
+	g.Expect(cell.Kubernetes.UnmarshalText([]byte("1.33"))).To(Succeed())
+	g.Expect(cell.Etcd.UnmarshalText([]byte(etcd))).To(Succeed())
+	cluster, err := e2e.Start(t.Context(), cell, e2e.Options{Backend: e2e.Process})
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { g.Expect(cluster.Stop(context.Background())).To(Succeed()) })
+	return cluster.Target()
+}
+
+func before(t *testing.T, server *rest.Config, handle func(*proxy.Call)) (*rest.Config, *proxy.Server) {
+	g := NewWithT(t)
+	identity, err := proxy.NewIdentity()
+	g.Expect(err).NotTo(HaveOccurred())
+	handler, err := proxy.New(server, handle)
+	g.Expect(err).NotTo(HaveOccurred())
+	listening, err := proxy.Listen(t.Context(), identity, handler)
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(listening.Down)
+	return &rest.Config{Host: listening.URL(), TLSClientConfig: rest.TLSClientConfig{CAData: identity.CA}}, listening
+}
+
+func send(t *testing.T, to *rest.Config, method, path string, accept wire.Encoding, body string) (*http.Response, error) {
+	client, err := rest.HTTPClientFor(to)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	request, err := http.NewRequestWithContext(t.Context(), method, to.Host+path, strings.NewReader(body))
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	request.Header = http.Header{"Accept": {string(accept)}, "Content-Type": {string(wire.JSON)}}
+	return client.Do(request)
+}
+
+// answer is what a client may act on.
+type answer struct {
+	Status                        int
+	ContentType, RetryAfter, Body string
+}
+
+func ask(t *testing.T, to *rest.Config, method, path string, accept wire.Encoding, body string) answer {
+	response, err := send(t, to, method, path, accept, body)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	defer response.Body.Close()
+	data, err := io.ReadAll(response.Body)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return answer{response.StatusCode, response.Header.Get("Content-Type"), response.Header.Get("Retry-After"), string(data)}
+}
+
+func get(t *testing.T, to *rest.Config, path string, accept wire.Encoding) answer {
+	return ask(t, to, http.MethodGet, path, accept, "")
+}
+
+// versions are the first two numbers after a phrase of a real server's.
+func versions(t *testing.T, theirs answer, phrase string) (a, b history.RV) {
+	found := regexp.MustCompile(phrase + `: (\d+)\D+(\d+)`).FindStringSubmatch(theirs.Body)
+	NewWithT(t).Expect(found).NotTo(BeNil(), theirs.Body)
+	_, _ = fmt.Sscan(found[1]+" "+found[2], &a, &b)
+	return a, b
+}
+
+func refusing(t *testing.T, server *rest.Config, refusal proxy.Refusal) *rest.Config {
+	front, _ := before(t, server, func(c *proxy.Call) { c.Refuse(refusal) })
+	return front
+}
+
+func failing(t *testing.T, server *rest.Config, status metav1.Status) *rest.Config {
+	front, _ := before(t, server, func(c *proxy.Call) { c.Watch(func(s *proxy.Stream) { s.SendError(status) }) })
+	return front
+}
+
+func relay(send func(*proxy.Stream, wire.Frame)) func(*proxy.Call) {
+	return func(c *proxy.Call) {
+		c.Watch(func(s *proxy.Stream) {
+			for event := range s.Events {
+				send(s, event)
+			}
+		})
+	}
+}
+
+func TestFaultsAreTheBytesOfARealServer(t *testing.T) {
+	t.Parallel()
+	g, target := NewWithT(t), start(t, "3.5.21")
+	server := target.Config
+	for _, name := range []string{"a", "b"} {
+		g.Expect(ask(t, server, http.MethodPost, configMaps, wire.JSON, `{"metadata":{"name":"`+name+`"},"data":{"k":"日本"}}`).Status).To(Equal(201))
+	}
+	var page metav1.PartialObjectMetadataList
+	g.Expect(json.Unmarshal([]byte(get(t, server, configMaps+"?limit=1", wire.JSON).Body), &page)).To(Succeed())
+	etcd, err := clientv3.New(target.Etcd.ClientConfig())
+	g.Expect(err).NotTo(HaveOccurred())
+	defer etcd.Close()
+	later, err := etcd.Put(t.Context(), "/later", "")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(etcd.Compact(t.Context(), later.Header.Revision)).Error().NotTo(HaveOccurred())
+
+	for _, encoding := range []wire.Encoding{wire.JSON, wire.Protobuf} {
+		path := configMaps + "?watch=1&sendInitialEvents=true&resourceVersionMatch=NotOlderThan"
+		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.NoStreaming())), path, encoding)).To(Equal(get(t, server, path, encoding)))
+
+		path = configMaps + "?limit=1&continue=" + page.Continue
+		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.ExpiredPage(page.Continue))), path, encoding)).To(Equal(get(t, server, path, encoding)))
+
+		path = configMaps + "?resourceVersion=999999&resourceVersionMatch=NotOlderThan"
+		theirs := get(t, server, path, encoding)
+		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.TooLarge(versions(t, theirs, "Too large resource version")))), path, encoding)).To(Equal(theirs))
+
+		stranger := rest.AnonymousClientConfig(server)
+		stranger.BearerToken = "unknown"
+		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.Unauthorized())), configMaps, encoding)).To(Equal(get(t, stranger, configMaps, encoding)))
+
+		// Events pass as they are, however they travel.
+		path = configMaps + "?watch=1&timeoutSeconds=1&resourceVersion=0&fieldSelector=metadata.name%3Da"
+		for _, pass := range []func(*proxy.Stream, wire.Frame){(*proxy.Stream).Send, (*proxy.Stream).SendInPieces} {
+			front, _ := before(t, server, relay(pass))
+			g.Expect(get(t, front, path, encoding)).To(Equal(get(t, server, path, encoding)))
+			g.Expect(overWebSocket(t, front, path, encoding)).To(And(HaveLen(1), Equal(overWebSocket(t, server, path, encoding))))
+		}
+	}
+
+	// A new type's cache starts at its first request, which it turns away, and after any old version.
+	for i := 0; ; i++ {
+		group := fmt.Sprintf("g%d.example.test", i)
+		g.Expect(ask(t, server, http.MethodPost, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", wire.JSON, fmt.Sprintf(`{
+			"metadata": {"name": "things.%[1]s"}, "spec": {"group": "%[1]s", "scope": "Cluster", "names": {"plural": "things", "kind": "Thing"},
+			"versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}}]}}`, group)).Status).To(Equal(201))
+		path := "/apis/" + group + "/v1/things?watch=1&resourceVersion=1"
+		var theirs answer
+		status := func() int { theirs = get(t, server, path, wire.JSON); return theirs.Status }
+		if g.Eventually(status, time.Minute).ShouldNot(Equal(404)); theirs.Status == 200 && i < 20 {
+			continue // the cache won the race
+		}
+		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.Initializing())), path, wire.JSON)).To(Equal(theirs))
+		g.Eventually(status, time.Minute).Should(Equal(200))
+		g.Expect(get(t, failing(t, server, proxy.Expired(versions(t, theirs, "too old resource version"))), path, wire.JSON)).To(Equal(theirs))
+		break
+	}
+
+	t.Run("connections", func(t *testing.T) { testConnections(t, server) })
+}
+
+func TestFaultsAreTheBytesOfAServerInTrouble(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	server := start(t, "3.5.12", "--feature-gates=WatchList=true", "--enable-priority-and-fairness=false", "--max-requests-inflight=1").Config
+	for _, encoding := range []wire.Encoding{wire.JSON, wire.Protobuf} {
+		path := configMaps + "?watch=1&sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan"
+		g.Expect(get(t, failing(t, server, proxy.ProgressDisabled()), path, encoding)).To(Equal(get(t, server, path, encoding)))
+	}
+
+	// A LIST from the future takes the only place for 3 s, and an administrator is never turned away.
+	user := rest.CopyConfig(server)
+	user.Impersonate.UserName = "user"
+	ours := get(t, refusing(t, server, proxy.Overloaded()), configMaps, wire.Protobuf)
+	client, err := rest.HTTPClientFor(server)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Eventually(func() answer {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.Host+configMaps+"?resourceVersion=999999&resourceVersionMatch=NotOlderThan", nil)
+		go func() {
+			if response, err := client.Do(request); err == nil {
+				_ = response.Body.Close()
+			}
+		}()
+		return get(t, user, configMaps, wire.Protobuf)
+	}, time.Minute, 200*time.Millisecond).Should(Equal(ours))
+}
+
+type message struct {
+	Kind byte
+	Data string
+}
+
+func overWebSocket(t *testing.T, to *rest.Config, path string, accept wire.Encoding) (messages []message) {
+	g := NewWithT(t)
+	config, err := websocket.NewConfig(strings.Replace(to.Host, "http", "ws", 1)+path, to.Host)
+	g.Expect(err).NotTo(HaveOccurred())
+	config.Header.Set("Accept", string(accept))
+	config.TlsConfig, err = rest.TLSConfigFor(to)
+	g.Expect(err).NotTo(HaveOccurred())
+	socket, err := config.DialContext(t.Context())
+	g.Expect(err).NotTo(HaveOccurred())
+	defer socket.Close()
+	keep := websocket.Codec{Unmarshal: func(data []byte, kind byte, _ any) error {
+		messages = append(messages, message{kind, string(data)})
+		return nil
+	}}
+	for err == nil {
+		err = keep.Receive(socket, nil)
+	}
+	g.Expect(err).To(MatchError(io.EOF))
+	return messages
+}
+
+func testConnections(t *testing.T, server *rest.Config) {
+	g := NewWithT(t)
+	const watch = configMaps + "?watch=1&timeoutSeconds=1&resourceVersion=0"
+	for protocol, major := range map[string]int{"h2": 2, "http/1.1": 1} {
+		cutting, _ := before(t, server, relay((*proxy.Stream).Cut))
+		cutting.NextProtos = []string{protocol}
+		response, err := send(t, cutting, http.MethodGet, watch, wire.JSON, "")
+		g.Expect(err).NotTo(HaveOccurred())
+		half, err := io.ReadAll(response.Body)
+		g.Expect(response.Body.Close()).To(Succeed())
+		g.Expect(response.ProtoMajor).To(Equal(major))
+		g.Expect(err).To(MatchError(syscall.ECONNRESET))
+		g.Expect(string(half)).To(And(HavePrefix(`{"type":"ADDED"`), Not(ContainSubstring("\n"))))
+	}
+
+	// HTTP/1.1 shows its chunks to whoever reads the connection itself.
+	splitting, listening := before(t, server, relay((*proxy.Stream).SendInPieces))
+	secure, err := rest.TLSConfigFor(splitting)
+	g.Expect(err).NotTo(HaveOccurred())
+	address := strings.TrimPrefix(splitting.Host, "https://")
+	connection, err := (&tls.Dialer{Config: secure}).DialContext(t.Context(), "tcp", address)
+	g.Expect(err).NotTo(HaveOccurred())
+	defer connection.Close()
+	fmt.Fprintf(connection, "GET %s HTTP/1.1\r\nHost: proxy\r\nConnection: close\r\n\r\n", watch)
+	raw, _ := io.ReadAll(connection)
+	g.Expect(bytes.Split(raw, []byte("\r\n"))).To(ContainElement(Not(Satisfy(utf8.Valid))))
+
+	listening.Down()
+	g.Expect(new(net.Dialer).DialContext(t.Context(), "tcp", address)).Error().To(MatchError(syscall.ECONNREFUSED))
+	g.Expect(listening.Up(t.Context())).To(Succeed())
+	g.Expect(get(t, splitting, watch, wire.JSON).Status).To(Equal(200))
+}

@@ -1,0 +1,210 @@
+package rig
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/conduct"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+)
+
+const (
+	// Sound programs are back within 6 s of a short fault. After a longer one, client-go may owe a pause of twice its
+	// length and then, for a 410, one of four times. It never pauses for more than a minute.
+	backLimit, backPerOutage, longestBack = 30 * time.Second, 6, 130 * time.Second
+	// afterwards is for what a timer of the program's brings late, such as a second watch.
+	afterwards  = 3 * time.Second
+	beliefLimit = 10 * time.Second
+)
+
+// ExpectRecovery waits for the program to watch again, writes some more, and judges all that it has done.
+func (c *Copy) ExpectRecovery() {
+	c.ExpectRecoveryWithin(min(max(backLimit, backPerOutage*c.healed.Sub(c.broke)), longestBack))
+}
+
+// ExpectRecoveryWithin is ExpectRecovery for a fault that takes a sound program long to notice.
+func (c *Copy) ExpectRecoveryWithin(limit time.Duration) {
+	c.expectWatching(limit)
+	c.Delete()
+	c.Create()
+	c.Pass(afterwards)
+	if c.views != nil {
+		doubled := func(record conduct.Record) *history.Finding { return conduct.DoubledWatch(record, c.views) }
+		c.await(trial.Patience, func() bool { return read(c.way, doubled) == nil })
+		c.check(read(c.way, doubled))
+	}
+	c.expectBelief()
+	c.check(read(c.way, conduct.ResumesBehind))
+	// It may have stopped since.
+	c.expectWatching(backLimit)
+}
+
+// ExpectKeptWatch writes at each gap for a time, in which the program must not hang up.
+func (c *Copy) ExpectKeptWatch(gap, d time.Duration) {
+	c.begin(fmt.Sprintf("nothing breaks, and an event comes every %s", gap))
+	for due := c.broke; due.Sub(c.broke) <= d; due = due.Add(gap) {
+		c.await(2*gap, func() bool { return !time.Now().Before(due) })
+		if late := time.Since(due); late > gap {
+			c.Againf("a write came %s late, so the watch was not kept busy", trial.Round(late))
+		}
+		c.Touch()
+		finding := read(c.way, func(record conduct.Record) *history.Finding { return conduct.CutsWatch(record, c.broke, 2*gap) })
+		if finding != nil {
+			c.Pass(warm) // A program that has ended has hung up too.
+			c.check(finding)
+		}
+	}
+	c.expectWatching(backLimit)
+	c.expectBelief()
+}
+
+// ExpectSent waits until the change at a version has gone to the program as an event, through the fault.
+func (c *Copy) ExpectSent(rv history.RV) {
+	if !c.await(backLimit, func() bool {
+		return read(c.way, func(record conduct.Record) bool {
+			return slices.ContainsFunc(record, func(r *conduct.Request) bool { return r.Carried(rv) })
+		})
+	}) {
+		c.expectWatching(trial.Patience)
+	}
+}
+
+// AwaitRequest tells whether the program asks for something on its way to a first watch.
+func (c *Copy) AwaitRequest(asked func() bool) bool {
+	_, err := c.bench.patiently(c.ctx, backLimit, func() bool { return asked() || c.newestWatch() != nil || c.misconduct() != nil })
+	c.Must(err, "waiting for the program")
+	if !asked() && !c.Hit() {
+		// Whether it would have asked is known only of a program that got as far as a watch.
+		c.fault = ""
+		c.expectWatching(backLimit)
+	}
+	return asked()
+}
+
+// expectWatching writes whenever the program has a new watch, until such a write has been sent to it as an event.
+func (c *Copy) expectWatching(limit time.Duration) {
+	var tried *conduct.Request
+	var written history.RV
+	done := func() bool {
+		if newest := c.newestWatch(); newest != nil && newest != tried {
+			tried, written = newest, c.Touch()
+		}
+		return tried != nil && read(c.way, func(record conduct.Record) bool {
+			carriers := record.Where(func(r *conduct.Request) bool { return r.Carried(written) })
+			for view := range c.views {
+				if !slices.ContainsFunc(carriers, func(r *conduct.Request) bool { return r.View == view }) {
+					return false
+				}
+			}
+			return len(carriers) > 0
+		})
+	}
+	if c.await(limit, done) || c.newestWatch() != nil && c.await(trial.Patience, done) {
+		return
+	}
+	c.check(read(c.way, conduct.KeepsExpiredVersion))
+	if answer := c.serverTrouble(time.Now().Add(-limit / 2)); answer != "" {
+		c.Errorf("the program keeps trying, but the server itself answers %s", answer)
+	}
+	if open := read(c.way, conduct.Watches); len(open) > 0 && len(open) >= len(c.views) {
+		c.Errorf("the program has a watch, but the server sent it no event for a write")
+	}
+	c.stopped("it had no working watch within %s", trial.Round(limit))
+}
+
+// showsOurs picks the requests of the views that have been sent an event about our objects.
+func (c *Copy) showsOurs(record conduct.Record) func(*conduct.Request) bool {
+	last := c.objects.written[c.names[0]].RV
+	return func(r *conduct.Request) bool {
+		return slices.ContainsFunc(record, func(other *conduct.Request) bool {
+			return other.View == r.View && slices.ContainsFunc(other.Events, func(e history.Event) bool { return e.RV == last && e.Type != history.Bookmark })
+		})
+	}
+}
+
+func (c *Copy) newestWatch() *conduct.Request {
+	return read(c.way, func(record conduct.Record) *conduct.Request {
+		return record.Where(func(r *conduct.Request) bool { return r.Open() && !r.Faulted }).Last()
+	})
+}
+
+// serverTrouble is the last error since then that was the server's own, and no fault's.
+func (c *Copy) serverTrouble(since time.Time) string {
+	return read(c.way, func(record conduct.Record) string {
+		r := record.Where(func(r *conduct.Request) bool {
+			return !r.Faulted && r.Sent.After(since) && max(r.Status, r.Error) >= http.StatusInternalServerError
+		}).Last()
+		if r == nil {
+			return ""
+		}
+		return strings.TrimSpace(fmt.Sprint(max(r.Status, r.Error), " ", r.Says))
+	})
+}
+
+func (c *Copy) stopped(format string, args ...any) {
+	c.check(&history.Finding{Violation: violation.StoppedWatching, Message: "it is still running, but " + fmt.Sprintf(format, args...)})
+}
+
+// misconduct is what settles a verdict at any time.
+func (c *Copy) misconduct() *history.Finding {
+	if loop := read(c.way, conduct.HotLoop); loop != nil {
+		return loop
+	}
+	if exit := c.exit.Load(); exit != nil {
+		return &history.Finding{Violation: violation.ClientExited, Message: "it ended with " + exit.how}
+	}
+	return nil
+}
+
+var portTaken = regexp.MustCompile(`(?i)address already in use|EADDRINUSE`)
+
+// giveWay keeps a port that another copy has taken from reading as a verdict. The first run shows that for most
+// programs, but not for one that binds its port late.
+func (c *Copy) giveWay() {
+	if !c.exited() || !portTaken.MatchString(c.output.quote()) {
+		return
+	}
+	if c.alone {
+		c.Errorf("the program ended because its port is taken, though no other copy was running%s", c.output.quote())
+	}
+	c.bench.alone.Store(true)
+	c.Againf("the program ended because its port was taken")
+}
+
+func (c *Copy) expectBelief() {
+	if c.bench.told.Load() || c.output.believed() != nil {
+		c.bench.told.Store(true)
+		wrong := func() *history.Finding {
+			believed := c.output.believed()
+			maps.DeleteFunc(believed, func(name string, _ conduct.Content) bool { return !slices.Contains(c.names, name) })
+			return conduct.WrongBelief(believed, c.objects.written)
+		}
+		if !c.await(beliefLimit, func() bool { return wrong() == nil }) && c.stdout.Load().midEvent() {
+			c.Errorf("the program's output stops in the middle of a line, so its belief cannot be told: flush it after each event")
+		}
+		c.check(wrong())
+	}
+	c.expectVerifyToPass()
+}
+
+// remark notes what is no failure.
+func (c *Copy) remark() {
+	for _, remark := range read(c.way, conduct.Remarks) {
+		c.Notef("%s", remark)
+	}
+	if answer := c.serverTrouble(time.Time{}); answer != "" {
+		c.Notef("the server itself, not the fault, also answered %s", answer)
+	}
+	var restarts int
+	if c.way.locked(func() { restarts = c.way.life }); restarts > 0 {
+		c.Notef("it exited and was started again, when: %s", cmp.Or(c.fault, "nothing had broken"))
+	}
+}

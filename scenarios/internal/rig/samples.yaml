@@ -1,0 +1,20 @@
+# The least that a server takes for common types. Other types are written with metadata alone, or from the user's sample.
+pods: &pod
+  spec: {containers: [{name: main, image: registry.invalid/none}]}
+services:
+  spec: {clusterIP: None}
+persistentvolumeclaims:
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}
+deployments.apps: &workload
+  spec:
+    selector: {matchLabels: {app: none}}
+    template: {<<: *pod, metadata: {labels: {app: none}}}
+replicasets.apps: *workload
+statefulsets.apps: *workload
+daemonsets.apps: *workload
+jobs.batch:
+  spec:
+    template:
+      spec: {restartPolicy: Never, containers: [{name: main, image: registry.invalid/none}]}
+ingresses.networking.k8s.io:
+  spec: {defaultBackend: {service: {name: none, port: {number: 80}}}}

@@ -1,0 +1,84 @@
+package rig
+
+import (
+	"context"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/proxy"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+)
+
+const verifyLimit, verifyPause = 30 * time.Second, time.Second
+
+// RecordBelief says in a result what the program's belief has been judged by.
+func (b *Bench) RecordBelief(result *report.Result) {
+	switch {
+	case b.Verify != nil && !b.vacuous.Load():
+		result.Belief = report.BeliefVerified
+	case b.told.Load():
+		result.Belief = report.BeliefFromEvents
+	default:
+		result.Belief = report.BeliefNotJudged
+		result.Notes = append(result.Notes, "only the wire was judged, not what the program believes: for that, have it print events, or give --verify")
+	}
+}
+
+// expectVerifyToFail runs the command before the program has started. One that passes then proves nothing later.
+func (c *Copy) expectVerifyToFail() {
+	if c.bench.Verify == nil {
+		return
+	}
+	// The command sees what the copy sees, and meets no fault.
+	verifier, err := c.openDoor(c.bench.Server, func(call *proxy.Call) {
+		c.slot.confine(c.bench, call)
+		call.Forward(nil)
+	})
+	c.Must(err, "making a way for --verify")
+	c.verifier = &verifier
+	c.bench.firstVerify.Do(func() {
+		ctx, cancel := context.WithTimeout(c.ctx, longestStart)
+		defer cancel()
+		c.bench.vacuous.Store(c.bench.Verify(ctx, verifier.env, io.Discard, io.Discard) == nil)
+	})
+	if c.bench.vacuous.Load() {
+		c.Notef("--verify passes before the program has even started, so its passing shows nothing")
+	}
+}
+
+// expectVerifyToPass runs the command until it does.
+func (c *Copy) expectVerifyToPass() {
+	if c.bench.Verify == nil {
+		return
+	}
+	var passed atomic.Bool
+	var last atomic.Pointer[string]
+	var running sync.WaitGroup
+	ctx, cancel := context.WithCancel(c.ctx)
+	defer func() { cancel(); running.Wait() }()
+	running.Go(func() {
+		for pause := time.Duration(0); !passed.Load() && control.Sleep(ctx, pause) == nil; pause = verifyPause {
+			printed := &output{pace: c.bench.output, log: io.Discard}
+			stdout, stderr := printed.newLife(ctx)
+			err := c.bench.Verify(ctx, c.verifier.env, stdout, stderr)
+			stdout.finish()
+			stderr.finish()
+			if passed.Store(err == nil); err != nil {
+				last.Store(new("still ends with " + err.Error() + printed.quote()))
+			}
+		}
+	})
+	last.CompareAndSwap(nil, new("has not ended"))
+	switch {
+	case c.await(verifyLimit, passed.Load):
+	case c.broke.IsZero():
+		c.Errorf("before any fault, and after %s, --verify %s", verifyLimit, *last.Load())
+	default:
+		c.check(&history.Finding{Violation: violation.WrongBelief, Message: "after " + verifyLimit.String() + ", --verify " + *last.Load()})
+	}
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/matrix"
+)
+
+// newClientCommand is run for cells that have a client.
+func newClientCommand(app *app) *cobra.Command {
+	var client matrix.Client
+	var skip []string
+	f := runFlags{selectionFlags: selectionFlags{backend: string(e2e.Process), client: &client}}
+	command := &cobra.Command{
+		Use:   "client [flags] -- PROGRAM [ARG...]",
+		Short: "Find out whether a program that watches survives what API servers really do",
+		Example: `  watchmatrix client -- python3 watcher.py
+  watchmatrix client --restart -- kubectl get configmaps --watch --output-watch-events -o json
+  watchmatrix client --apply config/crd/bases --sample widget.yaml --verify ./reconciled.sh -- bin/manager`,
+		RunE: func(command *cobra.Command, args []string) error {
+			err := cmp.Or(nameProgram(&client, args), f.check(), refuseBlank(command, "resource", "sample", "apply", "verify", "focus", "skip", "out"))
+			if err != nil {
+				return usage(err)
+			}
+			for _, pattern := range trimEach(skip) {
+				f.focus = append(f.focus, "!"+pattern)
+			}
+			chosen, err := f.resolve(command, app.version)
+			if err != nil {
+				return usage(err)
+			}
+			return app.run(command.Context(), f, chosen)
+		},
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	// What follows the program's name is the program's, with or without the "--".
+	flags.SetInterspersed(false)
+	flags.StringArrayVar(&f.versions.kubernetes, "k8s", nil, "Kubernetes `versions` (default: the newest stock one)")
+	flags.StringArrayVar(&f.versions.etcd, "etcd", nil, "etcd `versions` (default: the newest stock one)")
+	flags.StringVar(&client.Resource, "resource", "", "the `type` to test on, named as for kubectl, if the program watches several")
+	flags.StringVar(&client.Sample, "sample", "", "a YAML or JSON `file` with a valid object of that type")
+	flags.StringArrayVar(&client.Apply, "apply", nil, "a `file` or folder of CRDs and other objects that the program needs; may be repeated")
+	flags.StringVar(&client.Verify, "verify", "", "a shell `command` that exits 0 once the program has done its work")
+	flags.BoolVar(&client.Restart, "restart", false, "start the program again when it exits, as a kubelet would")
+	flags.StringSliceVar(&f.focus, "focus", nil, "run only the scenarios that match these `globs`, such as client/expired")
+	flags.StringSliceVar(&skip, "skip", nil, "leave out the scenarios that match these `globs`")
+	flags.StringSliceVar(&f.suites, "suite", nil, "`all` adds the slow scenarios")
+	flags.StringArrayVar(&f.apiServerArgs, "apiserver-arg", nil, "a further `flag` for the API server; may be repeated")
+	flags.IntVar(&f.repeat, "repeat", 1, "run each scenario `N` times; any failure makes it fail")
+	flags.BoolVar(&f.strict, "strict", false, "exit 3 if anything that was asked for was not tested")
+	flags.StringVar(&f.out, "out", defaultOut, "the `folder` for results and logs")
+	registerSource(command, &f.source)
+
+	completeWith(command, "k8s", binaries.Pinned(binaries.KubeAPIServer)...)
+	completeWith(command, "etcd", binaries.Pinned(binaries.Etcd)...)
+	completeWith(command, "focus", clientScenarioIDs()...)
+	completeWith(command, "skip", clientScenarioIDs()...)
+	_ = command.MarkFlagDirname("out")
+	return command
+}
+
+func nameProgram(client *matrix.Client, args []string) error {
+	if len(args) == 0 {
+		return errors.New(`name the program to test after "--", as in: watchmatrix client -- python3 watcher.py`)
+	}
+	if _, err := exec.LookPath(args[0]); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the program %q was not found: give its path, and each argument as a word of its own", args[0])
+	} else if err != nil && !errors.Is(err, exec.ErrDot) {
+		return fmt.Errorf("the program %q cannot be run: %w", args[0], errors.Unwrap(err))
+	}
+	client.Name, client.Run = filepath.Base(args[0]), shellescape.QuoteCommand(args)
+	return nil
+}

@@ -1,0 +1,44 @@
+// Command hammer lists its namespace's ConfigMaps 2,000 times a second, whatever the answer, and prints its rate.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+func main() {
+	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		log.Fatal(err)
+	}
+	url := config.Host + "/api/v1/namespaces/" + os.Getenv("WATCHMATRIX_NAMESPACE") + "/configmaps?resourceVersion=0&labelSelector=none"
+	pace := rate.NewLimiter(2000, 100)
+	var sent atomic.Int64
+	for range 16 {
+		go func() {
+			for pace.Wait(context.Background()) == nil {
+				if response, err := client.Get(url); err == nil {
+					_, _ = io.Copy(io.Discard, response.Body)
+					_ = response.Body.Close()
+					sent.Add(1)
+				}
+			}
+		}()
+	}
+	for range time.Tick(time.Second) {
+		fmt.Fprintln(os.Stderr, "requests a second:", sent.Swap(0))
+	}
+}
