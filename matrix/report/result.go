@@ -52,6 +52,10 @@ type Result struct {
 	// Notes are what the scenario measured or saw, whatever its outcome.
 	Notes    []string  `json:"notes,omitempty"`
 	Evidence *Evidence `json:"evidence,omitempty"`
+	// SetUpAgain has the reason for each set-up that gave no verdict and was repeated.
+	SetUpAgain []string `json:"setUpAgain,omitempty"`
+	// Resent counts the requests that were sent again after a gateway's refusal, a broken connection or a failed write.
+	Resent int `json:"resent,omitempty"`
 	// Repeats counts the outcomes when the scenario ran more than once.
 	Repeats    map[Outcome]int `json:"repeats,omitempty"`
 	DurationMS int64           `json:"durationMs"`

@@ -58,11 +58,9 @@ func Run(ctx context.Context, clock *control.Clock, scenario func(*T)) report.Re
 				Message: fmt.Sprintf("no verdict in %d set-ups; in the last, %s", len(reasons)+1, end.Message),
 			}
 		}
-		for _, reason := range reasons {
-			end.Notes = append(end.Notes, "set up again: "+reason)
-		}
-		if account := trace.Account(); account.Resent > 0 {
-			end.Notes = append(end.Notes, fmt.Sprintf("requests sent again: %d, the last after %v", account.Resent, account.Why))
+		account := trace.Account()
+		if end.SetUpAgain, end.Resent = reasons, account.Resent; end.Resent > 0 {
+			end.Notes = append(end.Notes, fmt.Sprint("the last request that was sent again had ended in ", account.Why))
 		}
 		end.Expected = end.Outcome == report.Pass || end.Outcome == report.Skip
 		end.DurationMS = time.Since(start).Milliseconds()

@@ -91,7 +91,7 @@ func TestVerdicts(t *testing.T) {
 				})
 				g := NewWithT(t)
 				g.Expect(result.Outcome).To(Equal(c.want), result.Message)
-				g.Expect([]int{begun, cleaned}).To(HaveEach(c.setUps))
+				g.Expect([]int{begun, cleaned, len(result.SetUpAgain) + 1}).To(HaveEach(c.setUps))
 				time.Sleep(time.Minute) // for the last control request
 			})
 		})

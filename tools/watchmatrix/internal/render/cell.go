@@ -251,6 +251,7 @@ func (c *cellView) Provenance() []fact {
 		gates = append(gates, fmt.Sprintf("%s=%t", gate, c.Gates[gate]))
 	}
 	add("Feature gates", gates...)
+	add("Tried again", c.retries()...)
 	if !c.Started.IsZero() {
 		add("Started", timestamp(c.Started)+", took "+duration(float64(c.DurationMS)))
 	}

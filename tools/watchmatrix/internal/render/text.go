@@ -25,6 +25,7 @@ func Text(w io.Writer, r report.Report, options Options) error {
 	for _, cell := range v.Cells {
 		t.answers(cell)
 		t.repeats(cell)
+		t.retries(cell)
 	}
 	if v.Baseline != nil {
 		t.baseline(*v.Baseline)

@@ -1,0 +1,28 @@
+package render
+
+// retries tells, a line each, what had to be done again before the cell's verdicts were reached.
+func (c *cellView) retries() (lines []string) {
+	resent := 0
+	for _, r := range c.Results {
+		resent += r.Resent
+		for _, reason := range r.SetUpAgain {
+			lines = append(lines, r.Name()+" was set up again: "+reason)
+		}
+	}
+	if resent > 0 {
+		lines = append(lines, plural(resent, "request")+" had to be sent again, after a gateway's refusal, a broken connection or a failed write")
+	}
+	return lines
+}
+
+func (t *terminal) retries(cell *cellView) {
+	lines := cell.retries()
+	if len(lines) == 0 {
+		return
+	}
+	t.line("Tried again in ", Clean(cell.Label()))
+	for _, line := range lines {
+		t.line("  ", Clean(line))
+	}
+	t.line()
+}
