@@ -47,6 +47,9 @@ func Diagnose(failure Failure, inquiry Inquiry) Cause {
 	i := slices.IndexFunc(all, func(c Cause) bool {
 		return c.ID == id || id == "" && slices.Contains(c.Violations, failure.Violation)
 	})
+	if i < 0 {
+		return Cause{Cause: "no cause is on record for the violation " + string(failure.Violation), Fix: bisect}
+	}
 	cause := all[i]
 	if own := onKine(cause.ID); own != "" && inquiry.Store() == store.Kine {
 		cause = all[slices.IndexFunc(all, func(c Cause) bool { return c.ID == own })]

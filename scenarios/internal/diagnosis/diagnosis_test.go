@@ -104,3 +104,7 @@ func TestEveryViolationHasACause(t *testing.T) {
 		NewWithT(t).Expect(Causes()).To(ContainElement(HaveField("Violations", ContainElement(code))), string(code))
 	}
 }
+
+func TestAViolationWithNoCauseStillGetsANextStep(t *testing.T) {
+	NewWithT(t).Expect(Diagnose(failure("unheard-of", ""), facts{})).To(HaveField("Fix", bisect))
+}
