@@ -142,6 +142,7 @@ func TestAnUnsteadyWay(t *testing.T) {
 		"Retry-After holds every request back": retryAfterHoldsEveryRequestBack,
 		"discovery waits for the CRDs":         discoveryWaitsForTheCRDs,
 		"clean-up outlasts an outage":          cleanUpOutlastsAnOutage,
+		"an informer resumes a broken watch":   anInformerResumesABrokenWatch,
 		"no error shows the token":             noErrorShowsTheToken,
 	} {
 		tests.run(t, name, func(t *testing.T) { test(t, server) })
@@ -190,8 +191,12 @@ type lastingCase struct {
 func lastingMishaps() map[string]lastingCase {
 	panics := mishap(func(*http.Request, func() (*http.Response, error)) (*http.Response, error) { panic("a bug") })
 	return map[string]lastingCase{
-		"a 503 for every watch":    {unavailable().when(asks("watch=true")), sweep, report.Fail, v.RequestRefused},
-		"a reset of every stream":  {cutsTheBody().when(asks("sendInitialEvents")), sweep, report.Fail, v.KeepsClosing},
+		"a 503 for every watch":   {unavailable().when(asks("watch=true")), sweep, report.Fail, v.RequestRefused},
+		"a reset of every stream": {cutsTheBody().when(asks("sendInitialEvents")), sweep, report.Fail, v.KeepsClosing},
+		"a cache that a dead webhook keeps empty": {
+			answers(http.StatusTooManyRequests, "storage is (re)initializing: conversion webhook for a.test/v1, Kind=A failed", "").when(asks("watch=true")),
+			sweep, report.Fail, v.RequestRefused,
+		},
 		"a 403 that lasts":         {answers(http.StatusForbidden, "forbidden", "").when(asks("priorityclasses")), sweep, report.Skip, ""},
 		"a panic in a LIST":        {panics.when(asks("limit=1")), sweep, report.Error, ""},
 		"a panic in a watch":       {panics.when(asks("watch=true")), sweep, report.Error, ""},
@@ -258,6 +263,21 @@ func cleanUpOutlastsAnOutage(t *testing.T, server *rest.Config) {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.Host+path+"?labelSelector="+run, nil)
 		g.Expect(client.Do(request)).To(HaveHTTPBody(ContainSubstring(`"items":[]`)))
 	}
+}
+
+// client-go takes a body that ends too early for a watch to resume, and any other error for a reason to list again.
+func anInformerResumesABrokenWatch(t *testing.T, server *rest.Config) {
+	breaksSoon := mishap(func(_ *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
+		response, err := forward()
+		if err == nil {
+			body := response.Body
+			response.Body = io.NopCloser(io.MultiReader(io.LimitReader(body, 20<<10), iotest.ErrReader(io.ErrUnexpectedEOF)))
+			t.Cleanup(func() { _ = body.Close() })
+		}
+		return response, err
+	})
+	result := runOne(t, open(t, breaksSoon.at(first, asks("watch=true")).before(server)), "wildcard/informer")
+	NewWithT(t).Expect(result.Notes).To(ContainElement("the informer relisted 0 times"), describe(result))
 }
 
 func noErrorShowsTheToken(t *testing.T, server *rest.Config) {

@@ -135,7 +135,11 @@ func (c *Clock) Ping(ctx context.Context) error { return Bounded(ctx, c.ping) }
 func Bounded(ctx context.Context, request func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, pingTimeout, fmt.Errorf("no answer in %s", pingTimeout))
 	defer cancel()
-	return Safely(func() error { return request(ctx) })
+	err := Safely(func() error { return request(ctx) })
+	if cause := context.Cause(ctx); err != nil && cause != nil && !errors.Is(err, cause) {
+		return fmt.Errorf("%w: %w", cause, err)
+	}
+	return err
 }
 
 // AwaitServer returns an error if the server does not answer, and an outage is not about to end.

@@ -42,9 +42,6 @@ func Probe(t *trial.T, collection wire.Collection, namespace string) {
 	plain := p.tap(wire.Query{RV: wire.AnyRV})
 	fromList := p.tap(wire.Query{RV: p.listed.String(), Bookmarks: true, Timeout: glance})
 	t.Finally(func() { p.expectNoReplay(fromList) })
-	for _, tap := range []*trial.Tap{stream, plain, fromList} {
-		t.Finally(func() { p.expectSound(tap) })
-	}
 
 	plain.Await(trial.Soon, func(r wire.Recording) bool { return r.Status == http.StatusOK })
 	if r := plain.Recording(); r.Status == http.StatusBadRequest && r.Err != nil && strings.Contains(r.Err.Error(), "field") {
@@ -100,7 +97,9 @@ func (p *probe) first() trial.Answer {
 
 func (p *probe) tap(q wire.Query) *trial.Tap {
 	q.Fields, q.Encoding = fields.OneTermEqualSelector("metadata.name", p.object.Name).String(), wire.Metadata
-	return p.Tap(p.collection, q, wire.Once)
+	tap := p.Tap(p.collection, q, wire.Once)
+	p.Finally(func() { p.expectSound(tap) })
+	return tap
 }
 
 func (p *probe) isObject(e history.Event) bool { return e.Key == p.object.Key }

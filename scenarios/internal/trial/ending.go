@@ -102,6 +102,11 @@ func (t *T) Againf(format string, args ...any) {
 	panic(ending{kind: unfit, Result: report.Result{Message: fmt.Sprintf(format, args...)}})
 }
 
+// disturbedf ends a set-up that the network has kept from telling.
+func (t *T) disturbedf(format string, args ...any) {
+	panic(ending{kind: disturbed, Result: report.Result{Message: fmt.Sprintf(format, args...)}})
+}
+
 // Errorf ends a scenario that cannot tell.
 func (t *T) Errorf(format string, args ...any) { panic(errored(format, args...)) }
 
@@ -112,7 +117,7 @@ func (t *T) Must(err error, doing string) {
 	case wire.Code(err) == http.StatusForbidden, errors.Is(err, wire.ErrOpaqueRV):
 		t.Skipf("%s: %v", doing, err)
 	case errors.Is(err, errAnswerLost):
-		panic(ending{kind: disturbed, Result: report.Result{Message: fmt.Sprintf("%s: %v", doing, err)}})
+		t.disturbedf("%s: %v", doing, err)
 	case wire.Disturbed(err):
 		t.Againf("%s: %v", doing, err)
 	default:
@@ -177,6 +182,9 @@ func (t *T) Answered(seen Exchange, err error, at time.Time) {
 	switch code := wire.Code(err); {
 	case errors.Is(err, wire.ErrOpaqueRV) && hadNumbers:
 		t.Failf(seen, violation.MalformedStream, "a resource version is not a number, though the server's others are")
+	case code == http.StatusTooManyRequests && status.BlamesWebhook():
+		// This cache is not warming up. It will never fill.
+		t.Failf(seen, violation.RequestRefused, "%s", message)
 	case code == http.StatusForbidden, code == http.StatusUnauthorized, code == http.StatusTooManyRequests,
 		errors.Is(err, wire.ErrOpaqueRV), errors.Is(err, wire.ErrGone), errors.Is(err, control.ErrPanic):
 		t.Must(err, seen.Request)

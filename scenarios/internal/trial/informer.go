@@ -2,6 +2,7 @@ package trial
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -43,11 +44,11 @@ func (i *Informer) await(limit time.Duration, done func() bool) bool {
 	})
 }
 
-// failf allows for disturbances, after which an informer rightly pauses and lists again.
+// failf allows for disturbances, after which an informer rightly pauses.
 func (i *Informer) failf(code report.Violation, format string, args ...any) {
 	t := i.view.objects.t
-	if i.Log().Disturbed {
-		t.Suspectf(i.Seen(), code, format, args...)
+	if i.Log().Disturbed > 0 {
+		t.endAs(disturbed, i.Seen(), code, fmt.Sprintf(format, args...))
 	}
 	t.Failf(i.Seen(), code, format, args...)
 }
@@ -92,7 +93,12 @@ func (i *Informer) Relists() int {
 
 // ExpectFewRelists demands that the informer did not keep asking for the whole state.
 func (i *Informer) ExpectFewRelists(most int) {
-	if relists := i.Relists(); relists > most {
-		i.failf(violation.RelistStorm, "the informer asked for the whole state %d more times, where %d would do", relists, most)
+	t, relists := i.view.objects.t, i.Relists()
+	message := fmt.Sprintf("the informer asked for the whole state %d more times, where %d would do", relists, most)
+	switch excused := i.Log().Disturbed; {
+	case relists > most+excused:
+		t.Failf(i.Seen(), violation.RelistStorm, "%s", message)
+	case relists > most:
+		t.disturbedf("%s; but %d of its requests were disturbed", message, excused)
 	}
 }

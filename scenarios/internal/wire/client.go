@@ -156,7 +156,7 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 	target := *c.base
 	target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/")+r.Path, ""
 	target.RawQuery = r.Query.Encode()
-	request, err := http.NewRequestWithContext(ctx, r.method(), target.String(), &body)
+	request, err := http.NewRequestWithContext(context.WithValue(ctx, ownRequest{}, true), r.method(), target.String(), &body)
 	if err != nil {
 		return nil, fmt.Errorf("preparing %s: %w", c.Describe(r), err)
 	}

@@ -16,8 +16,9 @@ import (
 
 const (
 	probePause = 250 * time.Millisecond
-	// contactLimit is the wait for a server that has never answered, whose address may simply be wrong.
-	contactLimit = 10 * time.Second
+	// contactLimit is the wait for a server that has never answered, whose address may simply be wrong. One that is
+	// starting accepts connections some seconds before it answers.
+	contactLimit = 20 * time.Second
 	// quickestRestart is less than any API server takes from its end to its first answer.
 	quickestRestart = time.Second
 )
@@ -138,7 +139,7 @@ func (h *health) vouches(sent time.Time) bool {
 // Clock measures waits by control requests to the server, and knows of its outages.
 func (c *Client) Clock() *control.Clock { return control.NewClock(c.Ping).Of(c.health) }
 
-// Ping is a control request. One that is lost is sent once more, which also notices an outage.
+// Ping is a control request. If it fails, a probe takes its place, so that an outage is noticed.
 func (c *Client) Ping(ctx context.Context) error {
 	err := c.ping(ctx)
 	if err != nil && !errors.Is(err, control.ErrThrottled) {
@@ -165,7 +166,7 @@ func (c *Client) Ready(ctx context.Context) error {
 
 // ping reaches etcd if the user may read it, and a refusal is an answer too.
 func (c *Client) ping(ctx context.Context) error {
-	err := c.askOnce(ctx, "/api/v1/namespaces/default")
+	err := c.askNow(ctx, "/api/v1/namespaces/default")
 	switch code := Code(err); code {
 	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed:
 		return nil
@@ -187,15 +188,15 @@ func (c *Client) readiness(ctx context.Context) error {
 	if c.AcrossClusters() {
 		server = c.Server()
 	}
-	err := server.askOnce(ctx, "/readyz")
+	err := server.askNow(ctx, "/readyz")
 	if Code(err)/100 == 4 {
-		if denied := c.askOnce(ctx, "/api"); Code(denied) == http.StatusForbidden {
+		if denied := c.askNow(ctx, "/api"); Code(denied) == http.StatusForbidden {
 			return fmt.Errorf("%w, or this user may not read /api: %s", errUnready, denied.Error())
 		} else if denied != nil && Code(denied)/100 != 4 {
 			return denied
 		}
 		// The rights may have been loaded just now.
-		if err = server.askOnce(ctx, "/readyz"); Code(err)/100 == 4 {
+		if err = server.askNow(ctx, "/readyz"); Code(err)/100 == 4 {
 			return nil
 		}
 	}
@@ -205,13 +206,17 @@ func (c *Client) readiness(ctx context.Context) error {
 	return err
 }
 
-func (c *Client) askOnce(ctx context.Context, path string) error {
+// askNow waits for nothing. It takes two lost requests in a row to tell an outage from a hiccup.
+func (c *Client) askNow(ctx context.Context, path string) error {
 	if left, throttle := c.link.quiet(); left > 0 {
 		return fmt.Errorf("%w: %s", control.ErrThrottled, throttle.Error())
 	}
 	// It is no part of the request that gave reason for it.
 	ctx, _ = WithTrace(ctx)
 	err := c.readOnce(ctx, Request{Path: path}, into(nil))
+	if left, _ := c.link.quiet(); Disturbed(err) && left <= 0 {
+		err = c.readOnce(ctx, Request{Path: path}, into(nil))
+	}
 	if Code(err) == http.StatusTooManyRequests {
 		return fmt.Errorf("%w: %s", control.ErrThrottled, err.Error())
 	}

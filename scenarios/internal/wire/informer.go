@@ -49,8 +49,8 @@ type InformerLog struct {
 	Forbidden error
 	// Panic is a bug that ended one of its requests.
 	Panic error
-	// Disturbed is set once one of its requests was throttled, refused by a gateway or cut off.
-	Disturbed bool
+	// Disturbed counts its requests that were throttled, refused by a gateway or cut off.
+	Disturbed int
 }
 
 // Informer is a real client-go informer whose requests are recorded.

@@ -29,6 +29,9 @@ type link struct {
 	quietUntil time.Time
 }
 
+// ownRequest marks the context of a request that is not client-go's.
+type ownRequest struct{}
+
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
@@ -40,11 +43,18 @@ func (l *link) wrap(next http.RoundTripper) http.RoundTripper {
 		if err := l.awaitQuietEnd(ctx); err != nil {
 			return nil, err
 		}
+		broke := func(err error) error {
+			// client-go tells by the very error whether to resume a watch or to list again.
+			if marked := broken(ctx, err); ctx.Value(ownRequest{}) != nil {
+				return marked
+			}
+			return err
+		}
 		response, err := next.RoundTrip(request)
 		if err != nil {
-			return nil, broken(ctx, err)
+			return nil, broke(err)
 		}
-		response.Body = breakableBody{response.Body, func(err error) error { return broken(ctx, err) }}
+		response.Body = breakableBody{response.Body, broke}
 		if response.StatusCode == http.StatusTooManyRequests || response.StatusCode/100 == 5 {
 			l.noteRefusal(ctx, response)
 		}

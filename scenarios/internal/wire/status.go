@@ -38,6 +38,9 @@ func (s *Status) TooLarge() bool {
 	return strings.Contains(strings.ToLower(s.Message), "too large resource version")
 }
 
+// BlamesWebhook tells whether the server cannot read a type, as its CRD's conversion webhook fails.
+func (s *Status) BlamesWebhook() bool { return strings.Contains(s.Message, "conversion webhook") }
+
 // Code is the status code in err, or zero if the server sent none.
 func Code(err error) int {
 	if status, ok := errors.AsType[*Status](err); ok {

@@ -22,8 +22,8 @@ type Account struct {
 	// Resent counts the requests that were sent again after a disturbance, and Why is the last such disturbance.
 	Resent int
 	Why    error
-	// Disturbed is set once a request was throttled, refused by a gateway or cut off.
-	Disturbed bool
+	// Disturbed counts the requests that were throttled, refused by a gateway or cut off.
+	Disturbed int
 }
 
 type traceKey struct{}
@@ -64,7 +64,7 @@ func (t *Trace) resend(why error) {
 	}
 }
 
-func (t *Trace) disturb() { t.locked(func() { t.account.Disturbed = true }) }
+func (t *Trace) disturb() { t.locked(func() { t.account.Disturbed++ }) }
 
 func (t *Trace) locked(change func()) {
 	t.mu.Lock()
