@@ -3,7 +3,7 @@ ACTIONLINT_VERSION := 1.7.12
 APIDIFF_VERSION := 0.0.0-20261121134650-e1094eeca1b5
 # The commit of the last release, whose Go API must keep working.
 RELEASE := 9765d41
-TAGS := slow,kind,browser,bench,incidents,example
+TAGS := slow,disturbance,kind,browser,bench,incidents,example
 
 # The servers are built without cgo, and so share compiled packages with nothing that is built with it.
 export CGO_ENABLED := 0
@@ -14,10 +14,10 @@ flag = $(if $(strip $(2)),--$(1) $(call quote,$(2)))
 RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,backend,$(BACKEND)) $(call flag,out,$(OUT)) \
 	$(if $(filter-out 0 false no,$(STRICT)),--strict) $(ARGS)
 
-.PHONY: help build e2e newest incidents test test-race test-slow test-browser test-kind bench bench-kind fuzz lint apidiff dist
+.PHONY: help build e2e newest incidents test test-race test-slow test-disturbance test-browser test-kind bench bench-kind fuzz lint apidiff dist
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
 	@echo
 	@echo '  e2e takes K8S, ETCD, BACKEND, OUT, STRICT=1 and ARGS: make e2e K8S=1.33 ETCD=3.5.12'
 
@@ -43,6 +43,9 @@ test-race: ## Run those tests under the race detector; needs a C compiler
 
 test-slow: ## Run the tests that take minutes, or need Kubernetes 1.36 or kcp
 	go test -timeout 60m -tags slow -p 1 -run '^TestSlow' ./...
+
+test-disturbance: ## Check healthy and broken clusters 120 times, through 503s, resets and restarts
+	go test -tags disturbance -count 1 -timeout 80m -v -run '^TestDisturbance' ./tools/watchmatrix
 
 test-browser: ## Test the HTML report; needs Chromium or Chrome
 	go test -tags browser -run TestBrowser ./tools/watchmatrix/internal/render
