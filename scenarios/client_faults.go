@@ -228,8 +228,8 @@ func clientSplitEvent() clientScenario {
 		manners: manners(func(c *rig.Copy) {
 			c.Start()
 			c.Break(rig.Fault{Does: "events come in pieces, and one is 1 MB", Split: true})
-			c.Create()
-			c.ExpectSent(c.Enlarge())
+			c.AwaitSent(c.Create)
+			c.AwaitSent(c.Enlarge)
 			c.ExpectRecovery()
 		}),
 	}

@@ -144,6 +144,7 @@ func TestClients(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, scenarios.Target){
 		"a program that cannot be tested is told why": testUntestable,
 		"a controller is judged by its work":          testController,
+		"a namespace that is used again is as new":    testSlotsAreEmptied,
 		"copies that bind one port run in turn":       testFixedPort,
 	} {
 		tests.run(t, name, func(t *testing.T) { test(t, target) })
@@ -217,6 +218,28 @@ func testFixedPort(t *testing.T, target scenarios.Target) {
 	}}, "*close", "*reset")
 	expectSound(t, results, report.BeliefFromEvents)
 	NewWithT(t).Expect(results["client/reset"].Notes).To(ContainElement(ContainSubstring("ran in turn")))
+}
+
+// There are fewer namespaces than copies in a run with repeats.
+func testSlotsAreEmptied(t *testing.T, target scenarios.Target) {
+	g, admin := NewWithT(t), kubernetes.NewForConfigOrDie(target.Config)
+	var starts sync.Map
+	target.Client = &scenarios.Client{TempDir: t.TempDir(), Run: func(ctx context.Context, env []string, stdout, stderr io.Writer) error {
+		namespace := variable(env, "WATCHMATRIX_NAMESPACE")
+		if _, again := starts.Swap(namespace, true); again {
+			starts.Store("again", true)
+			if found, err := admin.CoreV1().ConfigMaps(namespace).List(ctx, metav1.ListOptions{}); err != nil || len(found.Items) != 4 {
+				t.Errorf("want only the 4 new objects in %s, got %d: %v", namespace, len(found.Items), err)
+			}
+		}
+		return watcher{flaw: quitsAtTheStart}.run(ctx, env, stdout, stderr)
+	}}
+	session := open(t, target)
+	list, err := scenarios.SelectFor([]report.Setting{"clients"}, nil, []string{"client/bad-start"})
+	g.Expect(err).NotTo(HaveOccurred())
+	for again := false; !again; _, again = starts.Load("again") {
+		g.Expect(session.Run(t.Context(), list[0])).To(HaveField("Violation", v.ClientExited))
+	}
 }
 
 const widgets = `

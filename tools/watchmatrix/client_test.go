@@ -57,7 +57,7 @@ func TestClientTeachesAndItsRerunLineWorks(t *testing.T) {
 	u.write("it's fragile", "#!/bin/sh\n./informer 2>errors.$$ &\nuntil grep -s 'Failed to watch' errors.$$; do sleep 0.2; done\nexit 7\n")
 	u.Expect(os.Chmod(u.path("it's fragile"), 0o755)).To(Succeed())
 
-	out := u.run(1, `watchmatrix client --k8s 1.33 --focus 'client/*start,*close,*streaming' --skip '*streaming' -- "./it's fragile" --its-own 'a b'`).out()
+	out := u.run(1, `watchmatrix client --k8s 1.33 --focus 'client/bad*,*close,*streaming' --skip '*streaming' -- "./it's fragile" --its-own 'a b'`).out()
 	for _, text := range []string{">> from the start, a gateway", "503 as a page of HTML", "| E", "exit status 7", "a sound client retries", "judged by its events"} {
 		u.Expect(out).To(ContainSubstring(text))
 	}

@@ -39,10 +39,10 @@ func busiest(record Record) (most Record) {
 	return most
 }
 
-// HotLoop finds a program that tries again without a pause.
-func HotLoop(record Record) *history.Finding {
+// HotLoop finds a program that tries again without a pause. A view that had several watches before may try for each.
+func HotLoop(record Record, before map[string]int) *history.Finding {
 	loop := busiest(record)
-	if len(loop) < loopAttempts {
+	if len(loop) == 0 || len(loop) < loopAttempts*max(1, before[loop[0].View]) {
 		return nil
 	}
 	return found(violation.HotLoop, time.Time{}, "it tried %d times in %s", len(loop), seconds(loop.Last().Sent.Sub(loop[0].Sent)))

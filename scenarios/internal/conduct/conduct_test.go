@@ -56,6 +56,9 @@ func expired(_ int, sent float64) *Request {
 func TestCheckers(t *testing.T) {
 	changed := func() *Request { return watch(0, 5).event(1, history.Modified, 9) }
 	cuts := func(record Record) *history.Finding { return CutsWatch(record, at(2), 10*time.Second) }
+	loops := func(had int) func(Record) *history.Finding {
+		return func(record Record) *history.Finding { return HotLoop(record, map[string]int{"": had}) }
+	}
 	doubles := func(had int) func(Record) *history.Finding {
 		return func(record Record) *history.Finding { return DoubledWatch(record, map[string]int{"": had}) }
 	}
@@ -64,14 +67,15 @@ func TestCheckers(t *testing.T) {
 		record Record
 		want   report.Violation
 	}{
-		"48 tries in 5 s":                {HotLoop, repeated(48, 0.1, empty), v.HotLoop},
-		"9 tries at once":                {HotLoop, repeated(9, 0.001, empty), ""},
-		"a try each second, for minutes": {HotLoop, repeated(200, 1, empty), ""},
-		"many LISTs that are answered":   {HotLoop, repeated(100, 0.01, func(_ int, sent float64) *Request { return list(sent) }), ""},
-		"many LISTs that are refused": {HotLoop, repeated(100, 0.01, func(_ int, sent float64) *Request {
+		"48 tries in 5 s":                {loops(1), repeated(48, 0.1, empty), v.HotLoop},
+		"as many from five informers":    {loops(5), repeated(48, 0.1, empty), ""},
+		"9 tries at once":                {loops(1), repeated(9, 0.001, empty), ""},
+		"a try each second, for minutes": {loops(1), repeated(200, 1, empty), ""},
+		"many LISTs that are answered":   {loops(1), repeated(100, 0.01, func(_ int, sent float64) *Request { return list(sent) }), ""},
+		"many LISTs that are refused": {loops(1), repeated(100, 0.01, func(_ int, sent float64) *Request {
 			return list(sent).with(func(r *Request) { r.Status = 429 })
 		}), v.HotLoop},
-		"five informers that each pause": {HotLoop, repeated(45, 0.1, func(i int, sent float64) *Request {
+		"five informers that each pause": {loops(1), repeated(45, 0.1, func(i int, sent float64) *Request {
 			return empty(i, sent).with(func(r *Request) { r.View = fmt.Sprint(i % 5) })
 		}), ""},
 

@@ -77,6 +77,7 @@ type Bench struct {
 	// told is set once any copy has printed events, and vacuous if Verify passes with no program.
 	told, vacuous atomic.Bool
 	firstVerify   sync.Once
+	verifiedEarly error
 	// alone is set once copies are known to get in each other's way.
 	alone          atomic.Bool
 	turn, starting *semaphore.Weighted

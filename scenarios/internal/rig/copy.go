@@ -1,9 +1,6 @@
 package rig
 
 import (
-	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -11,9 +8,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/conduct"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
 const (
@@ -36,8 +31,9 @@ type Copy struct {
 	names    []string
 	verifier *door
 
-	// views are those that showed our writes before the fault, with how many watches each had.
-	views map[string]int
+	// watches counts those of each view before the fault, and views are the ones that show our writes.
+	watches map[string]int
+	views   map[string]bool
 	// fault is the last that began, at broke. The way was whole again at healed.
 	fault         string
 	broke, healed time.Time
@@ -93,9 +89,7 @@ func (c *Copy) Start() {
 	c.Launch()
 	c.expectWatching(startLimit)
 	c.Pass(warm)
-	c.views = read(c.way, func(record conduct.Record) map[string]int {
-		return conduct.Watches(record.Where(c.showsOurs(record)))
-	})
+	c.watches, c.views = read(c.way, conduct.Watches), read(c.way, c.viewsOfOurs)
 	c.expectBelief()
 }
 
@@ -119,148 +113,6 @@ func (c *Copy) Launch() {
 	if !connected() {
 		c.giveWay()
 		c.Errorf("though its first run worked, this time %v", c.neverWatched())
-	}
-}
-
-// Create makes an object, whose name sorts after all others.
-func (c *Copy) Create() history.RV {
-	name := fmt.Sprintf("%s%02d", c.objects.prefix, len(c.names)+1)
-	c.names = append(c.names, name)
-	rv, err := c.objects.create(c.ctx, name)
-	return c.wrote("create", name, rv, err)
-}
-
-// Touch updates an object that nothing else happens to.
-func (c *Copy) Touch() history.RV { return c.update(c.names[0], 0) }
-
-// Enlarge makes an object 1 MB large.
-func (c *Copy) Enlarge() history.RV { return c.update(c.names[1], largeBytes) }
-
-// Change updates one object and creates another. Nothing later touches them, so a program that misses this stays wrong.
-func (c *Copy) Change() history.RV {
-	c.update(c.names[1], 0)
-	return c.Create()
-}
-
-func (c *Copy) update(name string, padding int) history.RV {
-	rv, err := c.objects.update(c.ctx, name, padding)
-	return c.wrote("update", name, rv, err)
-}
-
-func (c *Copy) wrote(verb, name string, rv history.RV, err error) history.RV {
-	if err != nil {
-		c.Errorf("%v", err)
-	}
-	if len(c.names) > seeds || verb != "create" {
-		c.way.notef(report.MomentWrite, "%s %s, stored at %s", verb, name, rv)
-	}
-	return rv
-}
-
-// Delete deletes one of the first objects. It can be called twice.
-func (c *Copy) Delete() {
-	name := c.names[2]
-	if _, exists := c.objects.written[name]; !exists {
-		name = c.names[3]
-	}
-	delete(c.objects.written, name)
-	c.way.notef(report.MomentWrite, "delete %s", name)
-	var stored struct{ Metadata struct{ Finalizers []string } }
-	c.Must(c.bench.Client.Do(c.ctx, wire.Request{Path: c.objects.in.Path(name)}, &stored), "reading "+name)
-	if finalizers := stored.Metadata.Finalizers; c.bench.Verify != nil && len(finalizers) > 0 {
-		// A controller that is robbed of its finalizer cannot be blamed for what it leaves behind.
-		c.Notef("a deleted object waited for its finalizer %s, so the program could not miss that it went", strings.Join(finalizers, ", "))
-		c.names[slices.Index(c.names, name)] = ""
-		c.Must(c.objects.in.Delete(c.ctx, name), "deleting "+name)
-		return
-	}
-	c.Must(remove(c.ctx, c.objects.in, name), "deleting "+name)
-}
-
-// Hold keeps all news of the subject from the program, until the next fault begins.
-func (c *Copy) Hold() {
-	c.awaitOpenWatch()
-	c.way.enter(Fault{}, true)
-}
-
-// Break begins a fault, which lasts until Heal.
-func (c *Copy) Break(fault Fault) {
-	c.begin(fault.Does)
-	c.way.enter(fault, false)
-	if fault.Open != nil && !c.await(trial.Patience, func() bool { return c.counted(&c.way.broken) }) {
-		c.Againf("no watch was open when the fault began")
-	}
-}
-
-func (c *Copy) begin(fault string) {
-	c.fault, c.broke, c.healed = fault, time.Now(), time.Now()
-	c.way.notef(report.MomentFault, "%s", fault)
-}
-
-// Hit tells whether a fault has touched a new request, or with Split, an event.
-func (c *Copy) Hit() bool { return c.counted(&c.way.hits) }
-
-func (c *Copy) counted(count *int) (some bool) {
-	c.way.locked(func() { some = *count > 0 })
-	return some
-}
-
-// Endure lets the fault go on for a time from the first request that it touches, and heals it.
-func (c *Copy) Endure(d time.Duration) {
-	if !c.await(backLimit, c.Hit) {
-		c.stopped("it sent no new request within %s", backLimit)
-	}
-	for round := 1; ; round++ {
-		began := time.Now()
-		c.Pass(d)
-		starved := c.bench.Clock.StarvedSince(began)
-		if !read(c.way, func(record conduct.Record) bool { return conduct.CouldHideLoop(record, began, time.Now(), starved) }) {
-			break
-		} else if round == starvedRounds {
-			c.Againf("the machine was too starved to tell whether the program pauses between its tries")
-		}
-	}
-	c.way.enter(Fault{}, false)
-	c.heal()
-}
-
-func (c *Copy) heal() {
-	c.healed = time.Now()
-	c.way.notef(report.MomentFault, "the way is whole again")
-}
-
-// Away resets the program's connections and refuses new ones, for as long as meanwhile takes.
-func (c *Copy) Away(fault string, meanwhile func()) {
-	c.sever(fault, conduct.Cut)
-	c.door.Down()
-	c.Change()
-	meanwhile()
-	if err := c.door.Up(c.ctx); err != nil {
-		c.Againf("%v", err)
-	}
-	c.Notef("tries at a closed port cannot be seen, so a hot loop in that time was not judged")
-	c.heal()
-}
-
-// Silence has the program's connections carry nothing more. New ones work.
-func (c *Copy) Silence(fault string) {
-	c.sever(fault, conduct.Silenced)
-	c.door.Silence()
-	c.Change()
-}
-
-func (c *Copy) sever(fault string, how conduct.End) {
-	c.awaitOpenWatch()
-	c.begin(fault)
-	if c.way.endAll(how) == 0 {
-		c.Againf("no watch was open when the fault began")
-	}
-}
-
-// awaitOpenWatch is for a program whose watches are short, and which may be between two of them.
-func (c *Copy) awaitOpenWatch() {
-	if !c.await(backLimit, func() bool { return c.newestWatch() != nil }) {
-		c.stopped("it had no open watch for %s", backLimit)
 	}
 }
 

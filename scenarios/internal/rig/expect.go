@@ -36,8 +36,8 @@ func (c *Copy) ExpectRecoveryWithin(limit time.Duration) {
 	c.Delete()
 	c.Create()
 	c.Pass(afterwards)
-	if c.views != nil {
-		doubled := func(record conduct.Record) *history.Finding { return conduct.DoubledWatch(record, c.views) }
+	if c.watches != nil {
+		doubled := func(record conduct.Record) *history.Finding { return conduct.DoubledWatch(record, c.watches) }
 		c.await(trial.Patience, func() bool { return read(c.way, doubled) == nil })
 		c.check(read(c.way, doubled))
 	}
@@ -66,15 +66,15 @@ func (c *Copy) ExpectKeptWatch(gap, d time.Duration) {
 	c.expectBelief()
 }
 
-// ExpectSent waits until the change at a version has gone to the program as an event, through the fault.
-func (c *Copy) ExpectSent(rv history.RV) {
-	if !c.await(backLimit, func() bool {
+// AwaitSent makes a change, and waits until that has gone to the program as an event, or has cost it its watch.
+func (c *Copy) AwaitSent(change func() history.RV) {
+	c.awaitOpenWatch()
+	watch, rv := c.newestWatch(), change()
+	c.await(backLimit, func() bool {
 		return read(c.way, func(record conduct.Record) bool {
-			return slices.ContainsFunc(record, func(r *conduct.Request) bool { return r.Carried(rv) })
+			return watch == nil || !watch.Open() || slices.ContainsFunc(record, func(r *conduct.Request) bool { return r.Carried(rv) })
 		})
-	}) {
-		c.expectWatching(trial.Patience)
-	}
+	})
 }
 
 // AwaitRequest tells whether the program asks for something on its way to a first watch.
@@ -120,14 +120,15 @@ func (c *Copy) expectWatching(limit time.Duration) {
 	c.stopped("it had no working watch within %s", trial.Round(limit))
 }
 
-// showsOurs picks the requests of the views that have been sent an event about our objects.
-func (c *Copy) showsOurs(record conduct.Record) func(*conduct.Request) bool {
-	last := c.objects.written[c.names[0]].RV
-	return func(r *conduct.Request) bool {
-		return slices.ContainsFunc(record, func(other *conduct.Request) bool {
-			return other.View == r.View && slices.ContainsFunc(other.Events, func(e history.Event) bool { return e.RV == last && e.Type != history.Bookmark })
-		})
+// viewsOfOurs are those that were sent the last Touch.
+func (c *Copy) viewsOfOurs(record conduct.Record) map[string]bool {
+	views, touched := map[string]bool{}, c.objects.written[c.names[0]].RV
+	for _, r := range record {
+		if slices.ContainsFunc(r.Events, func(e history.Event) bool { return e.RV == touched && e.Type != history.Bookmark }) {
+			views[r.View] = true
+		}
 	}
+	return views
 }
 
 func (c *Copy) newestWatch() *conduct.Request {
@@ -155,11 +156,11 @@ func (c *Copy) stopped(format string, args ...any) {
 
 // misconduct is what settles a verdict at any time.
 func (c *Copy) misconduct() *history.Finding {
-	if loop := read(c.way, conduct.HotLoop); loop != nil {
+	if loop := read(c.way, func(record conduct.Record) *history.Finding { return conduct.HotLoop(record, c.watches) }); loop != nil {
 		return loop
 	}
 	if exit := c.exit.Load(); exit != nil {
-		return &history.Finding{Violation: violation.ClientExited, Message: "it ended with " + exit.how}
+		return &history.Finding{Violation: violation.ClientExited, Message: "it ended with " + exit.Error()}
 	}
 	return nil
 }

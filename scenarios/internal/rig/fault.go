@@ -36,7 +36,8 @@ func Close(*watch) {}
 
 // CutInEvent sends half of the next event, and resets the connection.
 func CutInEvent(w *watch) {
-	if event, ok := w.take(); ok {
+	event, ok := w.take()
+	if w.spared = !ok; ok {
 		w.end(conduct.Cut)
 		w.stream.Cut(event)
 	}

@@ -56,7 +56,7 @@ func (b *Bench) introduce(ctx context.Context) (err error) {
 	settled := func() bool {
 		return (twins[0].watches() || twins[0].exited()) && (twins[1].watches() || twins[1].exited())
 	}
-	if _, err := b.patiently(ctx, max(longestStart, time.Since(began)), settled); err != nil {
+	if _, err := b.patiently(ctx, max(firstWatchLimit/2, time.Since(began)), settled); err != nil {
 		return err
 	}
 	if first.exited() && twins[1].watches() {
@@ -100,10 +100,10 @@ func (s *seat) neverWatched() error {
 	s.way.locked(func() { answers = strings.Join(s.way.answers, ", ") })
 	var what string
 	switch exit := s.exit.Load(); {
-	case exit != nil && exit.how == "exit status 127":
+	case exit != nil && notFound(exit.error):
 		what = "the program was not found (exit status 127)"
 	case exit != nil:
-		what = fmt.Sprintf("the program ended with %s before it watched anything", exit.how)
+		what = fmt.Sprintf("the program ended with %v before it watched anything", exit)
 	case answers == "":
 		what = fmt.Sprintf("the program never connected within %s: it must take the server, the CA and the token from the file that KUBECONFIG names", firstWatchLimit)
 	default:

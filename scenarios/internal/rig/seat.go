@@ -1,12 +1,15 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,9 +46,13 @@ type seat struct {
 	exit atomic.Pointer[exit]
 }
 
-type exit struct {
-	at  time.Time
-	how string
+// exit is how a program ended, even if that was with success.
+type exit struct{ error }
+
+// notFound tells whether a shell has said that it has no such command.
+func notFound(err error) bool {
+	status, ok := errors.AsType[*exec.ExitError](err)
+	return ok && status.ExitCode() == 127
 }
 
 // door is a proxy's server, with the variables that lead a program to it.
@@ -144,11 +151,8 @@ func (s *seat) launch(restart bool) {
 			if s.ctx.Err() != nil {
 				return
 			}
-			ended := &exit{at: time.Now(), how: "exit status 0"}
-			if err != nil {
-				ended.how = err.Error()
-			}
-			s.way.notef(report.MomentError, "the program ends with %s", ended.how)
+			ended := &exit{cmp.Or(err, errors.New("exit status 0"))}
+			s.way.notef(report.MomentError, "the program ends with %v", ended)
 			if !restart {
 				s.exit.Store(ended)
 				return

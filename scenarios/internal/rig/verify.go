@@ -44,8 +44,12 @@ func (c *Copy) expectVerifyToFail() {
 	c.bench.firstVerify.Do(func() {
 		ctx, cancel := context.WithTimeout(c.ctx, longestStart)
 		defer cancel()
-		c.bench.vacuous.Store(c.bench.Verify(ctx, verifier.env, io.Discard, io.Discard) == nil)
+		c.bench.verifiedEarly = c.bench.Verify(ctx, verifier.env, io.Discard, io.Discard)
+		c.bench.vacuous.Store(c.bench.verifiedEarly == nil)
 	})
+	if notFound(c.bench.verifiedEarly) {
+		c.Errorf("a command of --verify was not found (exit status 127)")
+	}
 	if c.bench.vacuous.Load() {
 		c.Notef("--verify passes before the program has even started, so its passing shows nothing")
 	}

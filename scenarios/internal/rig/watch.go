@@ -17,6 +17,8 @@ type watch struct {
 	phase  *phase
 	// waiting has come from the server and not been sent.
 	waiting *wire.Frame
+	// spared is set by an ending that came too late.
+	spared bool
 }
 
 func (w *watch) relay(c *proxy.Call) {
@@ -67,7 +69,11 @@ func (p *phase) isOver() bool {
 // suffer counts the fault once it has been dealt, which for a cut is as the ending unwinds.
 func (w *watch) suffer(ending Ending, count *int) {
 	w.change(func(r *conduct.Request) { r.Faulted = true })
-	defer w.way.locked(func() { *count++ })
+	defer w.way.locked(func() {
+		if !w.spared {
+			*count++
+		}
+	})
 	ending(w)
 }
 

@@ -209,7 +209,7 @@ func (w *way) begin(c *proxy.Call) exchange {
 	// A LIST and its watch ask for the metadata alone under different names.
 	metadataOnly := strings.Contains(c.Header.Get("Accept"), "as=PartialObjectMetadata")
 	r := &conduct.Request{
-		View:  fmt.Sprint(c.Resource.Version, " ", c.Namespace, " ", c.Query.Get("labelSelector"), " ", c.Query.Get("fieldSelector"), " ", metadataOnly),
+		View:  fmt.Sprint(c.Resource.Version, " ", c.Namespace, " ", c.Name, " ", c.Query.Get("labelSelector"), " ", c.Query.Get("fieldSelector"), " ", metadataOnly),
 		Line:  fmt.Sprintf("%s %.500s", c.Method, c.URL.RequestURI()),
 		Watch: c.Watches(), Streaming: c.Streams(), From: From(c), Bookmarks: c.Query.Has("allowWatchBookmarks"),
 		Timeout: time.Duration(seconds) * time.Second,

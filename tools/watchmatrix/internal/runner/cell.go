@@ -112,6 +112,9 @@ func (c *cellRun) timeout() time.Duration {
 		return c.CellTimeout
 	}
 	limit := time.Duration(c.Repeat) * timeoutPerRound
+	if c.job.Cell.Client != nil {
+		limit *= 3 // its copies may have to run in turn
+	}
 	if c.Exec != "" {
 		limit += timeoutForExec
 	}

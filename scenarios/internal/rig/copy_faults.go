@@ -1,0 +1,96 @@
+package rig
+
+import (
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/conduct"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+)
+
+// Hold keeps all news of the subject from the program, until the next fault begins.
+func (c *Copy) Hold() {
+	c.awaitOpenWatch()
+	c.way.enter(Fault{}, true)
+}
+
+// Break begins a fault, which lasts until Heal.
+func (c *Copy) Break(fault Fault) {
+	c.begin(fault.Does)
+	c.way.enter(fault, false)
+	if fault.Open != nil && !c.await(trial.Patience, func() bool { return c.counted(&c.way.broken) }) {
+		c.Againf("no watch was open when the fault began")
+	}
+}
+
+func (c *Copy) begin(fault string) {
+	c.fault, c.broke, c.healed = fault, time.Now(), time.Now()
+	c.way.notef(report.MomentFault, "%s", fault)
+}
+
+// Hit tells whether a fault has touched a new request, or with Split, an event.
+func (c *Copy) Hit() bool { return c.counted(&c.way.hits) }
+
+func (c *Copy) counted(count *int) (some bool) {
+	c.way.locked(func() { some = *count > 0 })
+	return some
+}
+
+// Endure lets the fault go on for a time from the first request that it touches, and heals it.
+func (c *Copy) Endure(d time.Duration) {
+	if !c.await(backLimit, c.Hit) {
+		c.stopped("it sent no new request within %s", backLimit)
+	}
+	for round := 1; ; round++ {
+		began := time.Now()
+		c.Pass(d)
+		starved := c.bench.Clock.StarvedSince(began)
+		if !read(c.way, func(record conduct.Record) bool { return conduct.CouldHideLoop(record, began, time.Now(), starved) }) {
+			break
+		} else if round == starvedRounds {
+			c.Againf("the machine was too starved to tell whether the program pauses between its tries")
+		}
+	}
+	c.way.enter(Fault{}, false)
+	c.heal()
+}
+
+func (c *Copy) heal() {
+	c.healed = time.Now()
+	c.way.notef(report.MomentFault, "the way is whole again")
+}
+
+// Away resets the program's connections and refuses new ones, for as long as meanwhile takes.
+func (c *Copy) Away(fault string, meanwhile func()) {
+	c.sever(fault, conduct.Cut)
+	c.door.Down()
+	c.Change()
+	meanwhile()
+	if err := c.door.Up(c.ctx); err != nil {
+		c.Againf("%v", err)
+	}
+	c.Notef("tries at a closed port cannot be seen, so a hot loop in that time was not judged")
+	c.heal()
+}
+
+// Silence has the program's connections carry nothing more. New ones work.
+func (c *Copy) Silence(fault string) {
+	c.sever(fault, conduct.Silenced)
+	c.door.Silence()
+	c.Change()
+}
+
+func (c *Copy) sever(fault string, how conduct.End) {
+	c.awaitOpenWatch()
+	c.begin(fault)
+	if c.way.endAll(how) == 0 {
+		c.Againf("no watch was open when the fault began")
+	}
+}
+
+// awaitOpenWatch is for a program whose watches are short, and which may be between two of them.
+func (c *Copy) awaitOpenWatch() {
+	if !c.await(backLimit, func() bool { return c.newestWatch() != nil }) {
+		c.stopped("it had no open watch for %s", backLimit)
+	}
+}
