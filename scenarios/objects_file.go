@@ -2,25 +2,45 @@ package scenarios
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	exactjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
 // maxObjectsBytes is above the CRDs of the largest operators.
 const maxObjectsBytes = 16 << 20
 
-// lineOfError is all that is kept of a parser's message, which may quote a Secret.
-var lineOfError = regexp.MustCompile(`\b(line|offset) \d+`)
+// syntaxComplaint is all that is kept of a parser's message, whose other forms may quote a Secret.
+var syntaxComplaint = regexp.MustCompile(`(line \d+: )?(found|did not find|could not find|mapping values) [a-z ]+|invalid character '.'`)
+
+// whyUnreadable names what people do to a file without seeing it.
+func whyUnreadable(data []byte, err error) string {
+	why := "it is not an object in YAML or JSON"
+	if complaint := syntaxComplaint.FindString(err.Error()); complaint != "" {
+		why += " (" + strings.TrimSpace(complaint) + ")"
+	}
+	switch {
+	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")):
+		why += "; remove the Markdown fence"
+	case bytes.ContainsRune(data, '\u00a0'):
+		why += "; the file has a no-break space"
+	case bytes.Contains(data, []byte("\n\t")):
+		why += "; YAML is indented with spaces, not tabs"
+	}
+	return why
+}
 
 // ReadObjects reads the objects of a YAML or JSON file, for a Subject's or a Client's use. A List gives its items.
 func ReadObjects(path string) (objects []*unstructured.Unstructured, err error) {
@@ -50,18 +70,18 @@ func ReadObjects(path string) (objects []*unstructured.Unstructured, err error) 
 		return nil
 	}
 	for decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(data), 4096); ; {
+		var document json.RawMessage
 		object := &unstructured.Unstructured{}
-		switch err = decoder.Decode(&object.Object); {
+		if err = decoder.Decode(&document); err == nil && len(document) > 0 {
+			err = exactjson.Unmarshal(document, &object.Object) // which rounds no large integer
+		}
+		switch {
 		case errors.Is(err, io.EOF) && len(objects) == 0:
 			return nil, fmt.Errorf("%s holds no object", path)
 		case errors.Is(err, io.EOF):
 			return objects, nil
 		case err != nil:
-			where := lineOfError.FindString(err.Error())
-			if where != "" {
-				where = ", at its " + where
-			}
-			err = fmt.Errorf("object %d is not an object in YAML or JSON%s", len(objects)+1, where)
+			err = fmt.Errorf("object %d: %s", len(objects)+1, whyUnreadable(data, err))
 		case object.GetKind() == "List":
 			err = object.EachListItem(add)
 		case len(object.Object) > 0:

@@ -70,3 +70,13 @@ func TestClientTeachesAndItsRerunLineWorks(t *testing.T) {
 	u.Expect(rerun).To(HaveSuffix(`--its-own 'a b'`))
 	u.Expect(strings.Count(u.run(1, rerun).out(), "client-exited")).To(Equal(1))
 }
+
+// The line that reruns a cell names its scenario, which only one sort of cell has.
+func TestAFocusPicksTheCellsThatHaveTheScenario(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("m.yaml", "{kubernetes: 1.33, etcd: 3.6, include: {kubernetes: 1.33, clients: {name: mine, run: ./mine}}}")
+	u.Expect(u.run(0, "watchmatrix plan --matrix m.yaml --focus client/close").out()).To(And(
+		ContainSubstring("3.6_mine "), Not(ContainSubstring("etcd-3.6 ")), ContainSubstring("leaves out cells")))
+	u.Expect(u.run(0, "watchmatrix plan --matrix m.yaml --focus watchlist/stream").out()).NotTo(ContainSubstring("mine"))
+}

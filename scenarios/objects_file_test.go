@@ -1,0 +1,44 @@
+package scenarios_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/watchmatrix/watchmatrix/scenarios"
+)
+
+func TestObjectsAreReadAsPeopleSaveThem(t *testing.T) {
+	g := NewWithT(t)
+	const one = "apiVersion: v1\nkind: Café\nsize: 9007199254740993\n"
+	const two = "---\n# none\n---\n" + one + "---\n" + one
+	want := objectsIn(t, two)
+	g.Expect(want).To(And(HaveLen(2), HaveEach(HaveField("Object", HaveKeyWithValue("size", int64(9007199254740993))))))
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(two)
+	g.Expect(err).NotTo(HaveOccurred())
+	const item = `{"apiVersion": "v1", "kind": "Café", "size": 9007199254740993}`
+	for _, text := range []string{
+		wide, "\ufeff" + two, strings.ReplaceAll(two, "\n", "\r\n"), item + item, `{"apiVersion": "v1", "kind": "List", "items": [` + item + "," + item + "]}",
+	} {
+		g.Expect(objectsIn(t, text)).To(Equal(want), text)
+	}
+
+	path := filepath.Join(t.TempDir(), "bad.yaml")
+	for text, message := range map[string]string{
+		"# nothing":                     "holds no object",
+		one + "---\npassword: hunter2":  "object 2 needs an apiVersion and a kind",
+		"hunter2":                       "not an object in YAML or JSON",
+		"a: *hunter2":                   "not an object in YAML or JSON",
+		"```yaml\n" + one + "```":       "Markdown fence",
+		one + "data:\n\ta: hunter2":     "not tabs",
+		"kind: Caf\xe9":                 "not text in UTF-8",
+		strings.Repeat("#\n", 8<<20+10): "larger than 16 MiB",
+	} {
+		g.Expect(os.WriteFile(path, []byte(text), 0o600)).To(Succeed())
+		g.Expect(scenarios.ReadObjects(path)).Error().To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("hunter2")))))
+	}
+}
