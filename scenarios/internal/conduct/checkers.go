@@ -49,9 +49,10 @@ func HotLoop(record Record, before map[string]int) *history.Finding {
 }
 
 // CouldHideLoop tells whether a slow machine, and not the program, may have set the pace of its tries in a span of time.
-// That is so if it spent much of the span waiting for answers, or if it tried more than once a second while starved.
-func CouldHideLoop(record Record, from, to time.Time, starved bool) bool {
-	const oncePerSecond = int(loopWindow/time.Second) + 2
+// That is so if it spent much of the span waiting for answers, or if it tried more than once a second and its gaps were
+// no longer than a new connection and a request may take, going by the round trip of a control request.
+func CouldHideLoop(record Record, from, to time.Time, roundTrip time.Duration) bool {
+	const oncePerSecond, roundTripsPerTry = int(loopWindow/time.Second) + 2, 8
 	within := record.Where(func(r *Request) bool { return r.Answered.IsZero() && r.End == "" || r.Answered.After(from) })
 	for _, thread := range within.threads() {
 		var waited time.Duration
@@ -62,7 +63,8 @@ func CouldHideLoop(record Record, from, to time.Time, starved bool) bool {
 			return true
 		}
 	}
-	return starved && len(busiest(within)) > oncePerSecond
+	tries := len(busiest(within))
+	return tries > oncePerSecond && loopWindow/time.Duration(tries) < roundTripsPerTry*roundTrip
 }
 
 // KeepsExpiredVersion finds a program whose last word is to ask again for a version that it was told has expired.

@@ -116,10 +116,10 @@ func TestASlowMachineCannotClearALoop(t *testing.T) {
 	slowlyAnswered := repeated(6, 0.8, func(i int, sent float64) *Request {
 		return empty(i, sent).with(func(r *Request) { r.Answered = at(sent + 0.7) })
 	})
-	g.Expect(CouldHideLoop(slowlyAnswered, at(0), at(5), false)).To(BeTrue())
-	g.Expect(CouldHideLoop(repeated(12, 0.4, empty), at(0), at(5), true)).To(BeTrue())
-	g.Expect(CouldHideLoop(repeated(12, 0.4, empty), at(0), at(5), false)).To(BeFalse())
-	g.Expect(CouldHideLoop(repeated(5, 1, empty), at(0), at(5), true)).To(BeFalse())
+	g.Expect(CouldHideLoop(slowlyAnswered, at(0), at(5), time.Millisecond)).To(BeTrue())
+	g.Expect(CouldHideLoop(repeated(12, 0.4, empty), at(0), at(5), 100*time.Millisecond)).To(BeTrue())
+	g.Expect(CouldHideLoop(repeated(12, 0.4, empty), at(0), at(5), time.Millisecond)).To(BeFalse())
+	g.Expect(CouldHideLoop(repeated(5, 1, empty), at(0), at(5), time.Second)).To(BeFalse())
 }
 
 func TestBelief(t *testing.T) {

@@ -44,8 +44,8 @@ func (c *Copy) Endure(d time.Duration) {
 	for round := 1; ; round++ {
 		began := time.Now()
 		c.Pass(d)
-		starved := c.bench.Clock.StarvedSince(began)
-		if !read(c.way, func(record conduct.Record) bool { return conduct.CouldHideLoop(record, began, time.Now(), starved) }) {
+		roundTrip := c.bench.roundTrip(c.ctx, began)
+		if !read(c.way, func(record conduct.Record) bool { return conduct.CouldHideLoop(record, began, time.Now(), roundTrip) }) {
 			break
 		} else if round == starvedRounds {
 			c.Againf("the machine was too starved to tell whether the program pauses between its tries")
