@@ -19,7 +19,7 @@ func TestCheckOnAnUnsteadyCluster(t *testing.T) {
 	c.cleansUpAfterAPanic()
 	c.namesTheCommandThatFinishesTheCleanUp()
 	c.breakACRD()
-	c.neverPassesThroughARestart()
+	c.restartable().neverPassesThroughARestart()
 }
 
 // panicsAt is a terminal that shows a bug once, at the first line with the word.

@@ -22,10 +22,11 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// unsteadyCluster is checked through gateways, on an API server that can be restarted. Its user "tenant" has
-// every right, but by RBAC, which a server that is starting has yet to load.
+// unsteadyCluster is checked through gateways. Its user "tenant" has every right, but by RBAC, which a server
+// that is starting has yet to load.
 type unsteadyCluster struct {
 	liveCluster
+	config     *rest.Config
 	server     scenarios.Replica
 	restarting *sync.Mutex
 	restarts   *atomic.Int32
@@ -35,10 +36,15 @@ func (u *user) unsteadyCluster() unsteadyCluster {
 	live := u.liveCluster("1.33", "3.5.21", "--feature-gates=WatchList=true")
 	live.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: tenant},
 		roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: tenant}]}`)
-	server, err := live.cluster.Target().Replicas.StartReplica(u.t.Context())
-	u.Expect(err).NotTo(HaveOccurred())
-	c := unsteadyCluster{live, server, &sync.Mutex{}, &atomic.Int32{}}
-	u.t.Cleanup(func() {
+	return unsteadyCluster{live, live.cluster.Target().Config, nil, &sync.Mutex{}, &atomic.Int32{}}
+}
+
+// restartable leads the gateways to a further API server, as the cluster's own cannot be restarted.
+func (c unsteadyCluster) restartable() unsteadyCluster {
+	server, err := c.cluster.Target().Replicas.StartReplica(c.t.Context())
+	c.Expect(err).NotTo(HaveOccurred())
+	c.server, c.config = server, server.Config()
+	c.t.Cleanup(func() {
 		c.restarting.Lock()
 		server.Stop()
 	})
@@ -61,7 +67,7 @@ func (c unsteadyCluster) restart() {
 
 // restartUntilThePortOpens returns at the new server's first handshake, while it is still starting.
 func (c unsteadyCluster) restartUntilThePortOpens() {
-	trust, err := rest.TLSConfigFor(c.server.Config())
+	trust, err := rest.TLSConfigFor(c.config)
 	c.Expect(err).NotTo(HaveOccurred())
 	dial := func() error {
 		connection, err := (&tls.Dialer{Config: trust}).DialContext(c.t.Context(), "tcp", c.address().Host)
@@ -76,7 +82,7 @@ func (c unsteadyCluster) restartUntilThePortOpens() {
 }
 
 func (c unsteadyCluster) address() *url.URL {
-	address, err := url.Parse(c.server.Config().Host)
+	address, err := url.Parse(c.config.Host)
 	c.Expect(err).NotTo(HaveOccurred())
 	return address
 }
@@ -104,7 +110,7 @@ func (c unsteadyCluster) gateway(name string, http2 bool, meddle func(http.Respo
 	quiet := log.New(io.Discard, "", 0)
 	proxy := httputil.NewSingleHostReverseProxy(c.address())
 	var err error
-	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(c.server.Config()))
+	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(c.config))
 	c.Expect(err).NotTo(HaveOccurred())
 	proxy.ErrorLog = quiet
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

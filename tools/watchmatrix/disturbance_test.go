@@ -27,17 +27,23 @@ const (
 type disturbance func(c unsteadyCluster, name string, number int, random *rand.Rand)
 
 func TestDisturbance(t *testing.T) {
-	for name, disturb := range map[string]disturbance{"503s": someUnavailable, "resets": resets, "a restart": aRestart} {
-		t.Run(name+" on a healthy cluster", func(t *testing.T) {
+	const restart = "a restart"
+	for name, disturb := range map[string]disturbance{"503s": someUnavailable, "resets": resets, restart: aRestart} {
+		start := func(t *testing.T) unsteadyCluster {
 			t.Parallel()
-			c := newUser(t).unsteadyCluster()
+			if name == restart {
+				return newUser(t).unsteadyCluster().restartable()
+			}
+			return newUser(t).unsteadyCluster()
+		}
+		t.Run(name+" on a healthy cluster", func(t *testing.T) {
+			c := start(t)
 			statuses := c.checkOften(disturb, func(status int) bool { return status != 0 })
 			c.Expect(statuses[0]).To(BeNumerically(">=", leastPasses))
 			c.Expect(statuses[0]+statuses[3]).To(Equal(checksEach), "no check may fail")
 		})
 		t.Run(name+" on a broken cluster", func(t *testing.T) {
-			t.Parallel()
-			c := newUser(t).unsteadyCluster()
+			c := start(t)
 			c.breakACRD()
 			statuses := c.checkOften(disturb, func(status int) bool { return status != 1 })
 			c.Expect(statuses[1]+statuses[3]).To(Equal(checksEach), "no check may pass")

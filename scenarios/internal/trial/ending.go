@@ -118,7 +118,7 @@ func (t *T) Must(err error, doing string) {
 		t.Skipf("%s: %v", doing, err)
 	case errors.Is(err, errAnswerLost):
 		t.disturbedf("%s: %v", doing, err)
-	case wire.Disturbed(err):
+	case wire.Disturbed(err), errors.Is(err, control.ErrUnanswered):
 		t.Againf("%s: %v", doing, err)
 	default:
 		t.Errorf("%s: %v", doing, err)

@@ -58,17 +58,18 @@ func TestVerdicts(t *testing.T) {
 		want     report.Outcome
 		setUps   int
 	}{
-		"a stall on a responsive server fails":   {quick, stalls, report.Fail, 1},
-		"a stall on a starved machine is unsure": {starved, stalls, report.Error, setUps},
-		"a stall on a dead server is an error":   {dead, stalls, report.Error, 1},
-		"a lost event fails whatever the load":   {starved, losesAnEvent, report.Fail, 1},
-		"and though the server then dies":        {dead, losesAnEvent, report.Fail, 1},
-		"a 422 fails whatever the load":          {starved, refused(http.StatusUnprocessableEntity), report.Fail, 1},
-		"a 500 under load is unsure":             {starved, refused(http.StatusInternalServerError), report.Error, setUps},
-		"a 503 that lasts fails":                 {quick, refused(http.StatusServiceUnavailable), report.Fail, persistent},
-		"a panic is an error":                    {quick, func(*T, int) { panic("bug") }, report.Error, 1},
-		"so is one of a neighbour":               {quick, func(t *T, _ int) { t.Together(func() { panic("bug") }) }, report.Error, 1},
-		"or of a request":                        {quick, func(t *T, _ int) { t.Within(Soon, func(context.Context) { panic("bug") }) }, report.Error, 1},
+		"a stall on a responsive server fails":             {quick, stalls, report.Fail, 1},
+		"a stall on a starved machine is unsure":           {starved, stalls, report.Error, setUps},
+		"a stall on a dead server is an error":             {dead, stalls, report.Error, 1},
+		"a lost event fails whatever the load":             {starved, losesAnEvent, report.Fail, 1},
+		"and though the server then dies":                  {dead, losesAnEvent, report.Fail, 1},
+		"a 422 fails whatever the load":                    {starved, refused(http.StatusUnprocessableEntity), report.Fail, 1},
+		"a 500 under load is unsure":                       {starved, refused(http.StatusInternalServerError), report.Error, setUps},
+		"a 503 that lasts fails":                           {quick, refused(http.StatusServiceUnavailable), report.Fail, persistent},
+		"a wait that a spell of load spoilt is made again": {quick, until(1, func(t *T) { t.Must(control.ErrUnanswered, "waiting") }), report.Pass, 2},
+		"a panic is an error":                              {quick, func(*T, int) { panic("bug") }, report.Error, 1},
+		"so is one of a neighbour":                         {quick, func(t *T, _ int) { t.Together(func() { panic("bug") }) }, report.Error, 1},
+		"or of a request":                                  {quick, func(t *T, _ int) { t.Within(Soon, func(context.Context) { panic("bug") }) }, report.Error, 1},
 		"a stall that load explains hides no lost event": {starved, func(t *T, n int) {
 			t.Together(func() { stalls(t, n) }, func() { losesAnEvent(t, n) })
 		}, report.Fail, 1},

@@ -73,9 +73,6 @@ func (h *health) record(asked time.Time, err error) {
 	now, wasOut := time.Now(), h.isOut()
 	h.asked, h.answered, h.err = asked, now, err
 	unready := errors.Is(err, errUnready)
-	if err == nil || unready {
-		h.met.Store(true)
-	}
 	switch {
 	case err == nil:
 		h.troubled, h.unready = time.Time{}, time.Time{}
@@ -109,7 +106,7 @@ func (h *health) await(ctx context.Context, anyAnswer bool) error {
 		sick, out := h.staysUnready(), time.Since(h.troubled)
 		h.mu.Unlock()
 		switch {
-		case err == nil, sick, anyAnswer && errors.Is(err, errUnready):
+		case err == nil, sick, anyAnswer && h.met.Load():
 			return nil
 		case ctx.Err() != nil, errors.Is(err, control.ErrPanic):
 			return err
@@ -184,6 +181,7 @@ func (c *Client) readiness(ctx context.Context) error {
 	if err := c.ping(ctx); err != nil {
 		return err
 	}
+	c.health.met.Store(true)
 	server := c
 	if c.AcrossClusters() {
 		server = c.Server()
