@@ -32,6 +32,8 @@ type Cell struct {
 	EtcdAuth bool `json:"etcdAuth,omitempty"`
 	// EtcdMembers makes etcd a cluster of these members.
 	EtcdMembers []EtcdMember `json:"etcdMembers,omitempty"`
+	// Front is the user's own proxy, which scenarios go through.
+	Front Front `json:"front,omitzero"`
 	// Aggregated is how the server that watchlist/aggregated starts treats streaming lists.
 	Aggregated AggregatedMode `json:"aggregated,omitempty"`
 	Upgrade    Upgrade        `json:"upgrade,omitzero"`
@@ -87,6 +89,8 @@ const (
 type Upgrade struct {
 	// To is the etcd version to upgrade to.
 	To Version `json:"to,omitzero"`
+	// Kubernetes is the version that the API servers are upgraded to.
+	Kubernetes Version `json:"kubernetes,omitzero"`
 	// SkipRestart leaves the API server running after etcd was upgraded.
 	SkipRestart bool `json:"skipRestart,omitempty"`
 	// SkipRevisionBump restores a snapshot at its own, older revision.

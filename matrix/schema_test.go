@@ -53,6 +53,9 @@ func fileWith(t *testing.T, path []string, value any) string {
 		server["kine"] = "0.17.6"
 		delete(server, "etcd")
 	}
+	if slices.Contains(path, "upgrade") {
+		server["kubernetes"] = "1.33"
+	}
 	needed := map[string]map[string]any{
 		"":            server,
 		"include":     maps.Clone(server),

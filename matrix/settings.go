@@ -103,6 +103,10 @@ func Settings() []Setting {
 			describe: describeClient,
 			read:     func(e *entry, _ *Cell) reader { return e.clientsInto() },
 		}, {
+			Key: "front", What: "a proxy of your own", Part: report.RoleFront,
+			describe: describeFront,
+			read:     func(e *entry, c *Cell) reader { return yamlfile.Scalar(&c.Front, e.parseFront) },
+		}, {
 			Key: "aggregated", What: "an aggregated API server",
 			describe: func(c Cell) string { return labelled("aggregated API server", string(c.Aggregated)) },
 			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.Aggregated, parseAggregatedMode) },
@@ -110,6 +114,10 @@ func Settings() []Setting {
 			Key: "upgrade.to", What: "an etcd upgrade", store: etcdStore,
 			describe: func(c Cell) string { return labelled("upgrade to etcd", c.Upgrade.To.String()) },
 			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.Upgrade.To, etcdAxis().parse) },
+		}, {
+			Key: "upgrade.kubernetes", What: "an upgrade of the API server",
+			describe: func(c Cell) string { return labelled("upgrade to Kubernetes", c.Upgrade.Kubernetes.String()) },
+			read:     func(_ *entry, c *Cell) reader { return yamlfile.Scalar(&c.Upgrade.Kubernetes, kubernetesAxis().parse) },
 		}, {
 			Key: "upgrade.skipRestart", What: "an etcd upgrade", store: etcdStore,
 			describe: func(c Cell) string { return lineIf(c.Upgrade.SkipRestart, "no API server restart after the upgrade") },

@@ -20,7 +20,7 @@ import (
 )
 
 func allFaults() []faultCase {
-	return slices.Concat(reportedFaults(), eventFaults(), optionFaults(), streamFaults(), encodingFaults(), listFaults())
+	return slices.Concat(reportedFaults(), eventFaults(), optionFaults(), streamFaults(), encodingFaults(), listFaults(), idleFaults())
 }
 
 // startStreaming starts 1.33 with WatchList on, which behaves as the later minors do.

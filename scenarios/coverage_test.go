@@ -23,6 +23,7 @@ func TestEveryScenarioIsSeenToFail(t *testing.T) {
 	inBackend := map[report.ScenarioID]string{
 		"wildcard/replicas": "TestSlowReplicasCatchAStaleListAndALostEvent",
 		"upgrade/rolling":   "TestSlowRollingUpgradeCatchesLostWrites",
+		"upgrade/apiserver": "TestSlowAPIServerUpgradeJudgesTheMixedStep",
 	}
 
 	for _, scenario := range scenarios.Catalogue() {

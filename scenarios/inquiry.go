@@ -84,8 +84,7 @@ func ignoresProgressRequests(ctx context.Context, etcd Etcd) bool {
 func saysProgressDisabled(ctx context.Context, client *wire.Client) bool {
 	ctx, cancel := context.WithTimeout(ctx, trial.Patience)
 	defer cancel()
-	namespaces := wire.Collection{Client: client, Resource: schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}}
-	watch := namespaces.Watch(ctx, wire.Query{Stream: true, Fields: "metadata.name=default", Encoding: wire.Metadata}, wire.Once)
+	watch := namespacesAt(client).Watch(ctx, wire.Query{Stream: true, Fields: "metadata.name=default", Encoding: wire.Metadata}, wire.Once)
 	for control.Sleep(ctx, 5*time.Millisecond) == nil {
 		if r := watch.Recording(); r.Err != nil || len(r.Events) > 0 {
 			return r.Err != nil && diagnosis.SaysProgressDisabled(r.Err.Error())

@@ -78,5 +78,8 @@ func (s Scenario) Exercises(setting report.Setting, part report.Role) bool {
 	if slices.Contains(s.exercises, setting) {
 		return true
 	}
+	if part == report.RoleFront {
+		return s.passesFront()
+	}
 	return part != "" && (!s.inStore || part == report.RoleStore || part == report.RoleStoreProxy)
 }

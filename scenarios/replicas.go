@@ -47,6 +47,7 @@ func wildcardReplicas() Scenario {
 		Promise:    "A LIST on one API server and a watch on a lagging one lose and repeat nothing, under churn and through a rolling restart.",
 		Slow:       true,
 		Disruptive: true,
+		ownServers: true,
 		needs:      []need{needReplicas()},
 		run: func(s *stage) {
 			// Writes go to the target's own server, so that each has a known outcome.

@@ -28,12 +28,16 @@ type Scenario struct {
 	Disruptive bool
 	// SideBySide scenarios may run at the same time in one session, though none beside itself.
 	SideBySide bool
+	// Background scenarios only read and wait, so they may run beside any other.
+	Background bool
 
 	needs []need
 	// exercises are the settings that only a scenario which names them puts to the test.
 	exercises []report.Setting
 	// inStore scenarios talk to the store alone, and so exercise nothing above it.
 	inStore bool
+	// ownServers scenarios judge servers that they start, before which no front stands.
+	ownServers bool
 	// defaultWith makes the scenario a default one only in a cell with that setting.
 	defaultWith report.Setting
 
@@ -61,6 +65,7 @@ func Catalogue() []Scenario {
 		freshList(),
 		notOlderThan(),
 		paging(),
+		idle(),
 
 		stream(),
 		encodings(),
@@ -75,6 +80,7 @@ func Catalogue() []Scenario {
 		rollingUpgrade(),
 		progressSupport(),
 		restore(),
+		apiServerUpgrade(),
 
 		requestProgress(),
 		progressNotify(),

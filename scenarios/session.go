@@ -20,6 +20,8 @@ type Session struct {
 	client   *wire.Client
 	clock    *control.Clock
 	fixtures *fixture.Set
+	// bypass is set if the target has a Direct way.
+	bypass *bypass
 	// bench is set if the target has a Client.
 	bench *rig.Bench
 }
@@ -34,6 +36,11 @@ func Open(ctx context.Context, target Target) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{target: target, client: client, clock: client.Clock(), fixtures: fixture.New(client)}
+	if target.Direct != nil {
+		if s.bypass, err = newBypass(target.Direct); err != nil {
+			return nil, err
+		}
+	}
 	if err := client.Reach(ctx); err != nil {
 		if wire.Code(err) == http.StatusUnauthorized {
 			return nil, fmt.Errorf("the API server refuses the credential, which may have expired: %w", err)
@@ -70,6 +77,14 @@ func (s *Session) With(subject Subject) *Session {
 // Run runs one scenario. A failure comes with its evidence, its cause and its fix.
 // The result names the resource if the scenario ran on the target's Subject.
 func (s *Session) Run(ctx context.Context, scenario Scenario) report.Result {
+	result := s.runOnce(ctx, scenario)
+	if wrong := result.Outcome == report.Fail || result.Outcome == report.Error; wrong && s.bypass != nil && scenario.passesFront() && ctx.Err() == nil {
+		return s.placeFault(ctx, scenario, result)
+	}
+	return result
+}
+
+func (s *Session) runOnce(ctx context.Context, scenario Scenario) report.Result {
 	var last *stage
 	result := trial.Run(ctx, s.clock, func(t *trial.T) {
 		last = newStage(t, s)

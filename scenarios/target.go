@@ -12,6 +12,8 @@ import (
 // Target is what scenarios run against. Only Config is required: a scenario that needs more is skipped.
 type Target struct {
 	Config *rest.Config
+	// Direct, if Config goes through a proxy, goes straight to the API server. A scenario that fails is tried there too.
+	Direct *rest.Config
 	// Subject is the type to write and watch. By default it is a CRD that the session makes.
 	Subject *Subject
 
@@ -20,6 +22,8 @@ type Target struct {
 	LogicalClusters LogicalClusters
 	Replicas        Replicas
 	Upgrades        Upgrades
+	// APIServerUpgrades is nil if there is no version to upgrade to.
+	APIServerUpgrades APIServerUpgrades
 	// MemberDialer reaches the addresses that etcd's members advertise. By default this machine's network does.
 	MemberDialer Dialer
 	// Client is the program that the scenarios of the ClientCatalogue test.

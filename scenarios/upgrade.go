@@ -43,6 +43,7 @@ func rollingUpgrade() Scenario {
 		Promise:    "Through an upgrade of etcd, a member at a time, every acknowledged write survives, watches stay exact and the members stay the same.",
 		Slow:       true,
 		Disruptive: true,
+		ownServers: true,
 		needs:      []need{needNoKine("has no members to upgrade or restore"), needRehearsal(), needNewerEtcd()},
 		exercises:  []report.Setting{"upgrade.to", "upgrade.skipRestart"},
 		run: func(s *stage) {
@@ -64,6 +65,7 @@ func progressSupport() Scenario {
 		Promise:    "After an upgrade of etcd and a restart of the API server, streaming lists work.",
 		Slow:       true,
 		Disruptive: true,
+		ownServers: true,
 		needs:      []need{needNoKine("has no members to upgrade or restore"), needRehearsal(), needNewerEtcd()},
 		exercises:  []report.Setting{"upgrade.to", "upgrade.skipRestart"},
 		run: func(s *stage) {
@@ -92,6 +94,7 @@ func restore() Scenario {
 		Promise:    "After etcd is restored from a snapshot, the watches and informers that were open converge on what it holds.",
 		Slow:       true,
 		Disruptive: true,
+		ownServers: true,
 		needs:      []need{needNoKine("has no members to upgrade or restore"), needRehearsal()},
 		exercises:  []report.Setting{"upgrade.skipRevisionBump"},
 		run: func(s *stage) {

@@ -24,20 +24,28 @@ const recovery = 45 * time.Second
 // rehearsing is a scenario on its own control plane, with a watch and an informer open.
 type rehearsing struct {
 	*stage
-	plane    Rehearsal
-	members  []membership.Member
 	objects  *trial.Objects
 	view     trial.View
 	follower *trial.Follower
 	informer *trial.Informer
+	// when and asking say how far the scenario has come, and whom it is judging. They start a failure's message.
+	when, asking string
+
+	// plane and members are set if the steps are etcd's.
+	plane   Rehearsal
+	members []membership.Member
 }
 
-func (s *stage) rehearse() *rehearsing {
-	plane, err := s.target.Upgrades.StartRehearsal(s.Context())
-	s.Must(err, "starting a control plane to rehearse on")
-	s.Cleanup(func(context.Context) error { plane.Stop(); return nil })
-	r := &rehearsing{stage: s.on(plane.Target()), plane: plane}
-	r.members = r.listMembers()
+// openClients moves the scenario to a control plane, which stop ends.
+func (s *stage) openClients(target Target, stop func()) *rehearsing {
+	s.Cleanup(func(context.Context) error { stop(); return nil })
+	r := &rehearsing{stage: s.on(target)}
+	r.OnFailure(func(ctx context.Context, result *report.Result) {
+		r.diagnose(ctx, result)
+		if r.asking != "" {
+			result.Message = fmt.Sprintf("%s, at %s: %s", cmp.Or(r.when, "before the first step"), r.asking, result.Message)
+		}
+	})
 	r.objects = r.stage.objects()
 	r.objects.Seed()
 	r.view = r.objects.Everywhere()
@@ -45,9 +53,18 @@ func (s *stage) rehearse() *rehearsing {
 	return r
 }
 
+func (s *stage) rehearse() *rehearsing {
+	plane, err := s.target.Upgrades.StartRehearsal(s.Context())
+	s.Must(err, "starting a control plane to rehearse on")
+	r := s.openClients(plane.Target(), plane.Stop)
+	r.plane, r.members = plane, r.listMembers()
+	return r
+}
+
 // step takes a step of the runbook and waits for the API server to answer again.
 func (r *rehearsing) step(doing string, step func(context.Context) error) {
 	r.Momentf(report.MomentRequest, "%s", doing)
+	r.when = "after " + doing
 	r.Must(step(r.Context()), doing)
 	answers := r.session.client.Ping
 	r.Must(wait.PollUntilContextTimeout(r.Context(), trial.Soon/20, recovery, true, func(ctx context.Context) (bool, error) {
@@ -68,27 +85,34 @@ func (r *rehearsing) snapshot() {
 	r.Notef("a snapshot at revision %d was verified", revision)
 }
 
-// upgradeMembers upgrades each member under churn, and demands that the open clients come through.
-func (r *rehearsing) upgradeMembers() {
-	from := r.etcdVersion()
-	churn := r.objects.Churn(trial.Load{Everywhere: true, ThroughErrors: true})
-	churn.Await(burst)
-	for n := range r.plane.Members() {
-		r.step(fmt.Sprintf("upgrading etcd member %d", n+1), func(ctx context.Context) error { return r.plane.UpgradeMember(ctx, n) })
+// takeSteps takes each step under churn. After each, it demands that the writes have survived, that judge is
+// content and that the open clients have come through. It returns how many writes were acknowledged.
+func (r *rehearsing) takeSteps(count int, doing string, take func(context.Context, int) error, judge func()) (writes int) {
+	for n := range count {
+		churn := r.objects.Churn(trial.Load{Everywhere: true, ThroughErrors: true})
+		churn.Await(burst)
+		r.step(fmt.Sprintf("%s %d", doing, n+1), func(ctx context.Context) error { return take(ctx, n) })
 		churn.Await(burst)
 		r.expectWritesSurvived()
-		// A stray member would keep the others from agreeing on the new version.
-		r.expectSameMembers()
+		judge()
 		r.follower.Mend()
+		churn.Stop()
+		r.expectClientsCurrent()
+		writes += churn.Acked()
 	}
-	churn.Stop()
-	r.expectClientsCurrent()
+	r.Notef("the watch relisted %d times, and the informer %d times", r.follower.Relists, r.informer.Relists())
+	return writes
+}
+
+func (r *rehearsing) upgradeMembers() {
+	from := r.etcdVersion()
+	// A stray member would keep the others from agreeing on the new version.
+	writes := r.takeSteps(r.plane.Members(), "upgrading etcd member", r.plane.UpgradeMember, r.expectSameMembers)
 	to := r.etcdVersion()
 	if to == from {
 		r.Skipf("etcd runs %s both before and after, so nothing was upgraded: set upgrade.to to another version", to)
 	}
-	r.Notef("%d members went from etcd %s to %s under %d acknowledged writes", r.plane.Members(), from, to, churn.Acked())
-	r.Notef("the watch relisted %d times, and the informer %d times", r.follower.Relists, r.informer.Relists())
+	r.Notef("%d members went from etcd %s to %s under %d acknowledged writes", r.plane.Members(), from, to, writes)
 }
 
 func (r *rehearsing) finishUpgrade() { r.step("finishing the upgrade", r.plane.FinishUpgrade) }

@@ -32,17 +32,20 @@ func batches(list []scenarios.Scenario) (all []*batch) {
 	return all
 }
 
+func (b *batch) start(ctx context.Context, session *scenarios.Session) {
+	ctx, b.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	for i, scenario := range b.list {
+		b.running.Go(func() { b.results[i] <- session.Run(ctx, scenario) })
+	}
+}
+
 // result waits for one scenario. If ctx ends first, so does the whole batch.
 func (b *batch) result(ctx context.Context, session *scenarios.Session, i int) report.Result {
-	if len(b.list) == 1 {
+	if len(b.list) == 1 && b.cancel == nil {
 		return session.Run(ctx, b.list[0])
 	}
 	if b.cancel == nil {
-		var shared context.Context
-		shared, b.cancel = context.WithCancel(context.WithoutCancel(ctx))
-		for i, scenario := range b.list {
-			b.running.Go(func() { b.results[i] <- session.Run(shared, scenario) })
-		}
+		b.start(ctx, session)
 	}
 	defer context.AfterFunc(ctx, b.stop)()
 	result := <-b.results[i]

@@ -105,6 +105,7 @@ func (g *group) end() {
 		_ = g.guard.Wait() // it was just killed
 		g.guard = nil
 	}
+	killHolders(g.record)
 	_ = os.Remove(g.record) // an unlocked record does no harm
 }
 
@@ -146,6 +147,7 @@ func sweepGroup(ctx context.Context, path string) error {
 			return fmt.Errorf("killing process group %d: %w", id, err)
 		}
 	}
+	killHolders(path)
 	if err := Poll(ctx, gone); err != nil {
 		return fmt.Errorf("waiting for the server recorded in %s to end: %w", path, err)
 	}

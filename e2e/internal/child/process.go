@@ -48,12 +48,14 @@ func (f *Family) Branch() *Family {
 	return branch
 }
 
-// Command is a server to start. It runs in the caller's working folder.
+// Command is a server to start.
 type Command struct {
 	// Name is used in messages and for the log, to which a later server of the same name appends.
 	Name string
 	Path string
 	Args []string
+	// Dir is by default the caller's working folder.
+	Dir string
 	// Env adds to the caller's environment.
 	Env []string
 	// Conceal, if set, takes secrets out of the output. That then reaches the log only when the server has ended.
@@ -79,7 +81,7 @@ func (f *Family) Start(command Command) (*Process, error) {
 	defer output.Close()
 
 	cmd := exec.Command(command.Path, command.Args...) //nolint:noctx // a server outlives the call that starts it
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Dir, cmd.Stdout, cmd.Stderr = command.Dir, output, output
 	cmd.Env = slices.Concat([]string{lazyGC}, slices.DeleteFunc(os.Environ(), configuresServers), command.Env)
 	group, err := startGroup(cmd, f.StateDir, f.Detach)
 	if err != nil {
@@ -204,6 +206,9 @@ func (p *Process) Terminate(grace time.Duration) {
 }
 
 func (p *Process) death(what string) error {
+	if p.exit.Success() {
+		what += ", perhaps by going to the background, which it must not"
+	}
 	err := fmt.Errorf("%s %s (%s)\n%s", p.name, what, p.exit, p.log.lastLines())
 	if strings.Contains(p.log.tail(), syscall.EADDRINUSE.Error()) {
 		return fmt.Errorf("%w: %w", ErrPortTaken, err)

@@ -24,8 +24,8 @@ func (Backend) Refusal(cell matrix.Cell) error {
 	unsupported := cluster.Unsupported(cell,
 		"kcp", "progressNotify", "apiserverArgs", "etcdArgs", "binaries.apiserver", "binaries.kcp", "binaries.etcd",
 		"kine", "kineArgs", "binaries.kine",
-		"etcdAuth", "etcdProxy", "etcdMembers", "etcdMembers.advertiseHost", "aggregated", "clients",
-		"upgrade.to", "upgrade.skipRestart", "upgrade.skipRevisionBump",
+		"etcdAuth", "etcdProxy", "etcdMembers", "etcdMembers.advertiseHost", "aggregated", "front", "clients",
+		"upgrade.to", "upgrade.kubernetes", "upgrade.skipRestart", "upgrade.skipRevisionBump",
 	)
 	if len(unsupported) > 0 {
 		refusals = append(refusals, fmt.Errorf("the process backend cannot honour %s: name binaries instead, or use --backend kind", strings.Join(unsupported, ", nor ")))
@@ -74,6 +74,8 @@ func prepareFor(ctx context.Context, spec cluster.Spec, scenario report.Scenario
 		}
 	}
 	switch {
+	case scenario == "upgrade/apiserver" && !spec.Cell.Upgrade.Kubernetes.IsZero():
+		_, err = nextAPIServerProgram(ctx, spec)
 	case scenario == "watchlist/aggregated":
 		_, err = aggregated.Build(ctx, spec.Binaries)
 	case scenario == "upgrade/restore" && !spec.Cell.Etcd.IsZero(), scenario == "upgrade/rolling" && upgrades:

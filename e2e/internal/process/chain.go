@@ -68,6 +68,7 @@ func links() []link {
 		etcdProxyLink(),
 		apiServerLink(),
 		kcpLink(),
+		frontLink(),
 		faultProxyLink(),
 		clientLink(),
 	}

@@ -77,6 +77,9 @@ func (c *controlPlane) Target() scenarios.Target {
 	if partOf[*etcd](c.chain) != nil && partOf[*apiServer](c.chain) != nil {
 		target.Upgrades = c
 	}
+	if !c.spec.Cell.Upgrade.Kubernetes.IsZero() {
+		target.APIServerUpgrades = c
+	}
 	return target
 }
 

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -261,4 +262,49 @@ func TestSlowReplicasCatchAStaleListAndALostEvent(t *testing.T) {
 	g.Expect(verdict(t, target, "wildcard/replicas")).To(failsWith("stale-list", "list-altered", "older than was asked for"))
 	target.Replicas = meddled{Replicas: sound, fault: dropFirstUpdate}
 	g.Expect(verdict(t, target, "wildcard/replicas")).To(failsWith("lost-event", "events-altered", "MODIFIED .* never came"))
+}
+
+// lossyWhileMixed is a pair whose old server loses an event, but only beside a new one.
+type lossyWhileMixed struct {
+	scenarios.APIServerUpgrades
+	scenarios.Pair
+	mixed atomic.Bool
+}
+
+func (l *lossyWhileMixed) StartPair(ctx context.Context) (_ scenarios.Pair, err error) {
+	l.Pair, err = l.APIServerUpgrades.StartPair(ctx)
+	return l, err
+}
+
+func (l *lossyWhileMixed) UpgradeReplica(ctx context.Context, n int) error {
+	l.mixed.Store(n == 0)
+	return l.Pair.UpgradeReplica(ctx, n)
+}
+
+func (l *lossyWhileMixed) Replicas() [2]*rest.Config {
+	replicas := l.Pair.Replicas()
+	replicas[1].Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return meddled{next: next, fault: func(next http.RoundTripper, request *http.Request) (*http.Response, error) {
+			if l.mixed.Load() {
+				return dropFirstUpdate(next, request)
+			}
+			return next.RoundTrip(request)
+		}}
+	})
+	return replicas
+}
+
+// The servers are replaced by the same release, which spares a build. matrix/stacks.yaml has the real step.
+func TestSlowAPIServerUpgradeJudgesTheMixedStep(t *testing.T) {
+	t.Parallel()
+	const id = "upgrade/apiserver"
+	g := gomega.NewWithT(t)
+	target := targetOf(t, matrix.Cell{Upgrade: matrix.Upgrade{Kubernetes: release(t, "1.33")}})
+	g.Expect(verdict(t, target, id)).To(endsIn(report.Skip, "both before and after"))
+
+	target.APIServerUpgrades = &lossyWhileMixed{APIServerUpgrades: target.APIServerUpgrades}
+	g.Expect(verdict(t, target, id)).To(failsWith("lost-event", "events-altered", `^after upgrading API server 1, at API server 2 \(1.33`))
+
+	target.APIServerUpgrades = nil
+	g.Expect(verdict(t, target, id)).To(gomega.HaveField("Inapplicable", true))
 }

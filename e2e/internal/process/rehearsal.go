@@ -36,11 +36,17 @@ func (c *controlPlane) CanUpgrade() bool { return !upgradeVersion(c.spec.Cell).I
 func (c *controlPlane) StartRehearsal(ctx context.Context) (scenarios.Rehearsal, error) {
 	cell := c.spec.Cell
 	cell.EtcdMembers = slices.Concat(cell.EtcdMembers, make([]matrix.EtcdMember, max(0, rehearsalMembers-len(cell.EtcdMembers))))
-	plane, err := c.startCopy(ctx, cell, linksOf(cell)...)
+	plane, err := c.startRehearsalOf(ctx, cell)
 	if err != nil {
 		return nil, err
 	}
 	return &rehearsal{plane: plane, etcd: partOf[*etcd](plane.chain)}, nil
+}
+
+// startRehearsalOf leaves the front out: the user's line need not bear being run twice at once.
+func (c *controlPlane) startRehearsalOf(ctx context.Context, cell matrix.Cell) (*controlPlane, error) {
+	cell.Front = matrix.Front{}
+	return c.startCopy(ctx, cell, linksOf(cell)...)
 }
 
 // Target implements scenarios.Rehearsal.

@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -18,14 +19,31 @@ type relay struct {
 	gate  sync.RWMutex
 }
 
+// route chooses the server of a new connection.
+type route func() child.Port
+
+func routeTo(server child.Port) route { return func() child.Port { return server } }
+
 func startRelay(ctx context.Context, servers []child.Port) (*relay, error) {
+	var routes []route
+	for _, server := range servers {
+		routes = append(routes, routeTo(server))
+	}
+	return startRoutes(ctx, nil, routes...)
+}
+
+// startRoutes opens a port for each route. Given a TLS configuration, the relay takes TLS off what it passes on.
+func startRoutes(ctx context.Context, secure *tls.Config, routes ...route) (*relay, error) {
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	r := &relay{close: cancel}
-	for _, server := range servers {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(child.Loopback)})
+	for _, server := range routes {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", child.Port(0).Address())
 		if err != nil {
 			cancel()
-			return nil, fmt.Errorf("opening a relay to %s: %w", server.Address(), err)
+			return nil, fmt.Errorf("opening a relay to %s: %w", server().Address(), err)
+		}
+		if secure != nil {
+			listener = tls.NewListener(listener, secure)
 		}
 		context.AfterFunc(life, func() { listener.Close() })
 		r.ports = append(r.ports, child.Port(listener.Addr().(*net.TCPAddr).Port))
@@ -34,13 +52,13 @@ func startRelay(ctx context.Context, servers []child.Port) (*relay, error) {
 	return r, nil
 }
 
-func (r *relay) accept(ctx context.Context, listener net.Listener, server child.Port) {
+func (r *relay) accept(ctx context.Context, listener net.Listener, server route) {
 	for {
 		client, err := listener.Accept()
 		if err != nil {
 			return
 		}
-		go r.pass(ctx, client, server)
+		go r.pass(ctx, client, server())
 	}
 }
 

@@ -175,5 +175,5 @@ func Causes() []Cause {
 			Fix:        "restore with etcdutl snapshot restore --bump-revision=1000000000 --mark-compacted",
 			Violations: codes{violation.RevisionWentBack},
 		},
-	}, kineCauses(), clientCauses())
+	}, kineCauses(), frontCauses(), clientCauses())
 }

@@ -24,6 +24,7 @@ const (
 	TooLarge        report.Violation = "too-large-resource-version"
 	MalformedStream report.Violation = "malformed-stream"
 	KeepsClosing    report.Violation = "keeps-closing"
+	IdleCut         report.Violation = "idle-cut"
 	RelistStorm     report.Violation = "relist-storm"
 )
 
@@ -70,7 +71,7 @@ func All() []report.Violation {
 	return []report.Violation{
 		OutOfOrder, DuplicateEvent, LostEvent, ReplayedEvent, UnexpectedEvent, BookmarkAhead, FilterLeak,
 		WrongInitialState, WrongList, StaleList,
-		RequestRefused, InStreamError, TooLarge, MalformedStream, KeepsClosing, RelistStorm,
+		RequestRefused, InStreamError, TooLarge, MalformedStream, KeepsClosing, IdleCut, RelistStorm,
 		Stalled, HeldBack, SlowList, NoEndMarker, SilentExpiry, TimeoutIgnored, NoBookmarks, BookmarksStalled,
 		InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify,
 		MemberUnresolved, MemberUnreachable, MemberCertificate, MixedVersions, MembersChanged, LostWrite, RevisionWentBack,

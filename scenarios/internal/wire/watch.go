@@ -25,6 +25,8 @@ const (
 	Once
 	// ThroughRestarts also goes on after any 5xx, and however long the server is down.
 	ThroughRestarts
+	// Never ends the watch with its first connection, also if that broke.
+	Never
 )
 
 const (
@@ -147,7 +149,7 @@ func (w *Watch) follow(ctx context.Context, q Query) error {
 		broke := errors.Is(err, ErrClosed) && Disturbed(err) && (q.Timeout == 0 || lived < q.Timeout)
 		switch {
 		case errors.Is(err, errCut), w.reconnect == ThroughRestarts && restarting(err):
-		case !errors.Is(err, ErrClosed) || w.reconnect == Once && !broke:
+		case !errors.Is(err, ErrClosed) || w.reconnect == Never || w.reconnect == Once && !broke:
 			return err
 		case w.reconnect != Once && resumeAt != "" && (resumeAt != q.RV || lived >= longLived):
 			fruitless = 0
