@@ -11,15 +11,15 @@ export CGO_ENABLED := 0
 # quote keeps a variable one word for the shell, whatever it holds.
 quote = '$(subst ','\'',$(1))'
 flag = $(if $(strip $(2)),--$(1) $(call quote,$(2)))
-RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,backend,$(BACKEND)) $(call flag,out,$(OUT)) \
+RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,kine,$(KINE)) $(call flag,backend,$(BACKEND)) $(call flag,out,$(OUT)) \
 	$(if $(filter-out 0 false no,$(STRICT)),--strict) $(ARGS)
 
-.PHONY: help build e2e newest incidents test test-race test-slow test-disturbance test-browser test-kind bench bench-kind fuzz lint apidiff dist
+.PHONY: help build e2e newest incidents stacks test test-race test-slow test-disturbance test-browser test-kind bench bench-kind fuzz lint apidiff dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
 	@echo
-	@echo '  e2e takes K8S, ETCD, BACKEND, OUT, STRICT=1 and ARGS: make e2e K8S=1.33 ETCD=3.5.12'
+	@echo '  e2e takes K8S, ETCD, KINE, BACKEND, OUT, STRICT=1 and ARGS: make e2e K8S=1.33 ETCD=3.5.12'
 
 build: ## Build bin/watchmatrix
 	go build -o bin/watchmatrix ./tools/watchmatrix
@@ -32,7 +32,11 @@ newest: build ## Run the newest releases of Kubernetes and etcd, and kine
 
 incidents: build ## Reproduce five public incidents, each beside its fix
 	bin/watchmatrix run --matrix matrix/incidents.yaml $(strip $(RUN_FLAGS))
-	INCIDENTS_OUT=$(call quote,$(or $(OUT),_artifacts)) go test -tags incidents -count 1 -run '^TestIncidents' ./matrix
+	RUN_OUT=$(call quote,$(or $(OUT),_artifacts)) go test -tags incidents -count 1 -run '^TestIncidents' ./matrix
+
+stacks: build ## Run stacks that fail in one part, each beside its fix
+	bin/watchmatrix run --matrix matrix/stacks.yaml $(strip $(RUN_FLAGS))
+	RUN_OUT=$(call quote,$(or $(OUT),_artifacts)) go test -tags incidents -count 1 -run '^TestStacks' ./matrix ./e2e/internal/process
 
 test: ## Run the tests, real cells included; needs only Go
 	go test -timeout 60m ./...

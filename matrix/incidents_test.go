@@ -39,14 +39,14 @@ func TestIncidentsFailAsReportedAndTheirTwinsPass(t *testing.T) {
 	})
 }
 
-// expectSymptoms holds the finished run of a matrix file, in INCIDENTS_OUT, to the words, causes and parts of its failures.
+// expectSymptoms holds the finished run of a matrix file, in RUN_OUT, to the words, causes and parts of its failures.
 // The run's exit status goes by the violation codes of the file's known issues alone. Cells with no symptom must pass.
 func expectSymptoms(t *testing.T, file string, twin func(name string) string, symptoms map[string]symptom) {
 	g := gomega.NewWithT(t)
 	t.Chdir("..")
 	cells, err := matrix.Load("matrix/" + file + ".yaml")
 	g.Expect(err).NotTo(gomega.HaveOccurred())
-	data, err := os.ReadFile(filepath.Join(os.Getenv("INCIDENTS_OUT"), "report.json"))
+	data, err := os.ReadFile(filepath.Join(os.Getenv("RUN_OUT"), "report.json"))
 	g.Expect(err).NotTo(gomega.HaveOccurred(), `"make %s" runs this test`, file)
 	var run report.Report
 	g.Expect(json.Unmarshal(data, &run)).To(gomega.Succeed())
