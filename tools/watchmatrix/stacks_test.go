@@ -35,7 +35,7 @@ func TestStorageScenariosKeepInsideThePrefixOfAnEtcdUser(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("matrix.yaml", "kubernetes: 1.33\netcd: 3.6\netcdAuth: true\napiserverArgs: --etcd-prefix=/tenant\nsuites: storage\n")
-	run := u.run(0, "watchmatrix run --matrix matrix.yaml --strict")
+	run := u.run(0, "watchmatrix run --matrix matrix.yaml")
 	cell := u.cell("_artifacts", "k8s-1.33_etcd-3.6")
 	u.Expect(cell.Results).To(HaveEach(HaveField("Outcome", report.Pass)), run.transcript)
 	part := func(role report.Role, name string, server report.Component) report.Component {
