@@ -33,7 +33,8 @@ const (
 )
 
 const (
-	gateOff = "start the aggregated API server with --feature-gates=WatchList=false, so that it refuses streaming lists and clients fall back"
+	// orGateOff comes second, as Kubernetes 1.38 and its libraries lock the gate on.
+	orGateOff = "; or, if the aggregated API server is built on k8s.io/apiserver before 0.38, start it with --feature-gates=WatchList=false, so that clients fall back"
 	// bisect is the next step where the evidence shows the fault but not whose it is.
 	bisect = "repeat the check straight at the API server; if it passes there, mend the proxy in between, and if not, the server of this type or its store"
 )
@@ -79,12 +80,12 @@ func Causes() []Cause {
 		}, {
 			ID:    forwardsWatchList,
 			Cause: "a server in between turns a plain watch into a streaming list and forwards that to a host that has WatchList off",
-			Fix:   gateOff,
+			Fix:   "turn WatchList on in the host, as it is from Kubernetes 1.34" + orGateOff,
 		}, {
 			ID:    aggregatedNoMarker,
 			Part:  report.RoleAggregated,
 			Cause: "the aggregated API server accepts streaming lists but never marks the end of the initial events, so informers wait for ever",
-			Fix:   gateOff,
+			Fix:   "have its watches honour sendInitialEvents and send the end marker, as by passing the options to a host that has WatchList on" + orGateOff,
 		}, {
 			ID:         cacheBehind,
 			Cause:      "the watch cache of a quiet type does not catch up with the store in time; the evidence does not show why",
@@ -93,7 +94,7 @@ func Causes() []Cause {
 		}, {
 			ID:         "no-end-marker",
 			Cause:      "the server, or a proxy before it, accepts a streaming list and does not complete it, so informers wait for ever",
-			Fix:        "let the bookmark annotated k8s.io/initial-events-end through, or refuse sendInitialEvents with 422; until then, run clients with KUBE_FEATURE_WatchListClient=false",
+			Fix:        "let the bookmark annotated k8s.io/initial-events-end through, or refuse sendInitialEvents with 422; until then, run clients with KUBE_FEATURE_WatchListClient=false, if their client-go still allows that",
 			Violations: codes{violation.NoEndMarker, violation.InformerHang},
 		}, {
 			ID:         "buffering",
