@@ -3,9 +3,14 @@
 package scenarios_test
 
 import (
+	"context"
+	"io"
+	"sync"
 	"testing"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
@@ -15,7 +20,7 @@ import (
 func TestSlowClients(t *testing.T) {
 	t.Parallel()
 	target := startStreaming(t, "3.5.21", 0)
-	tests := sideBySide{slots: make(chan struct{}, 10)}
+	tests := sideBySide{slots: make(chan struct{}, 8)}
 	defer tests.Wait()
 
 	tests.run(t, "a program that pings passes the slow scenarios", func(t *testing.T) {
@@ -32,4 +37,35 @@ func TestSlowClients(t *testing.T) {
 		expectFailure(t, result, v.WrongBelief)
 		NewWithT(t).Expect(result.Message).To(ContainSubstring("no ConfigMap"))
 	})
+	tests.run(t, "a namespace that is used again is as new", func(t *testing.T) { testSlotsAreEmptied(t, target) })
+	for _, path := range []string{
+		"/api/v1/pods?labelSelector=app%3Dweb,tier", "/api/v1/namespaces/fixed/secrets?", "/api/v1/nodes?", "/api/v1/namespaces?",
+		"/apis/apps/v1/namespaces/NS/deployments?", "/apis/batch/v1/jobs?", "/api/v1/services?", "/api/v1/persistentvolumeclaims?",
+	} {
+		tests.run(t, "objects are written for a program that watches "+path, func(t *testing.T) {
+			expectSound(t, tryClient(t, target, scenarios.Client{Run: watcher{path: path}.run}, "*missed-delete", "*split-event"), report.BeliefFromEvents)
+		})
+	}
+}
+
+// There are fewer namespaces than copies in a run with repeats.
+func testSlotsAreEmptied(t *testing.T, target scenarios.Target) {
+	g, admin := NewWithT(t), kubernetes.NewForConfigOrDie(target.Config)
+	var starts sync.Map
+	target.Client = &scenarios.Client{TempDir: t.TempDir(), Run: func(ctx context.Context, env []string, stdout, stderr io.Writer) error {
+		namespace := variable(env, "WATCHMATRIX_NAMESPACE")
+		if _, again := starts.Swap(namespace, true); again {
+			starts.Store("again", true)
+			if found, err := admin.CoreV1().ConfigMaps(namespace).List(ctx, metav1.ListOptions{}); err != nil || len(found.Items) != 4 {
+				t.Errorf("want only the 4 new objects in %s, got %d: %v", namespace, len(found.Items), err)
+			}
+		}
+		return watcher{flaw: quitsAtTheStart}.run(ctx, env, stdout, stderr)
+	}}
+	session := open(t, target)
+	list, err := scenarios.SelectFor([]report.Setting{"clients"}, nil, []string{"client/bad-start"})
+	g.Expect(err).NotTo(HaveOccurred())
+	for again := false; !again; _, again = starts.Load("again") {
+		g.Expect(session.Run(t.Context(), list[0])).To(HaveField("Violation", v.ClientExited))
+	}
 }

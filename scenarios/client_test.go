@@ -133,18 +133,9 @@ func TestClients(t *testing.T) {
 		expectSound(t, results, report.BeliefFromEvents)
 		NewWithT(t).Expect(results["client/close"].Notes).To(ContainElement(HavePrefix("it exited and was started again")))
 	})
-	for _, path := range []string{
-		"/api/v1/pods?labelSelector=app%3Dweb,tier", "/api/v1/namespaces/fixed/secrets?", "/api/v1/nodes?", "/api/v1/namespaces?",
-		"/apis/apps/v1/namespaces/NS/deployments?", "/apis/batch/v1/jobs?", "/api/v1/services?", "/api/v1/persistentvolumeclaims?",
-	} {
-		tests.run(t, "objects are written for a program that watches "+path, func(t *testing.T) {
-			expectSound(t, tryClient(t, target, scenarios.Client{Run: watcher{path: path}.run}, "*missed-delete", "*split-event"), report.BeliefFromEvents)
-		})
-	}
 	for name, test := range map[string]func(*testing.T, scenarios.Target){
 		"a program that cannot be tested is told why": testUntestable,
 		"a controller is judged by its work":          testController,
-		"a namespace that is used again is as new":    testSlotsAreEmptied,
 		"copies that bind one port run in turn":       testFixedPort,
 	} {
 		tests.run(t, name, func(t *testing.T) { test(t, target) })
@@ -218,28 +209,6 @@ func testFixedPort(t *testing.T, target scenarios.Target) {
 	}}, "*close", "*reset")
 	expectSound(t, results, report.BeliefFromEvents)
 	NewWithT(t).Expect(results["client/reset"].Notes).To(ContainElement(ContainSubstring("ran in turn")))
-}
-
-// There are fewer namespaces than copies in a run with repeats.
-func testSlotsAreEmptied(t *testing.T, target scenarios.Target) {
-	g, admin := NewWithT(t), kubernetes.NewForConfigOrDie(target.Config)
-	var starts sync.Map
-	target.Client = &scenarios.Client{TempDir: t.TempDir(), Run: func(ctx context.Context, env []string, stdout, stderr io.Writer) error {
-		namespace := variable(env, "WATCHMATRIX_NAMESPACE")
-		if _, again := starts.Swap(namespace, true); again {
-			starts.Store("again", true)
-			if found, err := admin.CoreV1().ConfigMaps(namespace).List(ctx, metav1.ListOptions{}); err != nil || len(found.Items) != 4 {
-				t.Errorf("want only the 4 new objects in %s, got %d: %v", namespace, len(found.Items), err)
-			}
-		}
-		return watcher{flaw: quitsAtTheStart}.run(ctx, env, stdout, stderr)
-	}}
-	session := open(t, target)
-	list, err := scenarios.SelectFor([]report.Setting{"clients"}, nil, []string{"client/bad-start"})
-	g.Expect(err).NotTo(HaveOccurred())
-	for again := false; !again; _, again = starts.Load("again") {
-		g.Expect(session.Run(t.Context(), list[0])).To(HaveField("Violation", v.ClientExited))
-	}
 }
 
 const widgets = `

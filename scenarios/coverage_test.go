@@ -1,6 +1,7 @@
 package scenarios_test
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
+	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
 func TestEveryScenarioIsSeenToFail(t *testing.T) {
@@ -43,11 +45,25 @@ func TestEveryScenarioIsSeenToFail(t *testing.T) {
 	}
 }
 
+func TestEveryClientScenarioIsSeenToFail(t *testing.T) {
+	// TestSlowClients waits for this one.
+	failing := caught{"client/stall": v.StoppedWatching}
+	for _, more := range flawsCaught() {
+		maps.Copy(failing, more)
+	}
+	for _, scenario := range scenarios.ClientCatalogue() {
+		NewWithT(t).Expect(failing).To(HaveKey(scenario.ID))
+	}
+}
+
 func TestTheDocsNameEveryScenarioAndViolation(t *testing.T) {
 	g := NewWithT(t)
 	page, err := os.ReadFile("../docs/scenarios.md")
 	g.Expect(err).NotTo(HaveOccurred())
-	for _, scenario := range scenarios.Catalogue() {
+	clients, err := os.ReadFile("../docs/clients.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	page = append(page, clients...)
+	for _, scenario := range slices.Concat(scenarios.Catalogue(), scenarios.ClientCatalogue()) {
 		g.Expect(string(page)).To(ContainSubstring("| %s ", scenario.ID))
 	}
 	for _, code := range scenarios.Violations() {

@@ -45,14 +45,12 @@ func start(t *testing.T, etcd string, flags ...string) scenarios.Target {
 
 func before(t *testing.T, server *rest.Config, handle func(*proxy.Call)) (*rest.Config, *proxy.Server) {
 	g := NewWithT(t)
-	identity, err := proxy.NewIdentity()
-	g.Expect(err).NotTo(HaveOccurred())
 	handler, err := proxy.New(server, handle)
 	g.Expect(err).NotTo(HaveOccurred())
-	listening, err := proxy.Listen(t.Context(), identity, handler)
+	listening, err := proxy.Listen(t.Context(), handler)
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(listening.Down)
-	return &rest.Config{Host: listening.URL(), TLSClientConfig: rest.TLSClientConfig{CAData: identity.CA}}, listening
+	return &rest.Config{Host: listening.URL(), TLSClientConfig: rest.TLSClientConfig{CAData: listening.CA()}}, listening
 }
 
 func send(t *testing.T, to *rest.Config, method, path string, accept wire.Encoding, body string) (*http.Response, error) {

@@ -25,32 +25,22 @@ const (
 	portDraws        = 100
 )
 
-// Identity is a certificate for loopback.
-type Identity struct {
-	// CA is what clients must trust, in PEM.
-	CA   []byte
-	pair tls.Certificate
-}
-
-// NewIdentity makes a certificate with an authority of its own.
-func NewIdentity() (Identity, error) {
+// certificate is for loopback, and is followed in its chain by an authority of its own.
+//
+//nolint:gochecknoglobals // it never changes, and its keys take long to make
+var certificate = sync.OnceValues(func() (tls.Certificate, error) {
 	chain, key, err := cert.GenerateSelfSignedCertKey(loopback, nil, []string{"localhost"})
 	if err != nil {
-		return Identity{}, fmt.Errorf("making the proxy's certificate: %w", err)
+		return tls.Certificate{}, err
 	}
-	pair, err := tls.X509KeyPair(chain, key)
-	if err != nil {
-		return Identity{}, fmt.Errorf("reading the proxy's certificate: %w", err)
-	}
-	authority := pair.Certificate[len(pair.Certificate)-1]
-	return Identity{CA: pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: authority}), pair: pair}, nil
-}
+	return tls.X509KeyPair(chain, key)
+})
 
 // Server serves a handler over TLS, in HTTP/2 and HTTP/1.1, and does to connections what networks do.
 type Server struct {
-	address  string
-	identity Identity
-	handler  http.Handler
+	address     string
+	certificate tls.Certificate
+	handler     http.Handler
 
 	mu          sync.Mutex
 	listener    net.Listener
@@ -58,8 +48,11 @@ type Server struct {
 }
 
 // Listen starts a server on a free port of loopback.
-func Listen(ctx context.Context, identity Identity, handler http.Handler) (s *Server, err error) {
-	s = &Server{identity: identity, handler: handler, connections: map[*connection]bool{}}
+func Listen(ctx context.Context, handler http.Handler) (s *Server, err error) {
+	s = &Server{handler: handler, connections: map[*connection]bool{}}
+	if s.certificate, err = certificate(); err != nil {
+		return nil, fmt.Errorf("making the proxy's certificate: %w", err)
+	}
 	for range portDraws {
 		s.address = fmt.Sprintf("%s:%d", loopback, firstPort+rand.IntN(ports))
 		if err = s.Up(ctx); err == nil {
@@ -72,6 +65,11 @@ func Listen(ctx context.Context, identity Identity, handler http.Handler) (s *Se
 // URL is the server's address.
 func (s *Server) URL() string { return "https://" + s.address }
 
+// CA is what clients must trust, in PEM.
+func (s *Server) CA() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: s.certificate.Certificate[1]})
+}
+
 // Up opens the port again after Down.
 func (s *Server) Up(ctx context.Context) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.address)
@@ -83,7 +81,7 @@ func (s *Server) Up(ctx context.Context) error {
 	s.listener = listener
 	server := &http.Server{
 		Handler: s.handler, ConnContext: withConnection, ErrorLog: log.New(io.Discard, "", 0),
-		TLSConfig: &tls.Config{Certificates: []tls.Certificate{s.identity.pair}},
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{s.certificate}},
 	}
 	go func() { _ = server.ServeTLS(tracking{listener, s}, "", "") }() // it ends with the listener
 	return nil

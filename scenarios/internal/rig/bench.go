@@ -21,7 +21,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/proxy"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
@@ -69,7 +68,6 @@ type Bench struct {
 	// introduction sets the fields up to the blank line.
 	introduction sync.Once
 	problem      error
-	identity     proxy.Identity
 	subject      *subject
 	notes        []string
 

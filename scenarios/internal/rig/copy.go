@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"errors"
 	"sync"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/conduct"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 )
 
@@ -119,7 +121,10 @@ func (c *Copy) Launch() {
 // Pass lets time go by, in which the program must neither end nor loop.
 func (c *Copy) Pass(d time.Duration) {
 	_, err := c.bench.Clock.Wait(c.ctx, d, func() bool { return c.misconduct() != nil })
-	c.Must(err, "waiting")
+	// On a starved machine the wait runs out when far more time has passed, which serves as well.
+	if !errors.Is(err, control.ErrUnanswered) {
+		c.Must(err, "waiting")
+	}
 	c.check(c.misconduct())
 }
 

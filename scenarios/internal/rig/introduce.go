@@ -11,7 +11,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/proxy"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
@@ -31,9 +30,6 @@ const (
 // introduce runs two copies with no fault, to learn what the program watches, whether it prints events, and whether
 // its copies get along. An error is the reason why no scenario can be run.
 func (b *Bench) introduce(ctx context.Context) (err error) {
-	if b.identity, err = proxy.NewIdentity(); err != nil {
-		return err
-	}
 	if err := b.install(ctx); err != nil {
 		return err
 	}

@@ -113,7 +113,7 @@ func (s *seat) openDoor(server *rest.Config, handle func(*proxy.Call)) (door, er
 	if err != nil {
 		return door{}, err
 	}
-	listening, err := proxy.Listen(s.ctx, s.bench.identity, handler)
+	listening, err := proxy.Listen(s.ctx, handler)
 	if err != nil {
 		return door{}, err
 	}
@@ -127,7 +127,7 @@ func (s *seat) openDoor(server *rest.Config, handle func(*proxy.Call)) (door, er
 	const name = "watchmatrix"
 	kubeconfig := filepath.Join(dir, "kubeconfig")
 	err = clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: listening.URL(), CertificateAuthorityData: s.bench.identity.CA}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: listening.URL(), CertificateAuthorityData: listening.CA()}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: s.slot.namespace}},
 		CurrentContext: name,

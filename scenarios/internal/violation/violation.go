@@ -75,6 +75,7 @@ func All() []report.Violation {
 		Stalled, HeldBack, SlowList, NoEndMarker, SilentExpiry, TimeoutIgnored, NoBookmarks, BookmarksStalled,
 		InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify,
 		MemberUnresolved, MemberUnreachable, MemberCertificate, MixedVersions, MembersChanged, LostWrite, RevisionWentBack,
+		ClientExited, HotLoop, StoppedWatching, WrongBelief, StaleResume, CutsWatch, DoubledWatch,
 	}
 }
 
