@@ -18,7 +18,7 @@ func TestSlowClientGoPassesInJSONAndProtobuf(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
 			u.build("informer", informerSource)
-			u.run(0, "watchmatrix client --strict -- ./informer "+flag)
+			u.run(0, "watchmatrix client --k8s 1.33 --apiserver-arg=--feature-gates=WatchList=true --strict -- ./informer "+flag)
 			u.Expect(u.report(defaultOutName).Cells[0].Results).To(And(HaveLen(14),
 				HaveEach(And(HaveField("Outcome", report.Pass), HaveField("Belief", report.BeliefFromEvents)))))
 		})
