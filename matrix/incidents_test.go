@@ -65,12 +65,12 @@ func expectSymptoms(t *testing.T, file string, twin func(name string) string, sy
 				g.Expect(got).To(gomega.HaveEach(gomega.HaveField("Outcome", report.Pass)))
 				return
 			}
-			g.Expect(got).To(gomega.ConsistOf(gomega.HaveField("Outcome", report.Fail)))
-			g.Expect(got[0].Expected).To(gomega.BeTrue(), "the known issue names another violation than %s", got[0].Violation)
+			g.Expect(got).To(gomega.HaveEach(gomega.And(
+				gomega.HaveField("Outcome", report.Fail), gomega.HaveField("Expected", true),
+				gomega.HaveField("CauseID", want.cause), gomega.HaveField("Part", want.part),
+			)))
 			g.Expect(got[0].Message).To(gomega.MatchRegexp(want.message))
 			g.Expect(got[0].Evidence).To(gomega.HaveField("Status", want.status))
-			g.Expect(got[0].CauseID).To(gomega.Equal(want.cause))
-			g.Expect(got[0].Part).To(gomega.Equal(want.part))
 			g.Expect(got[0].Remedy).NotTo(gomega.BeEmpty())
 		})
 	}

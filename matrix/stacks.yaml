@@ -31,3 +31,54 @@ include:
     etcd: 3.6.18
     etcdAuth: true
     focus: [consistent-watch/with-bookmarks, storage]
+
+  # Proxies with a common mistake. The twins run every default scenario.
+  - name: nginx-buffering
+    kubernetes: 1.34
+    etcd: 3.5.21
+    front: cd ../e2e/examples/nginx && ./start.sh buffering.conf
+    focus: [consistent-watch/same-name, consistent-watch/expired, consistent-watch/prompt, watchlist/stream]
+    knownIssues:
+      - {scenario: consistent-watch/same-name, violation: stalled, cause: &buffers By default nginx buffers a watch until it ends.}
+      - {scenario: consistent-watch/expired, violation: silent-expiry, cause: *buffers}
+      - {scenario: consistent-watch/prompt, violation: held-back, cause: *buffers}
+      - {scenario: watchlist/stream, violation: no-end-marker, cause: *buffers}
+  - name: nginx-timeout
+    kubernetes: 1.34
+    etcd: 3.5.21
+    front: cd ../e2e/examples/nginx && ./start.sh timeout.conf
+    focus: consistent-watch/idle
+    knownIssues: &cuts-idle
+      - scenario: consistent-watch/idle
+        violation: idle-cut
+        cause: The proxy's timeout is below the minute between bookmarks.
+  - name: nginx-fixed
+    kubernetes: 1.34
+    etcd: 3.5.21
+    front: cd ../e2e/examples/nginx && ./start.sh sound.conf
+  - name: haproxy-timeout
+    kubernetes: 1.34
+    etcd: 3.5.21
+    front: cd ../e2e/examples/haproxy && ./start.sh timeout.cfg
+    focus: consistent-watch/idle
+    knownIssues: *cuts-idle
+  - name: haproxy-timeout-fixed
+    kubernetes: 1.34
+    etcd: 3.5.21
+    front: cd ../e2e/examples/haproxy && ./start.sh sound.cfg
+
+  # The upgrade that turns streaming lists on, over an old etcd.
+  - name: upgrade
+    kubernetes: 1.33
+    etcd: 3.5.12
+    upgrade: {kubernetes: 1.34}
+    focus: upgrade/apiserver
+    knownIssues:
+      - scenario: upgrade/apiserver
+        violation: in-stream-error
+        cause: From 1.34, a watch with bookmarks becomes a streaming list, which needs etcd 3.5.13 or later.
+  - name: upgrade-fixed
+    kubernetes: 1.33
+    etcd: 3.5.21
+    upgrade: {kubernetes: 1.34}
+    focus: upgrade/apiserver

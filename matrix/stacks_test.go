@@ -3,14 +3,26 @@
 package matrix_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
 func TestStacksFailInTheirPartAndTheirTwinsPass(t *testing.T) {
-	expectSymptoms(t, "stacks", func(name string) string { return name + "-fixed" }, map[string]symptom{
+	expectSymptoms(t, "stacks", stackTwin, map[string]symptom{
 		"kine-as-old-etcd": {200, progressDisabled, "kine-claims-old-etcd", report.RoleStore},
 		"etcd-auth":        {200, progressDisabled, "etcd-denies-version", report.RoleStore},
+		"nginx-buffering":  {200, `did not come`, "front-buffers", report.RoleFront},
+		"nginx-timeout":    {200, `cut after 2\d`, "front-times-out", report.RoleFront},
+		"haproxy-timeout":  {200, `cut after 5\d`, "front-times-out", report.RoleFront},
+		"upgrade":          {200, `^after upgrading API server 1, at API server 1 \(1\.34.*` + progressDisabled, "etcd-too-old", report.RoleStore},
 	})
+}
+
+func stackTwin(name string) string {
+	if strings.HasPrefix(name, "nginx-") {
+		name = "nginx"
+	}
+	return name + "-fixed"
 }

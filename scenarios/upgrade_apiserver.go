@@ -49,6 +49,8 @@ func apiServerUpgrade() Scenario {
 			pair, err := s.target.APIServerUpgrades.StartPair(s.Context())
 			s.Must(err, "starting two API servers to rehearse on")
 			r := s.openClients(pair.Target(), pair.Stop)
+			// The two versions may differ in how they answer a streaming list, so neither speaks for the cell.
+			defer s.RecordWatchList("")
 			replicas := pair.Replicas()
 			var versions [2]string
 			judge := func() {

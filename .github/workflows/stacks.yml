@@ -20,6 +20,8 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
+      - name: Install the proxies
+        run: sudo apt-get update && sudo apt-get install -y --no-install-recommends nginx haproxy
       - name: Run the cells
         timeout-minutes: 55
         run: make stacks
