@@ -16,6 +16,21 @@ include:
     kubernetes: 1.36
     kine: 0.17.6
 
+  # kine that freezes a type's cache under load.
+  - name: kine-burst
+    kubernetes: 1.36
+    kine: 0.14.6
+    focus: load/burst
+    knownIssues:
+      - scenario: load/burst
+        violation: cache-frozen
+        cause: kine 0.14.6 stops a watch when large events meet progress requests.
+  - name: kine-burst-fixed
+    kubernetes: 1.36
+    kine: 0.17.6
+    etcd: 3.6
+    focus: load/burst
+
   # etcd that hides its version from the API server's user.
   - name: etcd-auth
     kubernetes: 1.36

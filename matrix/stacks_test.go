@@ -12,6 +12,7 @@ import (
 func TestStacksFailInTheirPartAndTheirTwinsPass(t *testing.T) {
 	expectSymptoms(t, "stacks", stackTwin, map[string]symptom{
 		"kine-as-old-etcd": {200, progressDisabled, "kine-claims-old-etcd", report.RoleStore},
+		"kine-burst":       {200, `the cache has stood at \d+`, "kine-freezes-cache", report.RoleStore},
 		"etcd-auth":        {200, progressDisabled, "etcd-denies-version", report.RoleStore},
 		"nginx-buffering":  {200, `did not come`, "front-buffers", report.RoleFront},
 		"nginx-timeout":    {200, `cut after 2\d`, "front-times-out", report.RoleFront},

@@ -24,6 +24,7 @@ func TestEveryScenarioIsSeenToFail(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	inBackend := map[report.ScenarioID]string{
 		"wildcard/replicas": "TestSlowReplicasCatchAStaleListAndALostEvent",
+		"load/burst":        "TestSlowBurstCatchesAFrozenCacheAndSparesALiveCluster",
 		"upgrade/rolling":   "TestSlowRollingUpgradeCatchesLostWrites",
 		"upgrade/apiserver": "TestSlowAPIServerUpgradeJudgesTheMixedStep",
 	}

@@ -30,6 +30,10 @@ func needDisposableEtcd() need {
 	return need{met: func(t Target) bool { return t.Etcd.Disposable() }, lacking: "this etcd may not be written or compacted"}
 }
 
+func needDisposableCluster() need {
+	return need{met: func(t Target) bool { return t.Etcd != nil && t.Etcd.Disposable() }, lacking: "this load could freeze a live cluster"}
+}
+
 // needNoKine is for a scenario about what only etcd does. The reason goes on from "kine, which".
 func needNoKine(reason string) need {
 	return need{

@@ -87,6 +87,8 @@ func Catalogue() []Scenario {
 		members(),
 		// Compaction expires old versions, so it comes after all that could need them.
 		deleteAtCompaction(),
+		// A store that fails this may not recover.
+		loadBurst(),
 	}
 }
 

@@ -308,3 +308,22 @@ func TestSlowAPIServerUpgradeJudgesTheMixedStep(t *testing.T) {
 	target.APIServerUpgrades = nil
 	g.Expect(verdict(t, target, id)).To(gomega.HaveField("Inapplicable", true))
 }
+
+// "make stacks" has the real store that freezes.
+func TestSlowBurstCatchesAFrozenCacheAndSparesALiveCluster(t *testing.T) {
+	t.Parallel()
+	g, target := gomega.NewWithT(t), targetOf(t, matrix.Cell{})
+	g.Expect(verdict(t, scenarios.Target{Config: target.Config}, "load/burst")).To(endsIn(report.Skip, "live cluster"))
+
+	frozen := func(next http.RoundTripper, request *http.Request) (*http.Response, error) {
+		if request.URL.Query().Get("resourceVersion") != "0" {
+			return next.RoundTrip(request)
+		}
+		answer := httptest.NewRecorder()
+		answer.Header().Set("Content-Type", "application/json")
+		_, err := answer.WriteString(`{"kind":"ConfigMapList","apiVersion":"v1","metadata":{"resourceVersion":"1"},"items":[]}`)
+		return answer.Result(), err
+	}
+	target.Config.Wrap(func(next http.RoundTripper) http.RoundTripper { return meddled{fault: frozen, next: next} })
+	g.Expect(verdict(t, target, "load/burst")).To(failsWith("cache-frozen", "cache-frozen", "^after burst 1, the cache has stood at 1 "))
+}

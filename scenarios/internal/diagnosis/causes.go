@@ -23,6 +23,7 @@ const (
 	etcdTooOld         report.CauseID = "etcd-too-old"
 	etcdDeniesVersion  report.CauseID = "etcd-denies-version"
 	cacheBehind        report.CauseID = "cache-behind"
+	cacheFrozen        report.CauseID = "cache-frozen"
 	progressDisabled   report.CauseID = "progress-disabled"
 	needsRestart       report.CauseID = "apiserver-needs-restart"
 	progressDropped    report.CauseID = "progress-dropped"
@@ -91,6 +92,11 @@ func Causes() []Cause {
 			Cause:      "the watch cache of a quiet type does not catch up with the store in time; the evidence does not show why",
 			Fix:        "check that every etcd member is 3.5.13 or later and that no proxy stands before it; check --etcd-endpoints tests both",
 			Violations: codes{violation.TooLarge, violation.SlowList},
+		}, {
+			ID:         cacheFrozen,
+			Cause:      "under load, the watch cache of a type stopped following the store and gave no error, so all its watches stay stale; the evidence does not show which side stopped",
+			Fix:        "restart the API server to thaw it, and read its log and the store's from the time of the burst",
+			Violations: codes{violation.CacheFrozen},
 		}, {
 			ID:         "no-end-marker",
 			Cause:      "the server, or a proxy before it, accepts a streaming list and does not complete it, so informers wait for ever",

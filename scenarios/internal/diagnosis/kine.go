@@ -9,6 +9,7 @@ const (
 	kineDropsProgress report.CauseID = "kine-drops-progress"
 	kineNoInterval    report.CauseID = "kine-no-progress-interval"
 	kineCacheBehind   report.CauseID = "kine-cache-behind"
+	kineFreezesCache  report.CauseID = "kine-freezes-cache"
 )
 
 const upgradeKine = "upgrade kine, or the k3s, k0s or MicroK8s that holds it, to a release with kine 0.17.6 or later"
@@ -17,7 +18,7 @@ const upgradeKine = "upgrade kine, or the k3s, k0s or MicroK8s that holds it, to
 func onKine(id report.CauseID) report.CauseID {
 	return map[report.CauseID]report.CauseID{
 		etcdTooOld: kineClaimsOldEtcd, needsRestart: kineNotRestarted, progressDropped: kineDropsProgress,
-		noProgressInterval: kineNoInterval, cacheBehind: kineCacheBehind,
+		noProgressInterval: kineNoInterval, cacheBehind: kineCacheBehind, cacheFrozen: kineFreezesCache,
 	}[id]
 }
 
@@ -43,6 +44,11 @@ func kineCauses() []Cause {
 			Part:  report.RoleStore,
 			Cause: "kine sends periodic progress rarely or never, so a quiet type's bookmarks stay behind and its clients relist",
 			Fix:   "start kine with --watch-progress-notify-interval=5s, which is its default",
+		}, {
+			ID:    kineFreezesCache,
+			Part:  report.RoleStore,
+			Cause: "under large writes beside consistent LISTs, kine stopped sending a type's events to the API server and gave no error, so all watches of that type stay stale",
+			Fix:   upgradeKine + "; until then, a restart of the API server thaws the cache",
 		}, {
 			ID:    kineCacheBehind,
 			Cause: "the watch cache does not catch up with kine in time; the evidence does not show why",

@@ -82,6 +82,13 @@ func (o *Objects) CreateIn(place Place, name string) *Object {
 	return o.object(place, name).must(history.Added, true)
 }
 
+// CreateLarge is Create for an object that is that many bytes larger.
+func (o *Objects) CreateLarge(bytes int) *Object {
+	object := o.object(o.Places[0], o.newName())
+	object.padding = bytes
+	return object.must(history.Added, true)
+}
+
 // Seed leaves a few objects in the first place, with a history that their state must not show.
 func (o *Objects) Seed() {
 	updated, deleted := o.Create(), o.Create()

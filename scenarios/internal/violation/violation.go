@@ -31,6 +31,7 @@ const (
 // What never came.
 const (
 	Stalled            report.Violation = "stalled"
+	CacheFrozen        report.Violation = "cache-frozen"
 	HeldBack           report.Violation = "held-back"
 	SlowList           report.Violation = "slow-list"
 	NoEndMarker        report.Violation = "no-end-marker"
@@ -72,7 +73,7 @@ func All() []report.Violation {
 		OutOfOrder, DuplicateEvent, LostEvent, ReplayedEvent, UnexpectedEvent, BookmarkAhead, FilterLeak,
 		WrongInitialState, WrongList, StaleList,
 		RequestRefused, InStreamError, TooLarge, MalformedStream, KeepsClosing, IdleCut, RelistStorm,
-		Stalled, HeldBack, SlowList, NoEndMarker, SilentExpiry, TimeoutIgnored, NoBookmarks, BookmarksStalled,
+		Stalled, CacheFrozen, HeldBack, SlowList, NoEndMarker, SilentExpiry, TimeoutIgnored, NoBookmarks, BookmarksStalled,
 		InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify,
 		MemberUnresolved, MemberUnreachable, MemberCertificate, MixedVersions, MembersChanged, LostWrite, RevisionWentBack,
 		ClientExited, HotLoop, StoppedWatching, WrongBelief, StaleResume, CutsWatch, DoubledWatch,
@@ -82,7 +83,7 @@ func All() []report.Violation {
 // LoadCanCause tells whether a healthy server could show the violation on a starved machine.
 func LoadCanCause(code report.Violation) bool {
 	switch code {
-	case RequestRefused, TooLarge, KeepsClosing, RelistStorm, Stalled, HeldBack, SlowList, NoEndMarker, SilentExpiry,
+	case RequestRefused, TooLarge, KeepsClosing, RelistStorm, Stalled, CacheFrozen, HeldBack, SlowList, NoEndMarker, SilentExpiry,
 		TimeoutIgnored, NoBookmarks, BookmarksStalled, InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify:
 		return true
 	}
