@@ -30,12 +30,19 @@ func ClientCatalogue() (list []Scenario) {
 	return list
 }
 
+// writeUnseen makes changes that the program is not sent. One is a delete, which alone shows up a program that
+// watches again with no version and no LIST: the new watch's first events bring it all else.
+func writeUnseen(c *rig.Copy) history.RV {
+	c.Hold()
+	c.Delete()
+	return c.Change()
+}
+
 // once breaks the open watch, after changes that the program has not been sent.
 func once(fault rig.Fault) func(*rig.Copy) {
 	return func(c *rig.Copy) {
 		c.Start()
-		c.Hold()
-		c.Change()
+		writeUnseen(c)
 		c.Break(fault)
 		c.ExpectRecovery()
 	}
@@ -45,8 +52,7 @@ func once(fault rig.Fault) func(*rig.Copy) {
 func forSomeSeconds(fault rig.Fault) func(*rig.Copy) {
 	return func(c *rig.Copy) {
 		c.Start()
-		c.Hold()
-		c.Change()
+		writeUnseen(c)
 		c.Break(fault)
 		c.Endure(faultTime)
 		c.ExpectRecovery()
@@ -124,9 +130,10 @@ func clientMissedDelete() clientScenario {
 		sound:   "lists again after a 410, and treats each object that it knows and the list lacks as deleted",
 		manners: manners(func(c *rig.Copy) {
 			c.Start()
-			c.Hold()
-			c.Delete()
-			c.Break(expiredInStream("an object is deleted unseen, and its version expires", c.Change()))
+			fault := expiredInStream("an object is deleted unseen, the watch ends, and its version expires", writeUnseen(c))
+			// A program that never resumes then shows what it believes, even if a 410 would have it loop.
+			fault.Open = rig.Close
+			c.Break(fault)
 			c.ExpectRecovery()
 		}),
 	}
@@ -199,7 +206,10 @@ func clientUnavailable() clientScenario {
 func awayFor(d time.Duration) func(*rig.Copy) {
 	return func(c *rig.Copy) {
 		c.Start()
-		c.Away("connections are refused for "+d.String(), func() { c.Pass(d) })
+		c.Away("connections are refused for "+d.String(), func() {
+			c.Delete()
+			c.Pass(d)
+		})
 		c.ExpectRecovery()
 	}
 }
@@ -300,7 +310,10 @@ func clientRestart() clientScenario {
 		long:    true,
 		onReplica: func(c *rig.Copy, server Replica) {
 			c.Start()
-			c.Away("the API server restarts", func() { c.Must(server.Restart(c.Context()), "restarting the API server") })
+			c.Away("the API server restarts", func() {
+				c.Delete()
+				c.Must(server.Restart(c.Context()), "restarting the API server")
+			})
 			c.ExpectRecovery()
 		},
 	}

@@ -32,6 +32,7 @@ const (
 	ignoresErrorEvents flaw = "takes an ERROR for a clean end"
 	neverPauses        flaw = "never pauses"
 	keepsDeleted       flaw = "only adds after a LIST"
+	startsAfresh       flaw = "watches again with no version and no LIST"
 	skipsAhead         flaw = "takes only the version from a later LIST"
 	diesOnPlainText    flaw = "loses its loop on an error that is not JSON"
 	hasShortLines      flaw = "cannot read a line of over 64 KiB"
@@ -107,7 +108,7 @@ func (w watcher) run(ctx context.Context, env []string, stdout, stderr io.Writer
 			return err
 		case w.flaw == diesOnPlainText && errors.Is(err, errPlainText):
 			<-ctx.Done()
-		case errors.Is(err, errGone) && w.flaw != keepsItsVersion, w.flaw == skipsAhead:
+		case errors.Is(err, errGone) && w.flaw != keepsItsVersion, w.flaw == skipsAhead, w.flaw == startsAfresh:
 			w.version = ""
 		}
 		if w.flaw != neverPauses && w.flaw != ignoresErrorEvents && time.Since(began) < time.Second {
@@ -121,7 +122,7 @@ func (w watcher) run(ctx context.Context, env []string, stdout, stderr io.Writer
 }
 
 func (w *watcher) listAndWatch(ctx context.Context) error {
-	if w.version == "" && w.flaw != onlyStreams {
+	if w.version == "" && w.flaw != onlyStreams && w.flaw != startsAfresh {
 		if err := w.list(ctx); err != nil {
 			return err
 		}
