@@ -14,7 +14,7 @@ flag = $(if $(strip $(2)),--$(1) $(call quote,$(2)))
 RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,kine,$(KINE)) $(call flag,backend,$(BACKEND)) $(call flag,out,$(OUT)) \
 	$(if $(filter-out 0 false no,$(STRICT)),--strict) $(ARGS)
 
-.PHONY: help build e2e newest incidents stacks test test-race test-slow test-disturbance test-browser test-kind bench bench-kind fuzz lint apidiff dist
+.PHONY: help build e2e newest incidents stacks clients client-releases test test-race test-slow test-disturbance test-browser test-kind bench bench-kind fuzz lint apidiff dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -37,6 +37,18 @@ incidents: build ## Reproduce five public incidents, each beside its fix
 stacks: build ## Run stacks that fail in one part, each beside its fix
 	bin/watchmatrix run --matrix matrix/stacks.yaml $(strip $(RUN_FLAGS))
 	RUN_OUT=$(call quote,$(or $(OUT),_artifacts)) go test -tags incidents -count 1 -run '^TestStacks' ./matrix ./e2e/internal/process
+
+# The clients are installed outside the checkout, and the matrix files find them by this variable.
+clients client-releases: export CLIENTS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/watchmatrix-clients
+
+clients: build ## Make the table of real client libraries; needs micromamba
+	e2e/examples/clients/install.sh e2e/examples/clients/current.yaml
+	bin/watchmatrix run --matrix e2e/examples/clients/current.yaml $(strip $(RUN_FLAGS))
+
+client-releases: build ## Run client releases with known defects, each beside a sound one; needs micromamba
+	e2e/examples/clients/install.sh e2e/examples/clients/releases.yaml
+	bin/watchmatrix run --matrix e2e/examples/clients/releases.yaml --repeat 5 $(strip $(RUN_FLAGS))
+	RUN_OUT=$(call quote,$(or $(OUT),_artifacts)) go test -tags incidents -count 1 -run '^TestReleases' ./e2e/examples/clients
 
 test: ## Run the tests, real cells included; needs only Go
 	go test -timeout 60m ./...

@@ -1,0 +1,69 @@
+//go:build incidents
+
+package clients_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+// A run's exit status goes by violation codes alone, and allows a scenario that does not apply. This holds the finished
+// run in RUN_OUT to what each defect is known by, in the message or the timeline, and to a pass where it is absent.
+func TestReleasesFailAsReportedAndSoundOnesPass(t *testing.T) {
+	const endsAtOnce = `every watch ends at once, with nothing: it tried \d+ times`
+	symptoms := map[string]string{
+		"expired/js 1.0.0-rc6":        `(?s)it tried \d+ times.*410`,
+		"long-watch/js 2.0.0":         `it hung up a healthy watch after (29|3\d)\.\d s`,
+		"split-event/python 25.3.0":   `UnicodeDecodeError`,
+		"missed-delete/kr8s 0.20.14":  `it still believes in \S+, which was deleted`,
+		"missed-delete/python 35.0.0": `it still believes in \S+, which was deleted`,
+		"empty-watches/kr8s 0.20.14":  endsAtOnce,
+		"empty-watches/python 35.0.0": endsAtOnce,
+	}
+	g := NewWithT(t)
+	t.Chdir("../../..")
+	cells, err := matrix.Load("e2e/examples/clients/releases.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	data, err := os.ReadFile(filepath.Join(os.Getenv("RUN_OUT"), "report.json"))
+	g.Expect(err).NotTo(HaveOccurred(), `"make client-releases" runs this test`)
+	var run report.Report
+	g.Expect(json.Unmarshal(data, &run)).To(Succeed())
+
+	for _, cell := range cells {
+		name := cell.Name + "/" + cell.Client.Name
+		symptom, broken := symptoms[name]
+		delete(symptoms, name)
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			var ran report.Cell
+			g.Expect(run.Cells).To(ContainElement(HaveField("ID", BeEquivalentTo(cell.ID())), &ran))
+			g.Expect(ran.Results).To(HaveLen(1))
+			result, want := ran.Results[0], report.Pass
+			if broken {
+				want = report.Fail
+				g.Expect(told(result)).To(MatchRegexp(symptom))
+			}
+			g.Expect(result).To(And(HaveField("Outcome", want), HaveField("Expected", true), HaveField("Belief", report.BeliefFromEvents)))
+			g.Expect(result.Repeats).To(And(HaveLen(1), HaveKey(want)), "every repeat must end alike")
+		})
+	}
+	g.Expect(symptoms).To(BeEmpty(), "these are no cells of the file")
+}
+
+func told(result report.Result) string {
+	lines := []string{result.Message}
+	if result.Evidence != nil {
+		for _, moment := range result.Evidence.Timeline {
+			lines = append(lines, moment.Text)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
