@@ -43,6 +43,7 @@ func flawsCaught() map[flaw]caught {
 		neverPauses:        {"client/empty-watches": v.HotLoop, "client/throttled": v.HotLoop},
 		keepsDeleted:       {"client/missed-delete": v.WrongBelief},
 		skipsAhead:         {"client/close": v.WrongBelief},
+		startsAfresh:       {"client/close": v.WrongBelief, "client/throttled": v.WrongBelief, "client/missed-delete": v.WrongBelief},
 		diesOnPlainText:    {"client/throttled": v.StoppedWatching, "client/unavailable": v.StoppedWatching},
 		hasShortLines:      {"client/split-event": v.ClientExited},
 		decodesEachChunk:   {"client/split-event": v.WrongBelief},
