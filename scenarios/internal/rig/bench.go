@@ -107,7 +107,7 @@ func (b *Bench) takeTurn(ctx context.Context) (alone bool, leave func(), err err
 func (b *Bench) patiently(ctx context.Context, limit time.Duration, done func() bool) (ok bool, err error) {
 	for range starvedRounds {
 		began := time.Now()
-		if ok, err = b.Clock.Wait(ctx, limit, done); ok || ctx.Err() != nil || !b.Clock.StarvedSince(began) {
+		if ok, err = b.Clock.Wait(ctx, limit, done); ok || ctx.Err() != nil || !b.Clock.StarvedSince(began) && !control.Crowded() {
 			break
 		}
 	}

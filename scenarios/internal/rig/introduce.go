@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
@@ -104,6 +105,9 @@ func (s *seat) neverWatched() error {
 		what = fmt.Sprintf("the program never connected within %s: it must take the server, the CA and the token from the file that KUBECONFIG names", firstWatchLimit)
 	default:
 		what = fmt.Sprintf("the program connected, but watched nothing within %s", firstWatchLimit)
+	}
+	if !s.exited() && control.Crowded() {
+		what += "; or else the machine, which is overloaded, has kept it from starting"
 	}
 	if answers != "" {
 		what += "; it sent " + answers + "; if it needs a CRD, give that with --apply"
