@@ -110,8 +110,7 @@ func (c *Copy) Launch() {
 		c.way.locked(func() { yes = c.way.requests > 0 })
 		return yes
 	}
-	_, err := c.bench.patiently(c.ctx, startLimit, func() bool { return connected() || c.exited() })
-	c.Must(err, "waiting for the program")
+	c.Must(c.awaitStart(startLimit, 2*firstFlood, func() bool { return connected() || c.exited() }), "waiting for the program")
 	if !connected() {
 		c.giveWay()
 		c.Errorf("though its first run worked, this time %v", c.neverWatched())

@@ -92,8 +92,9 @@ func (o *output) quote() string {
 }
 
 func (o *output) remember(line []byte) {
-	if text := strings.ToValidUTF8(string(line[:min(len(line), tailWidth)]), ""); strings.TrimSpace(text) != "" {
-		o.tail = append(o.tail[max(0, len(o.tail)-tailLines+1):], wire.Note{At: time.Now(), Kind: report.MomentOutput, Text: strings.TrimRight(text, "\r")})
+	text := strings.TrimRight(strings.ToValidUTF8(string(line[:min(len(line), tailWidth)]), ""), " \t\r")
+	if text != "" && (len(o.tail) == 0 || o.tail[len(o.tail)-1].Text != text) {
+		o.tail = append(o.tail[max(0, len(o.tail)-tailLines+1):], wire.Note{At: time.Now(), Kind: report.MomentOutput, Text: text})
 	}
 }
 
@@ -129,11 +130,13 @@ func (p *printer) Write(data []byte) (int, error) {
 
 // skipLog passes over whole lines that can neither be events nor among the last, which is most of a flood.
 func (p *printer) skipLog(data []byte) []byte {
-	const kept = tailLines * tailWidth
-	if len(data) < 2*kept {
+	if len(data) < 2*tailLines*tailWidth {
 		return data
 	}
-	skippable := data[:len(data)-kept]
+	skippable := data
+	for range tailLines + 1 {
+		skippable = skippable[:max(0, bytes.LastIndexByte(skippable, '\n'))]
+	}
 	if p.events && p.prefix != "" {
 		if i := bytes.Index(data, []byte(p.prefix)); i >= 0 {
 			skippable = data[:min(i, len(skippable))]

@@ -26,8 +26,12 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/proxy"
 )
 
-// restartPause is shorter than a kubelet's, which would only make a scenario longer.
-const restartPause = time.Second
+const (
+	// restartPause is shorter than a kubelet's, which would only make a scenario longer.
+	restartPause = time.Second
+	// leastFlood, in bytes, is a reason for a slow start. An idle machine reads firstFlood within firstWatchLimit.
+	leastFlood, firstFlood = 32 << 20, 3 << 30
+)
 
 // seat is all that one copy of the program has: a slot, a way to the server, and its output.
 type seat struct {
@@ -166,3 +170,14 @@ func (s *seat) launch(restart bool) {
 }
 
 func (s *seat) exited() bool { return s.exit.Load() != nil }
+
+// awaitStart waits again for a program that is held up by printing a flood, until it has printed the most bytes.
+func (s *seat) awaitStart(limit time.Duration, most int64, done func() bool) error {
+	for {
+		before := s.output.size()
+		ok, err := s.bench.patiently(s.ctx, limit, done)
+		if after := s.output.size(); ok || err != nil || after-before < leastFlood || after > most {
+			return err
+		}
+	}
+}
