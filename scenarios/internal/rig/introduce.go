@@ -18,8 +18,6 @@ import (
 const (
 	// firstWatchLimit is above the 13 s that a real program has taken to start under load.
 	firstWatchLimit = 18 * time.Second
-	// floodBytes of output are a reason for a slow start.
-	floodBytes = 256 << 20
 	// moreTypes is how soon after one watch a controller opens the next.
 	moreTypes = 1500 * time.Millisecond
 	// tellsWithin is how soon a program prints an event, if it prints any.
@@ -46,7 +44,7 @@ func (b *Bench) introduce(ctx context.Context) (err error) {
 	for _, twin := range twins {
 		twin.launch(false)
 	}
-	first, err := b.awaitFirstWatch(ctx, twins)
+	first, err := awaitFirstWatch(twins)
 	if err != nil {
 		return err
 	}
@@ -73,22 +71,18 @@ func (b *Bench) introduce(ctx context.Context) (err error) {
 
 func (s *seat) watches() bool { return len(s.way.watched()) > 0 }
 
-func (b *Bench) awaitFirstWatch(ctx context.Context, twins [2]*seat) (*seat, error) {
+func awaitFirstWatch(twins [2]*seat) (*seat, error) {
 	watching := func() int { return slices.IndexFunc(twins[:], (*seat).watches) }
-	for printed := int64(0); ; printed = twins[0].output.size() {
-		_, err := b.patiently(ctx, firstWatchLimit, func() bool { return watching() >= 0 || twins[0].exited() && twins[1].exited() })
-		switch i := watching(); {
-		case err != nil:
-			return nil, err
-		case i >= 0:
-			return twins[i], nil
-		case printed > 0 || twins[0].exited() || twins[0].output.size() < floodBytes:
-			if twins[0].exited() && !twins[1].exited() {
-				return nil, twins[1].neverWatched()
-			}
-			return nil, twins[0].neverWatched()
-		}
+	err := twins[0].awaitStart(firstWatchLimit, firstFlood, func() bool { return watching() >= 0 || twins[0].exited() && twins[1].exited() })
+	switch i := watching(); {
+	case err != nil:
+		return nil, err
+	case i >= 0:
+		return twins[i], nil
+	case twins[0].exited() && !twins[1].exited():
+		return nil, twins[1].neverWatched()
 	}
+	return nil, twins[0].neverWatched()
 }
 
 // neverWatched says what the program did instead.
