@@ -41,6 +41,8 @@ type ending struct {
 	since time.Time
 	// byLoad is set if a starved machine could be the cause.
 	byLoad bool
+	// events is how many the failed request had delivered.
+	events int
 }
 
 func errored(format string, args ...any) ending {
@@ -158,7 +160,7 @@ func (t *T) Demand(seen Exchange, code report.Violation) gomega.Gomega {
 
 func (t *T) failure(seen Exchange, finding history.Finding) ending {
 	t.locked(func() { seen.Notes = slices.Concat(seen.Notes, t.moments) })
-	end := ending{kind: proven, since: seen.Sent, byLoad: violation.LoadCanCause(finding.Violation), Result: report.Result{
+	end := ending{kind: proven, since: seen.Sent, events: len(seen.Events), byLoad: violation.LoadCanCause(finding.Violation), Result: report.Result{
 		Outcome: report.Fail, Violation: finding.Violation, Message: finding.Message, Evidence: seen.evidence(finding.At),
 	}}
 	if end.byLoad {

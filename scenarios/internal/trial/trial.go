@@ -45,10 +45,10 @@ func Run(ctx context.Context, clock *control.Clock, scenario func(*T)) report.Re
 	start := time.Now()
 	ctx, trace := wire.WithTrace(ctx)
 	var reasons []string
-	seen := tally{}
+	var seen tally
 	for {
 		end := setUp(ctx, clock, scenario, seen)
-		if seen[end.kind]++; end.kind > skipped && end.kind < broken {
+		if seen = append(seen, end); end.kind > skipped && end.kind < broken {
 			if !seen.exhausted() {
 				reasons = append(reasons, end.Message)
 				continue
@@ -68,16 +68,24 @@ func Run(ctx context.Context, clock *control.Clock, scenario func(*T)) report.Re
 	}
 }
 
-// tally counts the set-ups by how they ended.
-type tally map[endingKind]int
+// tally is how the set-ups so far have ended.
+type tally []ending
 
-func (n tally) exhausted() bool {
-	return n[unfit]+n[suspected] >= setUps || n[interrupted]+n[disturbed] >= disturbances
+func (n tally) of(kinds ...endingKind) tally {
+	return slices.DeleteFunc(slices.Clone(n), func(end ending) bool { return !slices.Contains(kinds, end.kind) })
 }
 
-// lasting makes a failure of a doubt that has come too often.
+func (n tally) exhausted() bool {
+	return len(n.of(unfit, suspected)) >= setUps || len(n.of(interrupted, disturbed)) >= disturbances
+}
+
+// lasting makes a failure of a doubt that has come too often. A network cuts a watch at any point, however often,
+// so cuts are a fault only if they all come at the same one.
 func (n tally) lasting(end ending) ending {
-	if tries := n[end.kind] + 1; end.Outcome == report.Fail && (end.kind == suspected && tries == persistent || end.kind == disturbed && tries == disturbances) {
+	alike := n.of(end.kind)
+	tries := len(alike) + 1
+	samePoint := !slices.ContainsFunc(alike, func(other ending) bool { return other.events != end.events || other.Violation != end.Violation })
+	if end.Outcome == report.Fail && (end.kind == suspected && tries == persistent || end.kind == disturbed && tries == disturbances && samePoint) {
 		end.kind = failed
 		end.Message += fmt.Sprintf(", in each of %d tries", tries)
 	}

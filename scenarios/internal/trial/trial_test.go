@@ -12,6 +12,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
@@ -36,6 +37,10 @@ func refused(code int) func(*T, int) {
 		t.Wait(Soon, func() bool { return false })
 		t.Answered(seen, &wire.Status{Code: code}, time.Now())
 	}
+}
+
+func cutAfter(t *T, events int) {
+	t.endAs(disturbed, Exchange{Events: make([]history.Event, events)}, violation.KeepsClosing, "the connection broke")
 }
 
 // until does something in the first set-ups only.
@@ -67,6 +72,8 @@ func TestVerdicts(t *testing.T) {
 		"a 500 under load is unsure":                       {starved, refused(http.StatusInternalServerError), report.Error, setUps},
 		"a 503 that lasts fails":                           {quick, refused(http.StatusServiceUnavailable), report.Fail, persistent},
 		"a wait that a spell of load spoilt is made again": {quick, until(1, func(t *T) { t.Must(control.ErrUnanswered, "waiting") }), report.Pass, 2},
+		"cuts at one point fail":                           {quick, func(t *T, _ int) { cutAfter(t, 3) }, report.Fail, disturbances},
+		"cuts at any point are unsure":                     {quick, cutAfter, report.Error, disturbances},
 		"a panic is an error":                              {quick, func(*T, int) { panic("bug") }, report.Error, 1},
 		"so is one of a neighbour":                         {quick, func(t *T, _ int) { t.Together(func() { panic("bug") }) }, report.Error, 1},
 		"or of a request":                                  {quick, func(t *T, _ int) { t.Within(Soon, func(context.Context) { panic("bug") }) }, report.Error, 1},
