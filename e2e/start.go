@@ -98,7 +98,7 @@ func Remove(ctx context.Context, name string, opts Options) error {
 // resolve fills in the defaults and settles on a backend that can run the cell.
 func (o Options) resolve(ctx context.Context, cell matrix.Cell) (Options, error) {
 	if cell.Etcd.IsZero() == cell.Kine.IsZero() || cell.Kubernetes.IsZero() == cell.KCP.IsZero() {
-		return o, errors.New("a cell needs a version of either etcd or kine, and one of either Kubernetes or kcp")
+		return o, errors.New("a cell needs a version of etcd or else of kine, and one of either Kubernetes or kcp")
 	}
 	o, err := o.withBinaries()
 	if err != nil {
