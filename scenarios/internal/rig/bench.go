@@ -117,7 +117,7 @@ func (b *Bench) patiently(ctx context.Context, limit time.Duration, done func() 
 // roundTrip is how long a small request has been taking since then.
 func (b *Bench) roundTrip(ctx context.Context, since time.Time) time.Duration {
 	const samples = 4
-	if b.Clock.StarvedSince(since) {
+	if b.Clock.StarvedSince(since) || control.Crowded() {
 		return time.Second
 	}
 	began := time.Now()

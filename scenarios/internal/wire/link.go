@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -54,7 +55,7 @@ func (l *link) wrap(next http.RoundTripper) http.RoundTripper {
 		if err != nil {
 			return nil, broke(err)
 		}
-		response.Body = breakableBody{response.Body, broke}
+		response.Body = &breakableBody{ReadCloser: response.Body, broke: broke}
 		if response.StatusCode == http.StatusTooManyRequests || response.StatusCode/100 == 5 {
 			l.noteRefusal(ctx, response)
 		}
@@ -78,11 +79,18 @@ func broken(ctx context.Context, err error) error {
 type breakableBody struct {
 	io.ReadCloser
 	broke func(error) error
+	// closed is set once the reader has hung up, as an informer does on an ERROR. That is no disturbance.
+	closed atomic.Bool
 }
 
-func (b breakableBody) Read(into []byte) (int, error) {
+func (b *breakableBody) Close() error {
+	b.closed.Store(true)
+	return b.ReadCloser.Close()
+}
+
+func (b *breakableBody) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err != nil && !errors.Is(err, io.EOF) && !b.closed.Load() {
 		err = b.broke(err)
 	}
 	return n, err
