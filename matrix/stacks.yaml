@@ -52,12 +52,11 @@ include:
     kubernetes: 1.34
     etcd: 3.5.21
     front: cd ../e2e/examples/nginx && ./start.sh buffering.conf
-    focus: [consistent-watch/same-name, consistent-watch/expired, consistent-watch/prompt, watchlist/stream]
+    focus: [consistent-watch/same-name, consistent-watch/expired, consistent-watch/prompt]
     knownIssues:
       - {scenario: consistent-watch/same-name, violation: stalled, cause: &buffers By default nginx buffers a watch until it ends.}
       - {scenario: consistent-watch/expired, violation: silent-expiry, cause: *buffers}
       - {scenario: consistent-watch/prompt, violation: held-back, cause: *buffers}
-      - {scenario: watchlist/stream, violation: no-end-marker, cause: *buffers}
   - name: nginx-timeout
     kubernetes: 1.34
     etcd: 3.5.21

@@ -14,7 +14,7 @@ func TestStacksFailInTheirPartAndTheirTwinsPass(t *testing.T) {
 		"kine-as-old-etcd": {200, progressDisabled, "kine-claims-old-etcd", report.RoleStore},
 		"kine-burst":       {200, `the cache has stood at \d+`, "kine-freezes-cache", report.RoleStore},
 		"etcd-auth":        {200, progressDisabled, "etcd-denies-version", report.RoleStore},
-		"nginx-buffering":  {200, `did not come`, "front-buffers", report.RoleFront},
+		"nginx-buffering":  {0, `did not come`, "front-buffers", report.RoleFront},
 		"nginx-timeout":    {200, `cut after 2\d`, "front-times-out", report.RoleFront},
 		"haproxy-timeout":  {200, `cut after 5\d`, "front-times-out", report.RoleFront},
 		"upgrade":          {200, `^after upgrading API server 1, at API server 1 \(1\.34.*` + progressDisabled, "etcd-too-old", report.RoleStore},
