@@ -2,7 +2,7 @@
 # "make stacks" runs them, and docs/stacks.md tells them.
 version: 1
 include:
-  # kine that claims to be an old etcd. The twin runs every default scenario.
+  # kine that claims to be an old etcd. The twin runs every default scenario, which 0.17.6 fails now and then.
   - name: kine-as-old-etcd
     kubernetes: 1.36
     kine: 0.17.6
@@ -14,7 +14,7 @@ include:
         cause: The API server goes by the version that kine claims.
   - name: kine-as-old-etcd-fixed
     kubernetes: 1.36
-    kine: 0.17.6
+    kine: 0.17.8
 
   # kine that freezes a type's cache under load.
   - name: kine-burst

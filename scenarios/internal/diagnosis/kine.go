@@ -12,7 +12,7 @@ const (
 	kineFreezesCache  report.CauseID = "kine-freezes-cache"
 )
 
-const upgradeKine = "upgrade kine, or the k3s, k0s or MicroK8s that holds it, to a release with kine 0.17.6 or later"
+const upgradeKine = "upgrade kine, or the k3s, k0s or MicroK8s that holds it, to a release with kine 0.17.8 or later"
 
 // onKine gives kine's counterpart of a cause, or else nothing.
 func onKine(id report.CauseID) report.CauseID {
