@@ -82,12 +82,13 @@ func KeepsExpiredVersion(record Record) *history.Finding {
 	return nil
 }
 
-// ResumesBehind finds a watch that goes back before the last change that the watch before it brought.
+// ResumesBehind finds a watch that goes back before the last change that the watch before it brought. One that gets 410
+// replays nothing, and is for KeepsExpiredVersion to judge.
 func ResumesBehind(record Record) *history.Finding {
 	for _, thread := range record.threads() {
 		for i, r := range thread[1:] {
 			before := thread[i]
-			if !r.resumes() || !before.Watch || before.End != Closed && before.End != Cut || r.Sent.Before(before.Ended) {
+			if !r.resumes() || r.Got(http.StatusGone) || !before.Watch || before.End != Closed && before.End != Cut || r.Sent.Before(before.Ended) {
 				continue
 			}
 			// With two informers on one view, nothing says whose watch this one follows.

@@ -84,6 +84,7 @@ func TestCheckers(t *testing.T) {
 		"twice, and then a new one":           {KeepsExpiredVersion, append(repeated(2, 2, expired), watch(5, 20).ends(6, Closed)), ""},
 
 		"a resume from before the last event": {ResumesBehind, Record{changed().ends(3, Closed), watch(4, 5)}, v.StaleResume},
+		"one that is told it has expired":     {ResumesBehind, Record{changed().ends(3, Closed), expired(0, 4)}, ""},
 		"a resume from the last event":        {ResumesBehind, Record{changed().ends(3, Closed), watch(4, 9)}, ""},
 		"an event just before a cut":          {ResumesBehind, Record{changed().ends(1.1, Cut), watch(4, 5)}, ""},
 		"a LIST in between":                   {ResumesBehind, Record{changed().ends(3, Closed), list(3), watch(4, 5)}, ""},
