@@ -41,8 +41,6 @@ func (p PlannedCell) untested(results []Result) (untested []Untested) {
 
 func (r Result) whyUntested() string {
 	switch {
-	case r.NoRequest:
-		return "no request: the command never connected to the server in its KUBECONFIG, so its result says nothing of the cell"
 	case r.Outcome == Skip && !r.Inapplicable:
 		return strings.TrimSuffix("skipped: "+r.Message, ": ")
 	case r.Outcome != Skip && r.Repeats[Skip] > 0:

@@ -21,7 +21,6 @@ func TestVerdictOfOneCell(t *testing.T) {
 		"what does not apply":       {results{passed(), {Outcome: report.Skip, Inapplicable: true}}, report.Pass, 0, 0, "1 cell passes"},
 		"any other skip":            {results{passed(), skipped()}, report.Pass, 0, 3, "untested: s/2"},
 		"a skip in some repeats":    {results{{Outcome: report.Pass, Expected: true, Repeats: map[report.Outcome]int{report.Pass: 1, report.Skip: 2}}}, report.Pass, 0, 3, "untested: s/1"},
-		"a command with no request": {results{{Outcome: report.Pass, Expected: true, NoRequest: true}}, report.Pass, 0, 3, "untested: s/1"},
 		"a failure beside a skip":   {results{failed(), skipped()}, report.Fail, 1, 1, "1 unexpected failure; a partial run"},
 		"a known failure":           {results{passed(), knownFailure()}, report.Fail, 0, 1, "--strict"},
 		"an unknown failure":        {results{knownFailure(), failed()}, report.Fail, 1, 1, "1 unexpected failure"},

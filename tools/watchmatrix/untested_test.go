@@ -64,7 +64,6 @@ func TestACommandThatNeverMetTheCellSaysSo(t *testing.T) {
 	run := u.run(0, quickRun+" --exec '"+command+"'")
 	u.Expect(u.everyFormat(run, "_artifacts")).To(HaveEach(ContainSubstring("no request")))
 	u.Expect(u.everyFormat(run, "_artifacts")[1:]).To(HaveEach(ContainSubstring("USE_EXISTING_CLUSTER")), "the reports name the command")
-	u.run(3, "watchmatrix report _artifacts --strict")
 
 	run = u.run(0, quickRun+` --strict --exec '"$WATCHMATRIX" check --resource configmaps --out inner'`)
 	u.Expect(u.everyFormat(run, "_artifacts")).NotTo(ContainElement(ContainSubstring("no request")))

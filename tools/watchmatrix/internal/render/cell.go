@@ -125,9 +125,13 @@ func watchListWords(answer report.WatchList) string {
 // Tally counts the results, such as "12 passed, 7 failed".
 func (c *cellView) Tally() string { return tally(c.Count(), "%[2]d %[1]s") }
 
-// Skipped keeps a pass that left scenarios out from looking like a full one.
+// Skipped keeps a pass that left scenarios out, or whose command never met the cell, from looking like a full one.
 func (c *cellView) Skipped() string {
-	return tally(map[report.Outcome]int{report.Skip: c.Count()[report.Skip]}, "%[2]d %[1]s")
+	skipped := tally(map[report.Outcome]int{report.Skip: c.Count()[report.Skip]}, "%[2]d %[1]s")
+	if slices.ContainsFunc(c.Results, func(r resultView) bool { return r.NoRequest }) {
+		return words(", ", skipped, "no request from --exec")
+	}
+	return skipped
 }
 
 // tally words each outcome that occurred; the format takes its verb and its count.

@@ -25,12 +25,16 @@ func TestEverySettingIsExercisedBySomeScenario(t *testing.T) {
 func TestEveryFieldOfACellIsASettingThatSomeBackendSupports(t *testing.T) {
 	// e2e.Start reads the two versions back from the running servers. The rest change no server.
 	notSettings := []string{"Kubernetes", "Etcd", "Name", "Suites", "Focus", "KnownIssues"}
+	// The folder of a front's line means nothing without the line.
+	const frontDir = "Cell.Front.Dir"
 	stock := matrix.Default()[0]
 	cell := stock
 	var visit func(name string, field reflect.Value)
 	visit = func(name string, field reflect.Value) {
 		defer func() { cell = stock }()
 		switch {
+		case name == frontDir:
+			return
 		case field.Type() == reflect.TypeFor[matrix.Version]():
 			field.Set(reflect.ValueOf(stock.Etcd))
 		case field.Kind() == reflect.Struct:
