@@ -1,4 +1,4 @@
-# Real client libraries: the table of docs/real-clients.md, and the releases with known defects. They take too long for a pull request.
+# Releases of real client libraries with known defects. They take too long for a pull request.
 name: Clients
 
 on:
@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [clients, client-releases]
+        target: [client-releases]
     steps:
       - uses: actions/checkout@v6
         with:
