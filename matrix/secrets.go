@@ -13,18 +13,20 @@ const concealed = "***"
 
 // secretPatterns each match what comes before a secret, the secret, and what follows. Options come before the user,
 // as an "@" in one would otherwise read as the end of the user.
-var secretPatterns = []*regexp.Regexp{
-	regexp.MustCompile(`(?i)(-(?:secret-key|access-key|session-token|password)[= ])(.+)()`),
-	regexp.MustCompile(`(?i)([?&;\s/]\w*(?:password|passwd|pwd|token|secret)=)('[^']*'|[^&]+)()`),
-	regexp.MustCompile(`(?s)^([^:]*://[^:/]*:)(.+)(@)`),
-	regexp.MustCompile(`(?s)^([^:/]*:)([^/].*)(@)`),
-	// NATS takes a token in place of a user.
-	regexp.MustCompile(`((?:nats|jetstream)://)([^:@]+)(@)`),
+func secretPatterns() []*regexp.Regexp {
+	return []*regexp.Regexp{
+		regexp.MustCompile(`(?i)(-(?:secret-key|access-key|session-token|password)[= ])(.+)()`),
+		regexp.MustCompile(`(?i)([?&;\s/]\w*(?:password|passwd|pwd|token|secret)=)('[^']*'|[^&]+)()`),
+		regexp.MustCompile(`(?s)^([^:]*://[^:/]*:)(.+)(@)`),
+		regexp.MustCompile(`(?s)^([^:/]*:)([^/].*)(@)`),
+		// NATS takes a token in place of a user.
+		regexp.MustCompile(`((?:nats|jetstream)://)([^:@]+)(@)`),
+	}
 }
 
 // concealFlag gives the flag without its passwords, and those.
 func concealFlag(flag string) (public string, secrets []string) {
-	for _, pattern := range secretPatterns {
+	for _, pattern := range secretPatterns() {
 		for _, match := range pattern.FindAllStringSubmatch(flag, -1) {
 			secrets = append(secrets, match[2])
 		}

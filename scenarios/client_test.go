@@ -147,7 +147,7 @@ func testUntestable(t *testing.T, target scenarios.Target) {
 	idle := func(ctx context.Context, _ []string, _, stderr io.Writer) error {
 		fmt.Fprintln(stderr, "waiting for Godot")
 		<-ctx.Done()
-		return nil
+		return ctx.Err()
 	}
 	listsOnce := func(ctx context.Context, env []string, stdout, stderr io.Writer) error {
 		client, err := typedClient(env)

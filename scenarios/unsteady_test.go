@@ -261,7 +261,9 @@ func cleanUpOutlastsAnOutage(t *testing.T, server *rest.Config) {
 	run = run[strings.LastIndex(run, " ")+1:]
 	for _, path := range []string{"/api/v1/namespaces", "/api/v1/configmaps", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"} {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.Host+path+"?labelSelector="+run, nil)
-		g.Expect(client.Do(request)).To(HaveHTTPBody(ContainSubstring(`"items":[]`)))
+		response, err := client.Do(request)
+		g.Expect(response, err).To(HaveHTTPBody(ContainSubstring(`"items":[]`)))
+		_ = response.Body.Close()
 	}
 }
 

@@ -17,7 +17,8 @@ func lastLine(text string) string {
 }
 
 // everyFormat is what a command printed, and each report that it wrote.
-func (u *user) everyFormat(c *command, dir string) []string {
+func (u *user) everyFormat(c *command) []string {
+	const dir = "_artifacts"
 	return []string{c.out(), u.text(dir, "report.json"), u.text(dir, "report.md"), u.text(dir, "report.html"), u.text(dir, "junit.xml")}
 }
 
@@ -29,7 +30,7 @@ func TestASettingThatNothingExercisesIsNoQualification(t *testing.T) {
 
 	run := u.run(0, "watchmatrix run --matrix matrix.yaml")
 	u.Expect(lastLine(run.out())).To(HavePrefix("Partial run: asked for but untested: aggregated, upgrade.to"))
-	u.Expect(u.everyFormat(run, "_artifacts")).To(HaveEach(ContainSubstring("no scenario of the cell exercises this setting")))
+	u.Expect(u.everyFormat(run)).To(HaveEach(ContainSubstring("no scenario of the cell exercises this setting")))
 	u.Expect(u.cell("_artifacts", "k8s-1.33_etcd-3.5.21").Untested).To(HaveLen(2))
 	u.run(3, "watchmatrix report _artifacts --strict")
 }
@@ -62,11 +63,11 @@ func TestACommandThatNeverMetTheCellSaysSo(t *testing.T) {
 	u := newUser(t)
 	const command = `test "$USE_EXISTING_CLUSTER" = true`
 	run := u.run(0, quickRun+" --exec '"+command+"'")
-	u.Expect(u.everyFormat(run, "_artifacts")).To(HaveEach(ContainSubstring("no request")))
-	u.Expect(u.everyFormat(run, "_artifacts")[1:]).To(HaveEach(ContainSubstring("USE_EXISTING_CLUSTER")), "the reports name the command")
+	u.Expect(u.everyFormat(run)).To(HaveEach(ContainSubstring("no request")))
+	u.Expect(u.everyFormat(run)[1:]).To(HaveEach(ContainSubstring("USE_EXISTING_CLUSTER")), "the reports name the command")
 
 	run = u.run(0, quickRun+` --strict --exec '"$WATCHMATRIX" check --resource configmaps --out inner'`)
-	u.Expect(u.everyFormat(run, "_artifacts")).NotTo(ContainElement(ContainSubstring("no request")))
+	u.Expect(u.everyFormat(run)).NotTo(ContainElement(ContainSubstring("no request")))
 }
 
 func TestNoKnownIssueCoversACommandThatWasNotFound(t *testing.T) {
@@ -83,7 +84,7 @@ func TestAHungCommandShowsItsOutput(t *testing.T) {
 	u.Eventually(func() string { return u.text("_artifacts/logs", string(healthyCell), "exec.log") }).ShouldNot(BeEmpty())
 	// A cell's deadline ends the command in the same way.
 	u.Expect(run.process.Process.Signal(os.Interrupt)).To(Succeed())
-	u.Expect(u.everyFormat(run.exits(130), "_artifacts")).To(HaveEach(ContainSubstring("waiting for 42")))
+	u.Expect(u.everyFormat(run.exits(130))).To(HaveEach(ContainSubstring("waiting for 42")))
 }
 
 func TestResumeKeepsOnlyAVerdictOnWhatIsAskedNow(t *testing.T) {

@@ -90,7 +90,7 @@ func (c *Check) Connect(ctx context.Context) (err error) {
 		c.all, c.problem = c.discover(ctx)
 	}
 	if c.problem != nil {
-		return nil
+		return nil //nolint:nilerr // Run reports it
 	}
 	// Versions and gates only label the report. If a server is down, the scenarios say so.
 	c.environment, _ = within(ctx, connectLimit, noAnswer, func(ctx context.Context) (report.Environment, error) {
