@@ -96,8 +96,8 @@ func objectsIn(t *testing.T, text string) []*unstructured.Unstructured {
 	return objects
 }
 
+// It is not parallel: its programs share this process, and would run at the pace that other tests leave them.
 func TestClients(t *testing.T) {
-	t.Parallel()
 	target := startStreaming(t, "3.5.21", 0)
 	tests := sideBySide{slots: make(chan struct{}, 100)}
 	defer tests.Wait()

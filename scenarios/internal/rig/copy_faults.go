@@ -44,11 +44,18 @@ func (c *Copy) Endure(d time.Duration) {
 	for round := 1; ; round++ {
 		began := time.Now()
 		c.Pass(d)
-		roundTrip := c.bench.roundTrip(c.ctx, began)
-		if !read(c.way, func(record conduct.Record) bool { return conduct.CouldHideLoop(record, began, time.Now(), roundTrip) }) {
+		couldHideLoop := func(roundTrip time.Duration) bool {
+			return read(c.way, func(record conduct.Record) bool { return conduct.CouldHideLoop(record, began, time.Now(), roundTrip) })
+		}
+		// A burst of load may be over before it is measured, so frequent tries are watched for longer on any machine.
+		if !couldHideLoop(time.Second) {
 			break
-		} else if round == starvedRounds {
-			c.Againf("the machine was too starved to tell whether the program pauses between its tries")
+		}
+		if round == starvedRounds {
+			if couldHideLoop(c.bench.roundTrip(c.ctx, began)) {
+				c.Againf("the machine was too starved to tell whether the program pauses between its tries")
+			}
+			break
 		}
 	}
 	c.way.enter(Fault{}, false)
