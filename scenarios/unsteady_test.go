@@ -303,5 +303,6 @@ func noErrorShowsTheToken(t *testing.T, server *rest.Config) {
 	session := quotes(http.StatusInternalServerError, asks("/apis/apps/v1"))
 	resources, err := session.Resources(t.Context())
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(describe(session.Sweep(t.Context(), resources[len(resources)-1:], "")[0])).To(redacted)
+	resources = slices.DeleteFunc(resources, func(r scenarios.Resource) bool { return r.Resource.Group != "apps" })
+	g.Expect(describe(session.Sweep(t.Context(), resources, "")[0])).To(redacted)
 }
