@@ -102,15 +102,9 @@ func TestClients(t *testing.T) {
 	tests := sideBySide{slots: make(chan struct{}, 100)}
 	defer tests.Wait()
 
-	tests.run(t, "a sound program passes", func(t *testing.T) {
-		expectSound(t, tryClient(t, target, scenarios.Client{Run: watcher{}.run}), report.BeliefFromEvents, "client/no-streaming")
-	})
-	tests.run(t, "so does one that watches over WebSocket", func(t *testing.T) {
-		results := tryClient(t, target, scenarios.Client{Run: watcher{overSock: true}.run}, "*close", "*reset", "*missed-delete", "*split-event")
-		expectSound(t, results, report.BeliefFromEvents)
-	})
-	for flaw, expected := range flawsCaught() {
+	tryFlaw := func(flaw flaw) {
 		tests.run(t, "a program fails that "+string(flaw), func(t *testing.T) {
+			expected := flawsCaught()[flaw]
 			var focus []string
 			for id := range expected {
 				focus = append(focus, string(id))
@@ -123,6 +117,25 @@ func TestClients(t *testing.T) {
 				g.Expect(result.Evidence.Timeline).To(ContainElement(HaveField("Kind", report.MomentFault)), describe(result))
 			}
 		})
+	}
+	// A loop is told by its pace. Among a hundred copies in one process it is slowed past what can be seen.
+	loops := []flaw{ignoresErrorEvents, neverPauses}
+	for _, flaw := range loops {
+		tryFlaw(flaw)
+	}
+	tests.Wait()
+
+	tests.run(t, "a sound program passes", func(t *testing.T) {
+		expectSound(t, tryClient(t, target, scenarios.Client{Run: watcher{}.run}), report.BeliefFromEvents, "client/no-streaming")
+	})
+	tests.run(t, "so does one that watches over WebSocket", func(t *testing.T) {
+		results := tryClient(t, target, scenarios.Client{Run: watcher{overSock: true}.run}, "*close", "*reset", "*missed-delete", "*split-event")
+		expectSound(t, results, report.BeliefFromEvents)
+	})
+	for flaw := range flawsCaught() {
+		if !slices.Contains(loops, flaw) {
+			tryFlaw(flaw)
+		}
 	}
 	tests.run(t, "a program that prints no events is not called wrong in its belief", func(t *testing.T) {
 		results := tryClient(t, target, scenarios.Client{Run: watcher{flaw: keepsDeleted, silent: true}.run}, "*missed-delete")
