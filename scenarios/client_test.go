@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,8 +25,10 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/transport"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
@@ -102,9 +106,8 @@ func TestClients(t *testing.T) {
 	tests := sideBySide{slots: make(chan struct{}, 100)}
 	defer tests.Wait()
 
-	tryFlaw := func(flaw flaw) {
+	for flaw, expected := range flawsCaught() {
 		tests.run(t, "a program fails that "+string(flaw), func(t *testing.T) {
-			expected := flawsCaught()[flaw]
 			var focus []string
 			for id := range expected {
 				focus = append(focus, string(id))
@@ -118,13 +121,6 @@ func TestClients(t *testing.T) {
 			}
 		})
 	}
-	// A loop is told by its pace. Among a hundred copies in one process it is slowed past what can be seen.
-	loops := []flaw{ignoresErrorEvents, neverPauses}
-	for _, flaw := range loops {
-		tryFlaw(flaw)
-	}
-	tests.Wait()
-
 	tests.run(t, "a sound program passes", func(t *testing.T) {
 		expectSound(t, tryClient(t, target, scenarios.Client{Run: watcher{}.run}), report.BeliefFromEvents, "client/no-streaming")
 	})
@@ -132,11 +128,6 @@ func TestClients(t *testing.T) {
 		results := tryClient(t, target, scenarios.Client{Run: watcher{overSock: true}.run}, "*close", "*reset", "*missed-delete", "*split-event")
 		expectSound(t, results, report.BeliefFromEvents)
 	})
-	for flaw := range flawsCaught() {
-		if !slices.Contains(loops, flaw) {
-			tryFlaw(flaw)
-		}
-	}
 	tests.run(t, "a program that prints no events is not called wrong in its belief", func(t *testing.T) {
 		results := tryClient(t, target, scenarios.Client{Run: watcher{flaw: keepsDeleted, silent: true}.run}, "*missed-delete")
 		expectSound(t, results, report.BeliefNotJudged)
@@ -151,9 +142,34 @@ func TestClients(t *testing.T) {
 		"a program that cannot be tested is told why": testUntestable,
 		"a controller is judged by its work":          testController,
 		"copies that bind one port run in turn":       testFixedPort,
+		"a starved machine hides no loop":             testStarvedLoop,
 	} {
 		tests.run(t, name, func(t *testing.T) { test(t, target) })
 	}
+}
+
+// From the program's first request, and for longer than the fault would last, the machine is starved: the program's
+// loop is slowed to the pace of one that pauses, and the control requests are slow too, though far less.
+func testStarvedLoop(t *testing.T, target scenarios.Target) {
+	var since atomic.Pointer[time.Time]
+	slowedBy := func(d time.Duration) transport.WrapperFunc {
+		return func(next http.RoundTripper) http.RoundTripper {
+			return roundTripper(func(request *http.Request) (*http.Response, error) {
+				if began := since.Load(); began != nil && time.Since(*began) < 14*time.Second {
+					time.Sleep(d)
+				}
+				response, err := next.RoundTrip(request)
+				if err == nil && response.StatusCode == http.StatusServiceUnavailable {
+					since.CompareAndSwap(nil, new(time.Now()))
+				}
+				return response, err
+			})
+		}
+	}
+	target.Config = rest.CopyConfig(target.Config)
+	target.Config.Wrap(slowedBy(150 * time.Millisecond))
+	looping := watcher{flaw: neverPauses, wrap: slowedBy(time.Second)}
+	expectFailure(t, tryClient(t, target, scenarios.Client{Run: looping.run}, "*bad-start")["client/bad-start"], v.HotLoop)
 }
 
 func testUntestable(t *testing.T, target scenarios.Target) {

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/transport"
 )
 
 // flaw is a mistake that people have made in a watch loop.
@@ -49,6 +50,7 @@ type watcher struct {
 	// path is that of the collection, in which NS stands for its own namespace. By default it is the ConfigMaps there.
 	path                    string
 	silent, http1, overSock bool
+	wrap                    transport.WrapperFunc
 
 	config  *rest.Config
 	client  *http.Client
@@ -81,6 +83,7 @@ func (w watcher) run(ctx context.Context, env []string, stdout, stderr io.Writer
 	}
 	// With a dialer of its own, it shares no connection with other programs of this process.
 	w.config.Dial = new(net.Dialer).DialContext
+	w.config.Wrap(w.wrap)
 	if w.http1 || w.overSock {
 		w.config.NextProtos = []string{"http/1.1"}
 	}

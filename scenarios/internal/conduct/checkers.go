@@ -22,10 +22,12 @@ const (
 	earlyBy = 2 * time.Second
 )
 
-// busiest gives the most attempts at one view that lie within a window. A LIST that was answered is no attempt:
-// a controller may make any number of those.
+// isAttempt leaves out a LIST that is answered: a controller may make any number of those.
+func (r *Request) isAttempt() bool { return r.Watch || r.Status >= http.StatusBadRequest }
+
+// busiest gives the most attempts at one view that lie within a window.
 func busiest(record Record) (most Record) {
-	for _, attempts := range record.Where(func(r *Request) bool { return r.Watch || r.Status >= http.StatusBadRequest }).threads() {
+	for _, attempts := range record.Where((*Request).isAttempt).threads() {
 		first := 0
 		for last, r := range attempts {
 			for r.Sent.Sub(attempts[first].Sent) > loopWindow {
@@ -49,22 +51,20 @@ func HotLoop(record Record, before map[string]int) *history.Finding {
 }
 
 // CouldHideLoop tells whether a slow machine, and not the program, may have set the pace of its tries in a span of time.
-// That is so if it spent much of the span waiting for answers, or if it tried more than once a second and its gaps were
-// no longer than a new connection and a request may take, going by the round trip of a control request.
-func CouldHideLoop(record Record, from, to time.Time, roundTrip time.Duration) bool {
-	const oncePerSecond, roundTripsPerTry = int(loopWindow/time.Second) + 2, 8
-	within := record.Where(func(r *Request) bool { return r.Answered.IsZero() && r.End == "" || r.Answered.After(from) })
-	for _, thread := range within.threads() {
-		var waited time.Duration
+// A program has paused only if time is left over, beyond its waits for answers and what each try may have cost it.
+func CouldHideLoop(record Record, from, to time.Time, perTry time.Duration) bool {
+	// The span may end in a try that has not been sent yet.
+	left := to.Sub(from) - perTry
+	within := record.Where(func(r *Request) bool { return !cmp.Or(r.Answered, r.Ended, to).Before(from) })
+	return left < 0 || slices.ContainsFunc(within.threads(), func(thread Record) bool {
+		tries := len(thread.Where((*Request).isAttempt))
+		spent := time.Duration(tries) * perTry
 		for _, r := range thread {
-			waited += cmp.Or(r.Answered, to).Sub(r.Sent)
+			answered := cmp.Or(r.Answered, r.Ended, to)
+			spent += min(answered.Sub(r.Sent), answered.Sub(from))
 		}
-		if waited > to.Sub(from)/3 {
-			return true
-		}
-	}
-	tries := len(busiest(within))
-	return tries > oncePerSecond && loopWindow/time.Duration(tries) < roundTripsPerTry*roundTrip
+		return tries > 0 && spent > left
+	})
 }
 
 // KeepsExpiredVersion finds a program whose last word is to ask again for a version that it was told has expired.

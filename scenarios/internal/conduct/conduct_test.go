@@ -113,14 +113,29 @@ func TestCheckers(t *testing.T) {
 }
 
 func TestASlowMachineCannotClearALoop(t *testing.T) {
-	g := NewWithT(t)
-	slowlyAnswered := repeated(6, 0.8, func(i int, sent float64) *Request {
-		return empty(i, sent).with(func(r *Request) { r.Answered = at(sent + 0.7) })
-	})
-	g.Expect(CouldHideLoop(slowlyAnswered, at(0), at(5), time.Millisecond)).To(BeTrue())
-	g.Expect(CouldHideLoop(repeated(12, 0.4, empty), at(0), at(5), 100*time.Millisecond)).To(BeTrue())
-	g.Expect(CouldHideLoop(repeated(12, 0.4, empty), at(0), at(5), time.Millisecond)).To(BeFalse())
-	g.Expect(CouldHideLoop(repeated(5, 1, empty), at(0), at(5), time.Second)).To(BeFalse())
+	const idle, starved = 100 * time.Millisecond, time.Second
+	answeredAfter := func(wait float64) func(int, float64) *Request {
+		return func(i int, sent float64) *Request {
+			return empty(i, sent).with(func(r *Request) { r.Answered = at(sent + wait) })
+		}
+	}
+	for name, c := range map[string]struct {
+		record Record
+		perTry time.Duration
+		hidden bool
+	}{
+		"short pauses on an idle machine":      {repeated(17, 0.3, empty), idle, false},
+		"a try a second on an idle one":        {repeated(5, 1, empty), idle, false},
+		"the same on a starved one":            {repeated(5, 1, empty), starved, true},
+		"a long pause on a starved one":        {repeated(2, 4, empty), starved, false},
+		"no try, where one takes longer":       {nil, 6 * time.Second, true},
+		"slow answers":                         {repeated(6, 0.8, answeredAfter(0.75)), idle, true},
+		"an answer that has not come":          {Record{{Watch: true, Sent: at(0)}}, idle, true},
+		"a wait that began before the span":    {Record{answeredAfter(30)(0, -29)}, idle, false},
+		"LISTs that are answered are no tries": {repeated(100, 0.05, func(_ int, sent float64) *Request { return list(sent) }), idle, false},
+	} {
+		NewWithT(t).Expect(CouldHideLoop(c.record, at(0), at(5), c.perTry)).To(Equal(c.hidden), name)
+	}
 }
 
 func TestBelief(t *testing.T) {

@@ -114,19 +114,6 @@ func (b *Bench) patiently(ctx context.Context, limit time.Duration, done func() 
 	return ok, err
 }
 
-// roundTrip is how long a small request has been taking since then.
-func (b *Bench) roundTrip(ctx context.Context, since time.Time) time.Duration {
-	const samples = 4
-	if b.Clock.StarvedSince(since) || control.Crowded() {
-		return time.Second
-	}
-	began := time.Now()
-	for range samples {
-		_ = b.Clock.Ping(ctx) // the waits find a server that has gone
-	}
-	return time.Since(began) / samples
-}
-
 func (b *Bench) discover(ctx context.Context) error {
 	types, err := b.Discover(ctx)
 	if err == nil {

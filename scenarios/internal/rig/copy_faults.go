@@ -8,6 +8,10 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 )
 
+// stepsPerTry is the most that one try of a loop costs, in the control clock's steps. It may open a connection, and be
+// written in Python.
+const stepsPerTry = 8
+
 // Hold keeps all news of the subject from the program, until the next fault begins.
 func (c *Copy) Hold() {
 	c.awaitOpenWatch()
@@ -37,29 +41,25 @@ func (c *Copy) counted(count *int) (some bool) {
 }
 
 // Endure lets the fault go on for a time from the first request that it touches, and heals it.
+// On a starved machine it goes on for longer, as a loop is told by its pace.
 func (c *Copy) Endure(d time.Duration) {
 	if !c.await(backLimit, c.Hit) {
 		c.stopped("it sent no new request within %s", backLimit)
 	}
-	for round := 1; ; round++ {
-		began := time.Now()
-		c.Pass(d)
-		couldHideLoop := func(roundTrip time.Duration) bool {
-			return read(c.way, func(record conduct.Record) bool { return conduct.CouldHideLoop(record, began, time.Now(), roundTrip) })
-		}
-		// A burst of load may be over before it is measured, so frequent tries are watched for longer on any machine.
-		if !couldHideLoop(time.Second) {
-			break
-		}
+	for round := 1; c.couldHideLoop(d); round++ {
 		if round == starvedRounds {
-			if couldHideLoop(c.bench.roundTrip(c.ctx, began)) {
-				c.Againf("the machine was too starved to tell whether the program pauses between its tries")
-			}
-			break
+			c.Againf("the machine was too starved to tell whether the program pauses between its tries")
 		}
 	}
 	c.way.enter(Fault{}, false)
 	c.heal()
+}
+
+// couldHideLoop lets time pass, and tells whether the machine was so slow meanwhile that a loop would look the same.
+func (c *Copy) couldHideLoop(d time.Duration) bool {
+	began := time.Now()
+	perTry := stepsPerTry * c.bench.Clock.StepTime(c.ctx, func() { c.Pass(d) })
+	return read(c.way, func(record conduct.Record) bool { return conduct.CouldHideLoop(record, began, time.Now(), perTry) })
 }
 
 func (c *Copy) heal() {
