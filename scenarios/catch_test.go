@@ -8,8 +8,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/e2e"
@@ -155,5 +157,20 @@ func TestOnOldEtcdWithNoInterval(t *testing.T) {
 	for _, id := range []report.ScenarioID{sweep, "consistent-watch/not-older-than"} {
 		NewWithT(t).Expect(runOne(t, blind, id).CauseID).To(BeEquivalentTo("progress-disabled"), "with no access to etcd")
 		NewWithT(t).Expect(runOne(t, session, id).CauseID).To(BeEquivalentTo("etcd-too-old"))
+	}
+}
+
+// The time that others' objects take to arrive is no sign of a missing end marker.
+func TestAStreamMayBeLong(t *testing.T) {
+	t.Parallel()
+	slow := fault{when: func(c *call) bool { return c.streams() && c.accepts("protobuf") }, event: func(c *call, e event) {
+		time.Sleep(50 * time.Millisecond)
+		c.send(e)
+	}}
+	session := open(t, scenarios.Target{Config: through(t, startStreaming(t, "3.5.21", 0).Config, slow)})
+	configMaps := scenarios.Subject{Resource: schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Kind: "ConfigMap"}
+	// The first leaves over a hundred objects where the second streams.
+	for _, result := range []report.Result{runOne(t, session.With(configMaps), stream), runOne(t, session, "watchlist/encodings")} {
+		NewWithT(t).Expect(result.Outcome).To(Equal(report.Pass), describe(result))
 	}
 }

@@ -27,7 +27,9 @@ func loadBurst() Scenario {
 		needs:       []need{needDisposableCluster()},
 		defaultWith: "kine",
 		run: func(s *stage) {
-			objects := s.objectsOf(configMaps(), 1)
+			// The 50 MB stay out of the namespaces that other scenarios read whole.
+			apart := trial.Place{Client: s.session.client, Namespace: s.namespace(placeCount + 1)}
+			objects := s.objectsIn(configMaps(), s.session.client, []trial.Place{apart})
 			watch := objects.Here().Ours().ListThenWatch()
 			// A LIST here asks as much of the cache as any, and has nothing to send.
 			empty := objects.In(s.namespace(emptyNamespace))

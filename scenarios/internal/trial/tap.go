@@ -32,15 +32,24 @@ func (w *Tap) Seen() Exchange {
 }
 
 // Await waits until done holds or the watch ends, and tells whether done holds. The limit starts anew while the
-// request is held up by our own pace, by throttling or by a disturbance.
+// request is held up by our own pace, by throttling, by a disturbance or by the initial events of others' objects.
 func (w *Tap) Await(limit time.Duration, done func(wire.Recording) bool) bool {
 	holds := false
-	w.t.waitUnheld(limit, func() time.Time { return w.Recording().Held }, func() bool {
+	w.t.waitUnheld(limit, w.heldUntil, func() bool {
 		r := w.Recording()
 		holds = done(r)
 		return holds || r.Err != nil
 	})
 	return holds
+}
+
+// heldUntil gives initial events as long as a LIST has, since on a busy type new objects look like them for ever.
+func (w *Tap) heldUntil() time.Time {
+	r := w.Recording()
+	if r.Loaded.After(r.Held) && r.Loaded.Sub(r.Held) < ListLimit {
+		return r.Loaded
+	}
+	return r.Held
 }
 
 // ExpectNoError ends the scenario if the watch has ended.

@@ -64,6 +64,8 @@ type Recording struct {
 	Notes  []Note
 	// Held is the last moment at which the request was held up for a reason that says nothing of the watch, or else Sent.
 	Held time.Time
+	// Loaded is when the last initial event about an object that is not recorded came.
+	Loaded time.Time
 	// Err is why the watch ended, or nil while it is open.
 	Err   error
 	Ended time.Time
@@ -278,7 +280,9 @@ func (w *Watch) record(event history.Event, q Query) error {
 	}
 	switch {
 	case !ours:
-		w.recording.Others++
+		if w.recording.Others++; !w.live && event.Type == history.Added {
+			w.recording.Loaded = time.Now()
+		}
 	case len(w.recording.Events) == maxEvents:
 		return fmt.Errorf("%w: more than %d events", ErrMalformed, maxEvents)
 	default:
