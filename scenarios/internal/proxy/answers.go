@@ -112,13 +112,14 @@ func Overloaded() Refusal {
 	}}
 }
 
-// GatewayPage is nginx's own page for a 502 or a 503.
+// GatewayPage is nginx's own page for a 502 or a 503, as 1.22 sends it with server_tokens off.
 func GatewayPage(code int) Refusal {
 	title := "502 Bad Gateway"
 	if code == http.StatusServiceUnavailable {
 		title = "503 Service Temporarily Unavailable"
 	}
 	return Refusal{Code: code, Says: "as a page of HTML", write: func(c *Call) {
+		c.Out.Header().Set("Server", "nginx")
 		c.Out.Header().Set("Content-Type", "text/html")
 		c.Out.WriteHeader(code)
 		fmt.Fprintf(c.Out, "<html>\r\n<head><title>%[1]s</title></head>\r\n<body>\r\n<center><h1>%[1]s</h1></center>\r\n"+

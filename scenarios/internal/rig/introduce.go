@@ -18,6 +18,8 @@ import (
 const (
 	// firstWatchLimit is above the 13 s that a real program has taken to start under load.
 	firstWatchLimit = 18 * time.Second
+	// slowStep is some four times what a step of the control clock takes on an idle machine.
+	slowStep = 50 * time.Millisecond
 	// moreTypes is how soon after one watch a controller opens the next.
 	moreTypes = 1500 * time.Millisecond
 	// tellsWithin is how soon a program prints an event, if it prints any.
@@ -73,7 +75,12 @@ func (s *seat) watches() bool { return len(s.way.watched()) > 0 }
 
 func awaitFirstWatch(twins [2]*seat) (*seat, error) {
 	watching := func() int { return slices.IndexFunc(twins[:], (*seat).watches) }
-	err := twins[0].awaitStart(firstWatchLimit, firstFlood, func() bool { return watching() >= 0 || twins[0].exited() && twins[1].exited() })
+	over := func() bool { return watching() >= 0 || twins[0].exited() && twins[1].exited() }
+	var err error
+	// A program computes while it starts, so it is held up by a load under which the server still answers at once.
+	for began, slowed := time.Now(), true; slowed && err == nil && !over() && time.Since(began) < starvedRounds*firstWatchLimit; {
+		slowed = slowStep < twins[0].bench.Clock.StepTime(twins[0].ctx, func() { err = twins[0].awaitStart(firstWatchLimit, firstFlood, over) })
+	}
 	switch i := watching(); {
 	case err != nil:
 		return nil, err
