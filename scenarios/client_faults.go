@@ -208,6 +208,7 @@ func awayFor(d time.Duration) func(*rig.Copy) {
 		c.Start()
 		c.Away("connections are refused for "+d.String(), func() {
 			c.Delete()
+			c.HealsIn(d)
 			c.Pass(d)
 		})
 		c.ExpectRecovery()

@@ -143,33 +143,65 @@ func TestClients(t *testing.T) {
 		"a controller is judged by its work":          testController,
 		"copies that bind one port run in turn":       testFixedPort,
 		"a starved machine hides no loop":             testStarvedLoop,
+		"a starved machine causes no exit":            testStarvedLease,
 	} {
 		tests.run(t, name, func(t *testing.T) { test(t, target) })
 	}
 }
 
-// From the program's first request, and for longer than the fault would last, the machine is starved: the program's
-// loop is slowed to the pace of one that pauses, and the control requests are slow too, though far less.
+// starvation lasts from the first 503 that a program gets, for longer than the fault would.
+type starvation struct{ began atomic.Pointer[time.Time] }
+
+func (s *starvation) slowsBy(d time.Duration) transport.WrapperFunc {
+	return func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(request *http.Request) (*http.Response, error) {
+			if began := s.began.Load(); began != nil && time.Since(*began) < 14*time.Second {
+				time.Sleep(d)
+			}
+			response, err := next.RoundTrip(request)
+			if err == nil && response.StatusCode == http.StatusServiceUnavailable {
+				s.began.CompareAndSwap(nil, new(time.Now()))
+			}
+			return response, err
+		})
+	}
+}
+
+// tryBadStart slows the control requests, though by far less than counts as a lag.
+func (s *starvation) tryBadStart(t *testing.T, target scenarios.Target, program scenarios.Program) report.Result {
+	target.Config = rest.CopyConfig(target.Config)
+	target.Config.Wrap(s.slowsBy(150 * time.Millisecond))
+	return tryClient(t, target, scenarios.Client{Run: program}, "client/bad-start")["client/bad-start"]
+}
+
 func testStarvedLoop(t *testing.T, target scenarios.Target) {
-	var since atomic.Pointer[time.Time]
-	slowedBy := func(d time.Duration) transport.WrapperFunc {
-		return func(next http.RoundTripper) http.RoundTripper {
+	var starved starvation
+	asSlowAsOneThatPauses := watcher{flaw: neverPauses, wrap: starved.slowsBy(time.Second)}
+	expectFailure(t, starved.tryBadStart(t, target, asSlowAsOneThatPauses.run), v.HotLoop)
+}
+
+func testStarvedLease(t *testing.T, target scenarios.Target) {
+	const renewDeadline = 10 * time.Second
+	var starved starvation
+	var lost atomic.Bool
+	result := starved.tryBadStart(t, target, func(ctx context.Context, env []string, stdout, stderr io.Writer) error {
+		ctx, quit := context.WithCancel(ctx)
+		defer quit()
+		firstRefusal := sync.OnceValue(time.Now)
+		return watcher{wrap: transport.Wrappers(starved.slowsBy(0), func(next http.RoundTripper) http.RoundTripper {
 			return roundTripper(func(request *http.Request) (*http.Response, error) {
-				if began := since.Load(); began != nil && time.Since(*began) < 14*time.Second {
-					time.Sleep(d)
-				}
 				response, err := next.RoundTrip(request)
-				if err == nil && response.StatusCode == http.StatusServiceUnavailable {
-					since.CompareAndSwap(nil, new(time.Now()))
+				if err == nil && response.StatusCode == http.StatusServiceUnavailable && time.Since(firstRefusal()) > renewDeadline {
+					lost.Store(true)
+					quit()
 				}
 				return response, err
 			})
-		}
-	}
-	target.Config = rest.CopyConfig(target.Config)
-	target.Config.Wrap(slowedBy(150 * time.Millisecond))
-	looping := watcher{flaw: neverPauses, wrap: slowedBy(time.Second)}
-	expectFailure(t, tryClient(t, target, scenarios.Client{Run: looping.run}, "*bad-start")["client/bad-start"], v.HotLoop)
+		})}.run(ctx, env, stdout, stderr)
+	})
+	g := NewWithT(t)
+	g.Expect(lost.Load()).To(BeTrue(), "the fault was to last longer for the starvation")
+	g.Expect(result.Outcome).NotTo(Equal(report.Fail), describe(result))
 }
 
 func testUntestable(t *testing.T, target scenarios.Target) {

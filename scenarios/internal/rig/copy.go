@@ -39,6 +39,8 @@ type Copy struct {
 	// fault is the last that began, at broke. The way was whole again at healed.
 	fault         string
 	broke, healed time.Time
+	// overdue is when the fault has lasted too long. It is zero if it was healed before that.
+	overdue time.Time
 }
 
 // Plan says how a copy is run.

@@ -46,6 +46,7 @@ func (c *Copy) Endure(d time.Duration) {
 	if !c.await(backLimit, c.Hit) {
 		c.stopped("it sent no new request within %s", backLimit)
 	}
+	c.HealsIn(d)
 	for round := 1; c.couldHideLoop(d); round++ {
 		if round == starvedRounds {
 			c.Againf("the machine was too starved to tell whether the program pauses between its tries")
@@ -62,8 +63,20 @@ func (c *Copy) couldHideLoop(d time.Duration) bool {
 	return read(c.way, func(record conduct.Record) bool { return conduct.CouldHideLoop(record, began, time.Now(), perTry) })
 }
 
+// HealsIn says for how much longer the fault is meant to last.
+func (c *Copy) HealsIn(d time.Duration) { c.overdue = time.Now().Add(d + d/2) }
+
+// excuseLongFault keeps a starved machine from failing a controller that ends on purpose, once it has lost its lease.
+func (c *Copy) excuseLongFault() {
+	if c.exited() && !c.overdue.IsZero() && time.Now().After(c.overdue) {
+		c.Againf("the program ended, but the machine was so starved that the fault had lasted far longer than it should")
+	}
+}
+
 func (c *Copy) heal() {
-	c.healed = time.Now()
+	if c.healed = time.Now(); c.healed.Before(c.overdue) {
+		c.overdue = time.Time{}
+	}
 	c.way.notef(report.MomentFault, "the way is whole again")
 }
 

@@ -21,6 +21,7 @@ func (c *Copy) check(finding *history.Finding) {
 		return
 	}
 	c.giveWay()
+	c.excuseLongFault()
 	finding.Message = fmt.Sprintf("%s: %s", cmp.Or(c.fault, "before any fault"), finding.Message)
 	c.FailWith(*finding, c.evidence(), c.broke)
 }
