@@ -44,6 +44,8 @@ clients client-releases: export CLIENTS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache
 clients: build ## Make the table of real client libraries; needs micromamba
 	e2e/examples/clients/install.sh e2e/examples/clients/current.yaml
 	bin/watchmatrix run --matrix e2e/examples/clients/current.yaml $(strip $(RUN_FLAGS))
+	RUN_OUT=$(call quote,$(or $(OUT),_artifacts)) go test -tags incidents -count 1 -run '^TestCurrent' ./e2e/examples/clients
+	e2e/examples/clients/table.sh $(call quote,$(or $(OUT),_artifacts))/report.md docs/real-clients.md
 
 client-releases: build ## Run client releases with known defects, each beside a sound one; needs micromamba
 	e2e/examples/clients/install.sh e2e/examples/clients/releases.yaml

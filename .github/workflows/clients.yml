@@ -1,4 +1,4 @@
-# Releases of real client libraries with known defects. They take too long for a pull request.
+# Real client libraries: the current releases, and those with known defects. They take too long for a pull request.
 name: Clients
 
 on:
@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [client-releases]
+        target: [clients, client-releases]
     steps:
       - uses: actions/checkout@v6
         with:
@@ -31,6 +31,8 @@ jobs:
         env:
           TARGET: ${{ matrix.target }}
         run: make "$TARGET"
+      - name: Check that the table in the docs is the one just made
+        run: git diff --exit-code docs/real-clients.md
       - name: Keep the results and logs
         if: always()
         uses: actions/upload-artifact@v7

@@ -28,25 +28,16 @@ func TestReleasesFailAsReportedAndSoundOnesPass(t *testing.T) {
 		"empty-watches/kr8s 0.20.14":  endsAtOnce,
 		"empty-watches/python 35.0.0": endsAtOnce,
 	}
-	g := NewWithT(t)
-	t.Chdir("../../..")
-	cells, err := matrix.Load("e2e/examples/clients/releases.yaml")
-	g.Expect(err).NotTo(HaveOccurred())
-	data, err := os.ReadFile(filepath.Join(os.Getenv("RUN_OUT"), "report.json"))
-	g.Expect(err).NotTo(HaveOccurred(), `"make client-releases" runs this test`)
-	var run report.Report
-	g.Expect(json.Unmarshal(data, &run)).To(Succeed())
-
+	cells, run := finishedRun(t, "releases.yaml")
 	for _, cell := range cells {
 		name := cell.Name + "/" + cell.Client.Name
 		symptom, broken := symptoms[name]
 		delete(symptoms, name)
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			var ran report.Cell
-			g.Expect(run.Cells).To(ContainElement(HaveField("ID", BeEquivalentTo(cell.ID())), &ran))
-			g.Expect(ran.Results).To(HaveLen(1))
-			result, want := ran.Results[0], report.Pass
+			results := resultsOf(t, run, cell)
+			g.Expect(results).To(HaveLen(1))
+			result, want := results[0], report.Pass
 			if broken {
 				want = report.Fail
 				g.Expect(told(result)).To(MatchRegexp(symptom))
@@ -55,7 +46,24 @@ func TestReleasesFailAsReportedAndSoundOnesPass(t *testing.T) {
 			g.Expect(result.Repeats).To(And(HaveLen(1), HaveKey(want)), "every repeat must end alike")
 		})
 	}
-	g.Expect(symptoms).To(BeEmpty(), "these are no cells of the file")
+	NewWithT(t).Expect(symptoms).To(BeEmpty(), "these are no cells of the file")
+}
+
+func finishedRun(t *testing.T, file string) (cells []matrix.Cell, run report.Report) {
+	g := NewWithT(t)
+	t.Chdir("../../..")
+	cells, err := matrix.Load("e2e/examples/clients/" + file)
+	g.Expect(err).NotTo(HaveOccurred())
+	data, err := os.ReadFile(filepath.Join(os.Getenv("RUN_OUT"), "report.json"))
+	g.Expect(err).NotTo(HaveOccurred(), `"make clients" and "make client-releases" run these tests`)
+	g.Expect(json.Unmarshal(data, &run)).To(Succeed())
+	return cells, run
+}
+
+func resultsOf(t *testing.T, run report.Report, cell matrix.Cell) []report.Result {
+	var ran report.Cell
+	NewWithT(t).Expect(run.Cells).To(ContainElement(HaveField("ID", BeEquivalentTo(cell.ID())), &ran))
+	return ran.Results
 }
 
 func told(result report.Result) string {

@@ -1,0 +1,15 @@
+#!/bin/sh
+# Puts the grid of a run's report.md in place of the one on a page, in fewer words.
+# Usage: table.sh REPORT PAGE
+set -eu
+
+report=${1:?name a report.md}
+page=${2:?name the page}
+grid='/^| k8s /,/^| its belief /'
+
+TABLE=$(sed -n "${grid}p" "$report" |
+	sed -e 's/✅ PASS/pass/g' -e 's/❌ FAIL \([a-z-]*\) (known)/**\1**/g' -e 's/does not apply/–/g' -e 's/judged by //g' -e 's/its belief/judged by/')
+: "${TABLE:?$report has no grid of clients}"
+export TABLE
+text=$(awk '/^\| k8s / { print ENVIRON["TABLE"]; old = 1 } !/^\|/ { old = 0 } !old' "$page")
+printf '%s\n' "$text" >"$page"
