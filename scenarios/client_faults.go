@@ -3,6 +3,7 @@ package scenarios
 import (
 	"net/http"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +15,9 @@ import (
 const (
 	// faultTime is long enough to tell a client that pauses from one that does not.
 	faultTime = 5 * time.Second
+	// longRetryAfter is in seconds. Servers ask for longer waits as their trouble lasts. Ours lasts only on a starved
+	// machine, where a wait of one second cannot be told from a loop.
+	longRetryAfter = 5
 	// silenceLimit is twice the 45 s in which client-go finds, by HTTP/2's pings, that a connection is dead.
 	silenceLimit = 90 * time.Second
 )
@@ -169,16 +173,24 @@ func clientEmptyWatches() clientScenario {
 }
 
 func clientThrottled() clientScenario {
-	throttle := func(does string, refusal proxy.Refusal) func(*rig.Copy) {
-		return forSomeSeconds(rig.Fault{Does: does, Open: rig.Close, Refuse: rig.Always(refusal)})
+	throttle := func(does string, refusal func(retryAfterSeconds int) proxy.Refusal) func(*rig.Copy) {
+		return func(c *rig.Copy) {
+			began := sync.OnceValue(time.Now)
+			forSomeSeconds(rig.Fault{Does: does, Open: rig.Close, Refuse: func(*proxy.Call) (proxy.Refusal, bool) {
+				if time.Since(began()) > faultTime+faultTime/2 {
+					return refusal(longRetryAfter), true
+				}
+				return refusal(1), true
+			}})(c)
+		}
 	}
 	return clientScenario{
 		name:    "throttled",
 		promise: "A program that gets 429 for some seconds, with a Status or as plain text, pauses, and recovers.",
 		sound:   "waits as Retry-After says and tries again, and does not expect the body of a 429 to be JSON",
 		manners: manners(
-			throttle("LISTs and watches get 429, with a Status", proxy.WithStatus(proxy.Initializing())),
-			throttle("LISTs and watches get 429, in plain text", proxy.Overloaded()),
+			throttle("LISTs and watches get 429, with a Status", func(seconds int) proxy.Refusal { return proxy.WithStatus(proxy.Initializing(seconds)) }),
+			throttle("LISTs and watches get 429, in plain text", proxy.Overloaded),
 		),
 	}
 }

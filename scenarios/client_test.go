@@ -170,7 +170,7 @@ func (s *starvation) slowsBy(d time.Duration) transport.WrapperFunc {
 // tryBadStart slows the control requests, though by far less than counts as a lag.
 func (s *starvation) tryBadStart(t *testing.T, target scenarios.Target, program scenarios.Program) report.Result {
 	target.Config = rest.CopyConfig(target.Config)
-	target.Config.Wrap(s.slowsBy(150 * time.Millisecond))
+	target.Config.Wrap(s.slowsBy(250 * time.Millisecond))
 	return tryClient(t, target, scenarios.Client{Run: program}, "client/bad-start")["client/bad-start"]
 }
 

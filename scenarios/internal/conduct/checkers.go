@@ -169,7 +169,7 @@ func Remarks(record Record) (remarks []string) {
 			remark(followsWatch && r.Watch && !r.Streaming && r.From == 0,
 				"it watched again with no version and no LIST, which tells it nothing of objects that were deleted meanwhile")
 			remark(before.Faulted && before.Status == http.StatusTooManyRequests && before.Watch == r.Watch && r.Sent.Sub(before.Sent) < time.Second/2,
-				"it did not wait for the second that Retry-After asked for")
+				"it did not wait as Retry-After asked")
 			if followsWatch && r.resumes() {
 				last := before.Events[len(before.Events)-1]
 				remark(last.Type == history.Bookmark && r.From < last.RV && before.Ended.Sub(last.At) >= readBy,

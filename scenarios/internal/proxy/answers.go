@@ -61,8 +61,8 @@ func ProgressDisabled() metav1.Status {
 }
 
 // Initializing is the 429 of a server whose cache is filling.
-func Initializing() metav1.Status {
-	return apierrors.NewTooManyRequests("storage is (re)initializing", 1).Status()
+func Initializing(retryAfterSeconds int) metav1.Status {
+	return apierrors.NewTooManyRequests("storage is (re)initializing", retryAfterSeconds).Status()
 }
 
 // NoStreaming is the 422 of a server that has streaming lists turned off.
@@ -105,9 +105,9 @@ func WithStatus(status metav1.Status) Refusal {
 }
 
 // Overloaded is the 429 of an API server's limit on requests, which is plain text whatever the client accepts.
-func Overloaded() Refusal {
+func Overloaded(retryAfterSeconds int) Refusal {
 	return Refusal{Code: http.StatusTooManyRequests, Says: "in plain text", write: func(c *Call) {
-		c.Out.Header().Set("Retry-After", "1")
+		c.Out.Header().Set("Retry-After", strconv.Itoa(retryAfterSeconds))
 		http.Error(c.Out, "Too many requests, please try again later.", http.StatusTooManyRequests)
 	}}
 }

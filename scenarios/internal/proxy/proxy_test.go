@@ -161,7 +161,7 @@ func TestFaultsAreTheBytesOfARealServer(t *testing.T) {
 		if g.Eventually(status, time.Minute).ShouldNot(Equal(404)); theirs.Status == 200 && i < 20 {
 			continue // the cache won the race
 		}
-		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.Initializing())), path, wire.JSON)).To(Equal(theirs))
+		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.Initializing(1))), path, wire.JSON)).To(Equal(theirs))
 		g.Eventually(status, time.Minute).Should(Equal(200))
 		g.Expect(get(t, failing(t, server, proxy.Expired(versions(t, theirs, "too old resource version"))), path, wire.JSON)).To(Equal(theirs))
 		break
@@ -182,7 +182,7 @@ func TestFaultsAreTheBytesOfAServerInTrouble(t *testing.T) {
 	// A LIST from the future takes the only place for 3 s, and an administrator is never turned away.
 	user := rest.CopyConfig(server)
 	user.Impersonate.UserName = "user"
-	ours := get(t, refusing(t, server, proxy.Overloaded()), configMaps, wire.Protobuf)
+	ours := get(t, refusing(t, server, proxy.Overloaded(1)), configMaps, wire.Protobuf)
 	client, err := rest.HTTPClientFor(server)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Eventually(func() answer {

@@ -8,9 +8,9 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 )
 
-// stepsPerTry is the most that one try of a loop costs, in the control clock's steps. It may open a connection, and be
-// written in Python.
-const stepsPerTry = 8
+// stepsPerTry is the most that one try of a loop costs, in the control clock's steps. One of kr8s, which is written in
+// Python and opens a connection for it, costs under two.
+const stepsPerTry = 6
 
 // Hold keeps all news of the subject from the program, until the next fault begins.
 func (c *Copy) Hold() {
