@@ -44,33 +44,29 @@ func BenchmarkClient(b *testing.B) {
 	b.ReportMetric(resident, "rss-sum-MiB")
 }
 
-// BenchmarkClientThatHammers has each copy ask for 2,000 LISTs a second beside its informer: one copy, and then all.
+// BenchmarkClientThatHammers has the program ask for 2,000 LISTs a second beside its informer.
 func BenchmarkClientThatHammers(b *testing.B) {
-	for name, focus := range map[string]string{"one": "client/long-watch", "all": "client/*"} {
-		b.Run(name, func(b *testing.B) {
-			u := newUser(b)
-			u.build("informer", informerSource)
-			u.build("hammer", "./testdata/hammer")
-			u.run(0, "watchmatrix fetch --k8s 1.36 --etcd 3.6")
-			var resident float64
-			for b.Loop() {
-				run := u.start("watchmatrix client --focus '" + focus + "' --skip '*stall,*outage' -- sh -c './hammer & ./informer'")
-				peak := run.peakMemory()
-				resident = max(resident, peak.worker+peak.parent)
-			}
-			logs, err := filepath.Glob(u.path(defaultOutName, "*", "*", "client-long-watch-1.log"))
-			u.Expect(logs, err).To(HaveLen(1))
-			log, err := os.ReadFile(logs[0])
-			u.Expect(err).NotTo(HaveOccurred())
-			var rates []int
-			for _, found := range regexp.MustCompile(`requests a second: (\d+)`).FindAllSubmatch(log, -1) {
-				rate, _ := strconv.Atoi(string(found[1]))
-				rates = append(rates, rate)
-			}
-			slices.Sort(rates)
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(float64(rates[len(rates)/2]), "median-requests/s/copy")
-			b.ReportMetric(resident, "rss-sum-MiB")
-		})
+	u := newUser(b)
+	u.build("informer", informerSource)
+	u.build("hammer", "./testdata/hammer")
+	u.run(0, "watchmatrix fetch --k8s 1.36 --etcd 3.6")
+	var resident float64
+	for b.Loop() {
+		run := u.start("watchmatrix client --focus client/long-watch -- sh -c './hammer & ./informer'")
+		peak := run.peakMemory()
+		resident = max(resident, peak.worker+peak.parent)
 	}
+	logs, err := filepath.Glob(u.path(defaultOutName, "*", "*", "client-long-watch-1.log"))
+	u.Expect(logs, err).To(HaveLen(1))
+	log, err := os.ReadFile(logs[0])
+	u.Expect(err).NotTo(HaveOccurred())
+	var rates []int
+	for _, found := range regexp.MustCompile(`requests a second: (\d+)`).FindAllSubmatch(log, -1) {
+		rate, _ := strconv.Atoi(string(found[1]))
+		rates = append(rates, rate)
+	}
+	slices.Sort(rates)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(rates[len(rates)/2]), "median-requests/s")
+	b.ReportMetric(resident, "rss-sum-MiB")
 }
