@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"path"
 	"strings"
@@ -12,21 +13,23 @@ import (
 )
 
 func knownIssuesInto(issues *[]KnownIssue) yamlfile.Reader {
-	return yamlfile.Append(issues, maxListItems, readKnownIssue)
+	return yamlfile.Append(issues, maxListItems, func(item yamlfile.Value) ([]KnownIssue, error) {
+		return readKnownIssue(item, func(k *KnownIssue) yamlfile.Fields { return yamlfile.Fields{"when": yamlfile.Mapping(k.When.fields())} })
+	})
 }
 
-// readKnownIssue gives an issue for each scenario that the item names.
-func readKnownIssue(item yamlfile.Value) ([]KnownIssue, error) {
+// readKnownIssue gives an issue for each scenario that the item names. narrowing gives the keys that say where it applies.
+func readKnownIssue(item yamlfile.Value, narrowing func(*KnownIssue) yamlfile.Fields) ([]KnownIssue, error) {
 	var issue KnownIssue
 	var scenarios []string
-	err := item.Read(yamlfile.Fields{
+	fields := narrowing(&issue)
+	maps.Copy(fields, yamlfile.Fields{
 		"scenario":  listInto(&scenarios, parseScenarioPatterns),
 		"violation": yamlfile.Scalar(&issue.Violation, func(text string) (string, error) { return strings.ToLower(text), nil }),
 		"cause":     yamlfile.Scalar(&issue.Cause, func(text string) (string, error) { return text, nil }),
 		"link":      yamlfile.Scalar(&issue.Link, parseLink),
-		"when":      yamlfile.Mapping(issue.When.fields()),
 	})
-	switch {
+	switch err := item.Read(fields); {
 	case err != nil:
 		return nil, err
 	case len(scenarios) == 0:
@@ -42,18 +45,20 @@ func readKnownIssue(item yamlfile.Value) ([]KnownIssue, error) {
 	return issues, nil
 }
 
+func (w *Condition) observedFields() yamlfile.Fields {
+	return yamlfile.Fields{"kubernetes": rangeInto(&w.Kubernetes), "kcp": rangeInto(&w.KCP), "etcd": rangeInto(&w.Etcd), "gates": w.readGates}
+}
+
 func (w *Condition) fields() yamlfile.Fields {
-	return yamlfile.Fields{
-		"kubernetes":            rangeInto(&w.Kubernetes),
-		"kcp":                   rangeInto(&w.KCP),
-		"etcd":                  rangeInto(&w.Etcd),
+	fields := w.observedFields()
+	maps.Copy(fields, yamlfile.Fields{
 		"kine":                  rangeInto(&w.Kine),
-		"gates":                 w.readGates,
 		"watchCache":            yamlfile.Scalar(&w.WatchCache, parseOptionalBool),
 		"etcdProxy":             yamlfile.Scalar(&w.EtcdProxy, parseOptionalBool),
 		"etcdAuth":              yamlfile.Scalar(&w.EtcdAuth, parseOptionalBool),
 		"progressNotifyAtLeast": yamlfile.Scalar(&w.ProgressNotifyAtLeast, ParseProgressInterval),
-	}
+	})
+	return fields
 }
 
 func (w *Condition) readGates(value yamlfile.Value) error {

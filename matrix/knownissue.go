@@ -9,6 +9,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/watchmatrix/watchmatrix/matrix/internal/yamlfile"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
 // KnownIssue says that a scenario is expected to fail, and how. It never changes an outcome.
@@ -20,6 +21,9 @@ type KnownIssue struct {
 	Cause     string    `json:"cause,omitempty"`
 	Link      string    `json:"link,omitempty"`
 	When      Condition `json:"when,omitzero"`
+	// Context and Resource narrow a known issue of live clusters.
+	Context  string `json:"context,omitempty"`
+	Resource string `json:"resource,omitempty"`
 }
 
 // Covers reports whether the issue is about the scenario with this ID.
@@ -52,6 +56,38 @@ type Observed struct {
 	// Etcd is the version of the oldest member. The etcd that kine emulates does not count.
 	Kubernetes, KCP, Etcd, Kine Version
 	Gates                       map[string]bool
+}
+
+// ObservedIn reads a report's account of a cell. A server that it lacks, or that never answered, has no version.
+func ObservedIn(environment report.Environment) Observed {
+	version := func(component report.Component) Version {
+		parsed, _ := ParseVersion(component.Observed)
+		return parsed
+	}
+	return Observed{
+		Kubernetes: version(environment.Kubernetes), KCP: version(environment.KCP),
+		Etcd: version(environment.Etcd), Kine: version(environment.Kine), Gates: environment.Gates,
+	}
+}
+
+// Judge decides whether a result was expected, given the known issues that apply. It never changes the outcome.
+func Judge(result report.Result, known []KnownIssue) report.Result {
+	result.Expected = result.Outcome == report.Pass || result.Outcome == report.Skip
+	if result.Outcome != report.Pass && result.Outcome != report.Fail {
+		return result
+	}
+	for _, issue := range known {
+		if !issue.Covers(string(result.Scenario)) {
+			continue
+		}
+		violation := report.Violation(issue.Violation)
+		result.KnownIssue = &report.KnownIssue{Violation: violation, Cause: issue.Cause, Link: issue.Link}
+		result.Expected = result.Outcome == report.Fail && result.Violation == violation
+		if result.Expected {
+			break
+		}
+	}
+	return result
 }
 
 // Expectations gives the known issues that apply to the running cell: its own, then the built-in ones.

@@ -1,20 +1,24 @@
 package scenarios
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// idleTime is above the minute between bookmarks, which the server's timers stretch by up to 3 s.
-const idleTime = 65 * time.Second
+const (
+	// idleTime is above the minute between bookmarks, which the server's timers stretch by up to 3 s.
+	idleTime = 65 * time.Second
+	// leastIdle keeps a check of a small cluster under 12 s.
+	leastIdle = 8 * time.Second
+)
 
 func idle() Scenario {
 	return Scenario{
@@ -25,11 +29,51 @@ func idle() Scenario {
 		defaultWith: "front",
 		run: func(s *stage) {
 			// In HTTP/2, pings and other requests keep the connection busy, which hides a TCP balancer's timeout.
-			http1 := rest.CopyConfig(s.target.Config)
-			http1.NextProtos = []string{"http/1.1"}
-			own := s.connect(http1)
-			s.Together(func() { s.expectIdleSurvives(s.session.client) }, func() { s.expectIdleSurvives(own) })
+			http1, err := s.session.client.Another(wire.Way{HTTP1: true})
+			s.Must(err, "connecting")
+			usual := s.quietTypes(1)[0]
+			own := usual
+			own.Client = http1
+
+			holds, over := s.idleHolds()
+			lived := make([]bool, len(holds))
+			var probes []func()
+			for i, hold := range holds {
+				// Only the shortest is waited for.
+				abandoned := func() bool { return i > 0 && over() }
+				probes = append(probes, func() {
+					var one, other bool
+					s.Together(func() { one = s.expectIdleSurvives(usual, hold, abandoned) }, func() { other = s.expectIdleSurvives(own, hold, abandoned) })
+					lived[i] = one && other
+				})
+			}
+			s.Together(probes...)
+			longest := holds[slices.Index(append(lived, false), false)-1]
+			if longest < idleTime {
+				s.Notef("a quiet watch is known to live for %s; a timeout above that was not tested, and --idle %.0fs would test the minute between bookmarks", longest, idleTime.Seconds())
+			} else {
+				s.Notef("a quiet watch is known to live for %s", longest)
+			}
 		},
+	}
+}
+
+// idleHolds gives the times for which watches are held, shortest first. Only its end shows that a watch was alive, and
+// the length of a check is not known beforehand, so a Live cluster gets several.
+func (s *stage) idleHolds() (holds []time.Duration, over func() bool) {
+	live := s.target.Live
+	if live == nil {
+		return []time.Duration{idleTime}, nil
+	}
+	least := cmp.Or(live.Idle, leastIdle)
+	longer := slices.DeleteFunc([]time.Duration{16 * time.Second, 32 * time.Second, idleTime}, func(hold time.Duration) bool { return hold <= least })
+	return append([]time.Duration{least}, longer...), func() bool {
+		select {
+		case <-live.Over:
+			return true
+		default:
+			return false
+		}
 	}
 }
 
@@ -38,40 +82,50 @@ func namespacesAt(client *wire.Client) wire.Collection {
 }
 
 // expectIdleSurvives needs no write: that the server's own end of a watch arrives shows that the way was still open.
-func (s *stage) expectIdleSurvives(client *wire.Client) {
-	namespaces, query := namespacesAt(client), wire.Query{Fields: "metadata.name=watchmatrix-absent"}
-	list := s.Ask(namespaces, query, trial.ListLimit, namespaces.List)
+// It returns false if it was abandoned first.
+func (s *stage) expectIdleSurvives(collection wire.Collection, hold time.Duration, abandoned func() bool) bool {
+	query := wire.Query{Fields: absent}
+	list := s.Ask(collection, query, trial.ListLimit, collection.List)
 	s.Answered(list.Seen, list.Err, list.Answered)
 	query.RV = list.RV.String()
 	open := func(timeout time.Duration, reconnect wire.Reconnect) *trial.Tap {
 		query.Timeout = timeout
-		watch := s.Tap(namespaces, query, reconnect)
+		watch := s.Tap(collection, query, reconnect)
 		watch.ExpectHeaders()
 		return watch
 	}
 
 	// A timeout cuts the two at the same age, and a passing disturbance at the same moment.
-	const apart = 3 * time.Second
-	first := open(idleTime, wire.Never)
+	const apart = 2 * time.Second
+	first := open(hold, wire.Never)
 	open(apart, wire.Once).ExpectTimeout(apart, trial.Soon)
-	watches := []*trial.Tap{first, open(idleTime, wire.Never)}
+	second := open(hold, wire.Never)
 
 	var cut []*trial.Tap
-	for _, watch := range watches {
-		if !watch.Await(idleTime+trial.Patience, func(r wire.Recording) bool { return errors.Is(r.Err, wire.ErrClosed) }) {
+	for _, watch := range []*trial.Tap{first, second} {
+		closed := func(r wire.Recording) bool { return errors.Is(r.Err, wire.ErrClosed) }
+		if !watch.Await(hold+trial.Patience, func(r wire.Recording) bool { return closed(r) || len(cut) == 0 && abandoned() }) {
 			watch.ExpectNoError()
-			s.Failf(watch.Seen(), violation.IdleCut, "the server ended a quiet watch after %s, and its client was never told", idleTime)
+			s.Failf(watch.Seen(), violation.IdleCut, "the server ended a quiet watch after %s, and its client was never told", hold)
 		}
-		if age(watch) < idleTime-time.Second || wire.Disturbed(watch.Recording().Err) {
+		if !closed(watch.Recording()) {
+			return watch == second
+		}
+		if age(watch) < hold-time.Second || wire.Disturbed(watch.Recording().Err) {
 			cut = append(cut, watch)
 		}
 	}
 	const message = "a quiet watch was cut after %s, though it had asked for %s"
-	if slices.Equal(cut, watches) && (age(cut[0])-age(cut[1])).Abs() < apart/3 {
-		s.Failf(first.Seen(), violation.IdleCut, message, trial.Round(age(first)), idleTime)
-	} else if len(cut) > 0 {
-		s.Suspectf(cut[0].Seen(), violation.IdleCut, message, trial.Round(age(cut[0])), idleTime)
+	switch {
+	case len(cut) == 0:
+	case len(cut) == 2 && (age(first)-age(second)).Abs() < apart/3 && first.Recording().Ended.After(second.Recording().Held):
+		s.Failf(first.Seen(), violation.IdleCut, message, trial.Round(age(first)), hold)
+	case s.target.Live != nil:
+		s.Skipf(message+", but at no fixed age, as when connections are reset; how long one can live was not established", trial.Round(age(cut[0])), hold)
+	default:
+		s.Suspectf(cut[0].Seen(), violation.IdleCut, message, trial.Round(age(cut[0])), hold)
 	}
+	return true
 }
 
 // age is how long a watch that has ended was open.

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,7 +12,9 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/sweep"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
@@ -36,24 +39,29 @@ func Causes() []Cause {
 	return causes
 }
 
-func explain(result *report.Result, cause diagnosis.Cause) {
-	result.CauseID, result.Cause, result.Remedy, result.Part = cause.ID, cause.Cause, cause.Fix, cause.Part
-}
-
 // inquiry asks the live servers for the facts of a diagnosis, each once. It only reads, and a fact that cannot
 // be had counts as unknown.
 type inquiry struct {
-	sort              func() store.Sort
-	oldest            func() store.Member
-	ignored, disabled func() bool
+	sort                                func() store.Sort
+	oldest                              func() store.Member
+	progress                            func() sweep.Progress
+	ignored, disabled, readsOff, second func() bool
 }
 
-func newInquiry(ctx context.Context, client *wire.Client, etcd Etcd) inquiry {
-	return inquiry{
+func (s *Session) newInquiry(ctx context.Context) *inquiry {
+	client, etcd := s.client, s.target.Etcd
+	return &inquiry{
 		sort:     sync.OnceValue(func() store.Sort { return identify(ctx, etcd) }),
 		oldest:   sync.OnceValue(func() store.Member { return oldestEtcd(ctx, etcd) }),
+		progress: sync.OnceValue(func() sweep.Progress { return s.progress(ctx) }),
 		ignored:  sync.OnceValue(func() bool { return etcd != nil && ignoresProgressRequests(ctx, etcd) }),
 		disabled: sync.OnceValue(func() bool { return saysProgressDisabled(ctx, client) }),
+		readsOff: sync.OnceValue(func() bool {
+			gates, _ := readGates(ctx, client)
+			on, known := gates["ConsistentListFromCache"]
+			return known && !on
+		}),
+		second: sync.OnceValue(func() bool { return hasSecondStore(ctx, client) }),
 	}
 }
 
@@ -62,6 +70,22 @@ func (i inquiry) EtcdVersion() *semver.Version      { return i.oldest().Version 
 func (i inquiry) EtcdDeniesVersion() bool           { return i.oldest().Denied }
 func (i inquiry) EtcdIgnoresProgressRequests() bool { return i.ignored() }
 func (i inquiry) ProgressDisabled() bool            { return i.disabled() }
+func (i inquiry) Progress() sweep.Progress          { return i.progress() }
+func (i inquiry) ConsistentReadsOff() bool          { return i.readsOff() }
+func (i inquiry) HasSecondStore() bool              { return i.second() }
+
+// hasSecondStore looks at the types that are commonly split off. In one store, a LIST's version lies between those around it.
+func hasSecondStore(ctx context.Context, client *wire.Client) bool {
+	revision := func(name string) history.RV {
+		collection := wire.Collection{Client: client, Resource: schema.ParseGroupResource(name).WithVersion("v1"), Namespace: "default"}
+		page, _ := collection.First(ctx, wire.Query{Encoding: wire.MetadataList})
+		return page.RV
+	}
+	return slices.ContainsFunc([]string{"events", "leases.coordination.k8s.io", "pods"}, func(name string) bool {
+		before, own, after := revision("limitranges"), revision(name), revision("limitranges")
+		return min(before, own, after) > 0 && (own < before || own > after)
+	})
+}
 
 func oldestEtcd(ctx context.Context, etcd Etcd) (oldest store.Member) {
 	if etcd != nil {
@@ -93,10 +117,20 @@ func saysProgressDisabled(ctx context.Context, client *wire.Client) bool {
 	return false
 }
 
+const apiServicesPath = "/apis/apiregistration.k8s.io/v1/apiservices"
+
 func apiServiceName(version schema.GroupVersion) string { return version.Version + "." + version.Group }
 
-func isAggregated(ctx context.Context, client *wire.Client, version schema.GroupVersion) bool {
+func serverOf(ctx context.Context, client *wire.Client, version schema.GroupVersion) diagnosis.Server {
 	var apiService struct{ Spec struct{ Service *struct{} } }
-	request := wire.Request{Path: "/apis/apiregistration.k8s.io/v1/apiservices/" + apiServiceName(version)}
-	return client.Do(ctx, request, &apiService) == nil && apiService.Spec.Service != nil
+	err := client.Do(ctx, wire.Request{Path: apiServicesPath + "/" + apiServiceName(version)}, &apiService)
+	switch {
+	case err == nil && apiService.Spec.Service != nil:
+		return diagnosis.Aggregated
+	case sweep.IsBuiltIn(version.Group):
+		return diagnosis.BuiltIn
+	case err == nil:
+		return diagnosis.Custom
+	}
+	return ""
 }

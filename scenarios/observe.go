@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
@@ -63,26 +64,29 @@ func ask(client *wire.Client, request func(*wire.Client) error) error {
 	return nil
 }
 
-const gateMetric = "kubernetes_feature_enabled"
-
-func readGates(ctx context.Context, client *wire.Client) (map[string]bool, error) {
+func readMetric(ctx context.Context, client *wire.Client, name string) ([]*dto.Metric, error) {
 	// A large cluster has megabytes of other metrics.
 	var samples bytes.Buffer
-	keepGates := func(body io.Reader) error {
+	keep := func(body io.Reader) error {
 		lines := bufio.NewScanner(body)
 		for lines.Scan() {
-			if bytes.HasPrefix(lines.Bytes(), []byte(gateMetric+"{")) {
+			if bytes.HasPrefix(lines.Bytes(), []byte(name+"{")) {
 				fmt.Fprintln(&samples, lines.Text())
 			}
 		}
 		return lines.Err()
 	}
 	metrics := wire.Request{Path: "/metrics", Accept: "text/plain"}
-	if err := ask(client, func(c *wire.Client) error { return c.Read(ctx, metrics, keepGates) }); err != nil {
+	if err := ask(client, func(c *wire.Client) error { return c.Read(ctx, metrics, keep) }); err != nil {
 		return nil, err
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(&samples)
+	return families[name].GetMetric(), err
+}
+
+func readGates(ctx context.Context, client *wire.Client) (map[string]bool, error) {
+	samples, err := readMetric(ctx, client, "kubernetes_feature_enabled")
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +95,7 @@ func readGates(ctx context.Context, client *wire.Client) (map[string]bool, error
 		"WatchFromStorageWithoutResourceVersion",
 	}
 	gates := map[string]bool{}
-	for _, sample := range families[gateMetric].GetMetric() {
+	for _, sample := range samples {
 		for _, label := range sample.GetLabel() {
 			if label.GetName() == "name" && slices.Contains(relevant, label.GetValue()) {
 				gates[label.GetValue()] = sample.GetUntyped().GetValue() == 1

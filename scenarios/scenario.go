@@ -38,6 +38,7 @@ type Scenario struct {
 	inStore bool
 	// ownServers scenarios judge servers that they start, before which no front stands.
 	ownServers bool
+	reach      reach
 	// defaultWith makes the scenario a default one only in a cell with that setting.
 	defaultWith report.Setting
 
@@ -104,10 +105,12 @@ const allSuites = "all"
 func Select(suites, focus []string) ([]Scenario, error) { return SelectFor(nil, suites, focus) }
 
 // SelectFor is Select for a cell with these settings, which may bring default scenarios of their own.
-// With the setting "clients", it selects from the ClientCatalogue.
+// With the setting "clients", it selects from the ClientCatalogue, and with "live" from the LiveCatalogue.
 func SelectFor(settings []report.Setting, suites, focus []string) ([]Scenario, error) {
 	catalogue := Catalogue()
-	if slices.Contains(settings, clientSetting) {
+	if slices.Contains(settings, liveSetting) {
+		catalogue = LiveCatalogue()
+	} else if slices.Contains(settings, clientSetting) {
 		catalogue = ClientCatalogue()
 	} else if slices.ContainsFunc(slices.Concat(suites, focus), func(name string) bool { return strings.HasPrefix(name+"/", clientSuite+"/") }) {
 		return nil, errors.New(`the client scenarios need a program to test: use "watchmatrix client", or clients in a matrix file`)

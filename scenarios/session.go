@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/fixture"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/rig"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
@@ -24,6 +28,21 @@ type Session struct {
 	bypass *bypass
 	// bench is set if the target has a Client.
 	bench *rig.Bench
+	// inquiry is set where several failures share one.
+	inquiry *inquiry
+	learnt  *learnt
+}
+
+// learnt is what a session and its copies have found out about the way to the target.
+type learnt struct {
+	surveyed sync.Once
+	survey   *survey
+	// partlyBroken is set once some requests, at random, are known to reach an API server that fails.
+	partlyBroken atomic.Bool
+	progress     progressSeen
+	buffering    sync.Mutex
+	buffers      bool
+	comparisons  memo[kinship, diagnosis.Comparison]
 }
 
 // Open checks that the target answers. Nothing is written until a scenario needs it.
@@ -35,7 +54,10 @@ func Open(ctx context.Context, target Target) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{target: target, client: client, clock: client.Clock(), fixtures: fixture.New(client)}
+	s := &Session{target: target, client: client, clock: client.Clock(), fixtures: fixture.New(client), learnt: &learnt{}}
+	if target.Live != nil {
+		s.fixtures = fixture.New(client, target.Live.Within...)
+	}
 	if target.Direct != nil {
 		if s.bypass, err = newBypass(target.Direct); err != nil {
 			return nil, err
@@ -46,6 +68,11 @@ func Open(ctx context.Context, target Target) (*Session, error) {
 			return nil, fmt.Errorf("the API server refuses the credential, which may have expired: %w", err)
 		}
 		return nil, fmt.Errorf("reaching the API server: %w", err)
+	}
+	if target.Live != nil && s.bypass != nil {
+		if err := s.bypass.expectSameCluster(ctx, client); err != nil {
+			return nil, fmt.Errorf("the way straight to the API server: %w", err)
+		}
 	}
 	if target.Client != nil {
 		s.bench = s.newBench()
@@ -59,9 +86,14 @@ func (s *Session) Ready(ctx context.Context) error { return s.client.Ready(ctx) 
 
 // Creates says, a line each, what the scenarios that are not slow may create, beside objects of the subject.
 func (s *Session) Creates() []string {
-	lines := []string{"CustomResourceDefinition " + s.fixtures.CRDName()}
-	for number := range placeCount + 1 {
-		lines = append(lines, "Namespace "+s.fixtures.NamespaceName(number))
+	var lines []string
+	if given := s.fixtures.Given(); len(given) > 0 {
+		lines = append(lines, fmt.Sprintf("nothing outside the namespaces %s, and no CRD: it uses %s", strings.Join(given, ", "), s.fixtures.CRDName()))
+	} else {
+		lines = append(lines, "CustomResourceDefinition "+s.fixtures.CRDName())
+		for number := range placeCount + 1 {
+			lines = append(lines, "Namespace "+s.fixtures.NamespaceName(number))
+		}
 	}
 	return append(lines, fmt.Sprintf("objects of that CRD, ConfigMaps and at most one ServiceAccount a scenario, all labelled %s=%s",
 		wire.RunLabel, s.fixtures.Run))
@@ -77,11 +109,22 @@ func (s *Session) With(subject Subject) *Session {
 // Run runs one scenario. A failure comes with its evidence, its cause and its fix.
 // The result names the resource if the scenario ran on the target's Subject.
 func (s *Session) Run(ctx context.Context, scenario Scenario) report.Result {
-	result := s.runOnce(ctx, scenario)
-	if wrong := result.Outcome == report.Fail || result.Outcome == report.Error; wrong && s.bypass != nil && scenario.passesFront() && ctx.Err() == nil {
+	result := s.runAcross(ctx, scenario)
+	switch wrong := result.Outcome == report.Fail || result.Outcome == report.Error; {
+	case !wrong || !scenario.passesFront() || ctx.Err() != nil:
+	case s.target.Live != nil:
+		return s.findHop(ctx, scenario, result)
+	case s.bypass != nil:
 		return s.placeFault(ctx, scenario, result)
 	}
 	return result
+}
+
+// via is the session on another connection.
+func (s *Session) via(client *wire.Client) *Session {
+	other := *s
+	other.client = client
+	return &other
 }
 
 func (s *Session) runOnce(ctx context.Context, scenario Scenario) report.Result {

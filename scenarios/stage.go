@@ -1,7 +1,9 @@
 package scenarios
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"sync/atomic"
 
@@ -33,8 +35,11 @@ type stage struct {
 	usedSubject atomic.Bool
 }
 
+// bareStage is for a probe whose failure needs no diagnosis.
+func (s *Session) bareStage(t *trial.T) *stage { return &stage{T: t, session: s, target: s.target} }
+
 func newStage(t *trial.T, session *Session) *stage {
-	s := &stage{T: t, session: session, target: session.target}
+	s := session.bareStage(t)
 	t.UseClock(session.clock)
 	t.OnFailure(s.diagnose)
 	return s
@@ -58,9 +63,9 @@ func (s *stage) connect(config *rest.Config) *wire.Client {
 func (s *stage) diagnose(ctx context.Context, result *report.Result) {
 	failure := diagnosis.Failure{Result: *result, InEtcd: s.inEtcd}
 	if subject := s.target.Subject; subject != nil && s.usedSubject.Load() {
-		failure.Aggregated = isAggregated(ctx, s.session.client, subject.Resource.GroupVersion())
+		failure.Aggregated = serverOf(ctx, s.session.client, subject.Resource.GroupVersion()) == diagnosis.Aggregated
 	}
-	explain(result, diagnosis.Diagnose(failure, newInquiry(ctx, s.session.client, s.target.Etcd)))
+	diagnosis.Explain(result, diagnosis.Diagnose(failure, cmp.Or(s.session.inquiry, s.session.newInquiry(ctx))))
 }
 
 func configMaps() trial.Type {
@@ -78,13 +83,16 @@ func (s *stage) objects() *trial.Objects { return s.objectsAcross(placeCount) }
 func (s *stage) objectsAcross(namespaces int) *trial.Objects {
 	if subject := s.target.Subject; subject != nil {
 		s.usedSubject.Store(true)
+		if subject.ClusterScoped && len(s.session.fixtures.Given()) > 0 {
+			s.Skipf("%s lie in no namespace, and nothing may be written outside the given ones", subject.Resource.GroupResource())
+		}
 		if subject.ClusterScoped {
 			return s.objectsIn(subject.trialType(), s.session.client, []trial.Place{{Client: s.session.client}})
 		}
 		return s.objectsOf(subject.trialType(), namespaces)
 	}
-	if err := s.session.fixtures.CRD(s.Context()); wire.Code(err) == http.StatusForbidden {
-		s.Notef("ran on ConfigMaps, for want of the right to make and use a CRD")
+	if err := s.session.fixtures.CRD(s.Context()); wire.Code(err) == http.StatusForbidden || errors.Is(err, fixture.ErrNotInstalled) {
+		s.Notef("ran on ConfigMaps, for want of a CRD that this user may use")
 		return s.objectsOf(configMaps(), namespaces)
 	}
 	return s.objectsOf(s.ownType(), namespaces)
@@ -98,14 +106,21 @@ func (s *stage) quietObjects() *trial.Objects {
 	return s.objects()
 }
 
-// ownType is the session's CRD, which nothing else writes.
+// ownType is the session's CRD, which nothing else writes, or the installed one, which only other sessions do.
 func (s *stage) ownType() trial.Type {
 	fixtures := s.session.fixtures
-	s.Must(fixtures.CRD(s.Context()), "making a CRD")
-	return trial.Type{Resource: fixtures.Resource(), Kind: fixture.Kind}
+	err := fixtures.CRD(s.Context())
+	if errors.Is(err, fixture.ErrNotInstalled) {
+		s.Skipf("%v", err)
+	}
+	s.Must(err, "getting a CRD ready")
+	return trial.Type{Resource: fixtures.Resource(), Kind: fixture.Kind, Shared: len(fixtures.Given()) > 0}
 }
 
 func (s *stage) objectsOf(kind trial.Type, namespaces int) *trial.Objects {
+	if given := len(s.session.fixtures.Given()); given > 0 {
+		namespaces, kind.AmongOthers = min(namespaces, given), true
+	}
 	places := make([]trial.Place, namespaces)
 	for i := range places {
 		places[i] = trial.Place{Client: s.session.client, Namespace: s.namespace(i + 1)}

@@ -26,6 +26,8 @@ type Target struct {
 	APIServerUpgrades APIServerUpgrades
 	// MemberDialer reaches the addresses that etcd's members advertise. By default this machine's network does.
 	MemberDialer Dialer
+	// Live is set for a cluster that somebody else runs.
+	Live *Live
 	// Client is the program that the scenarios of the ClientCatalogue test.
 	Client *Client
 }

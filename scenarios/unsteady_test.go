@@ -63,7 +63,7 @@ func asks(words ...string) func(*http.Request) bool {
 	}
 }
 
-func writesAProbe(r *http.Request) bool { return r.Method != http.MethodGet && asks("/probes")(r) }
+func writesAProbe(r *http.Request) bool { return r.Method != http.MethodGet && asks("probes")(r) }
 
 func answers(code int, message, retryAfter string) mishap {
 	return func(r *http.Request, _ func() (*http.Response, error)) (*http.Response, error) {

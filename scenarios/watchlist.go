@@ -13,7 +13,7 @@ const manyObjects = 110
 func stream() Scenario {
 	return Scenario{
 		ID:      "watchlist/stream",
-		Promise: "A streaming list is completed correctly or refused cleanly, whatever the collection holds.",
+		Promise: "A streaming list is completed correctly, whatever the collection holds, or the server says that it offers none.",
 		run: func(s *stage) {
 			objects := s.objects()
 			view := objects.Here()
@@ -21,7 +21,7 @@ func stream() Scenario {
 			var quiet *trial.Watch
 			s.noiseFor(objects).afterNoise(func(history.RV) { quiet = view.Stream(wire.Query{}) })
 
-			if objects.Places[0].Namespace != "" {
+			if objects.Places[0].Namespace != "" && !objects.AmongOthers {
 				objects.In(s.namespace(emptyNamespace)).Stream(wire.Query{})
 			}
 			view.Named("absent").Stream(wire.Query{})
@@ -93,10 +93,14 @@ func fallback() Scenario {
 			if informer.Log().Streams == 0 {
 				s.Errorf("the informer never asked for a stream: unset KUBE_FEATURE_WatchListClient")
 			}
-			if informer.Path() == report.Streamed {
+			switch broken := informer.Log().StreamError; {
+			case informer.Path() == report.Streamed:
 				s.Notef("the informer streamed, and fell back to LIST when streaming was refused")
-			} else {
-				s.Notef("the informer asked for a stream and fell back to LIST")
+			case broken != nil:
+				s.RecordStreamError(broken)
+				s.Notef("the informer's stream broke, and it fell back to LIST: %v", broken)
+			default:
+				s.Notef("the server offers no streaming lists, so the informer used LIST")
 			}
 		},
 	}

@@ -12,21 +12,38 @@ var notInID = regexp.MustCompile(`[^a-z0-9.]+`)
 // joinChecks makes a cell of each check. Unlike the shards of a run, two checks are never the same cell, though they
 // have the same ID and may have the same name: only a copy of one, which started at the same moment, is left out.
 func joinChecks(parts []part) Report {
-	plan := Plan{AlwaysStrict: true}
+	var plans []Plan
 	var checks []Cell
-	var tools []string
 	for _, p := range parts {
-		tools = appendNew(tools, p.plan.Tool)
-		plan.Partial = appendNew(plan.Partial, p.plan.Partial...)
+		plan := p.plan.Plan
+		plan.Cells = nil
 		for i, cell := range New(p.plan.Plan, p.cells...).Cells {
-			if cell.Started.IsZero() || !slices.ContainsFunc(checks, func(other Cell) bool { return other.Started.Equal(cell.Started) }) {
+			earlier := checks[:len(checks)-len(plan.Cells)]
+			if cell.Started.IsZero() || !slices.ContainsFunc(earlier, func(other Cell) bool { return other.Started.Equal(cell.Started) }) {
 				plan.Cells, checks = append(plan.Cells, p.plan.Cells[i]), append(checks, cell)
 			}
 		}
+		plans = append(plans, plan)
+	}
+	plan := JoinChecks(plans...)
+	for i := range checks {
+		checks[i].ID = plan.Cells[i].ID
+	}
+	return New(plan, checks...)
+}
+
+// JoinChecks makes one plan of those of several checks, and gives its cells IDs of their own.
+func JoinChecks(plans ...Plan) Plan {
+	plan := Plan{AlwaysStrict: true}
+	var tools []string
+	for _, p := range plans {
+		tools = appendNew(tools, p.Tool)
+		plan.Partial, plan.Cells = appendNew(plan.Partial, p.Partial...), append(plan.Cells, p.Cells...)
+		plan.KnownIssues = plan.KnownIssues || p.KnownIssues
 	}
 	plan.Tool = strings.Join(tools, ", ")
-	if len(checks) == 1 {
-		return New(plan, checks...)
+	if len(plan.Cells) == 1 {
+		return plan
 	}
 	taken := map[CellID]bool{}
 	for i := range plan.Cells {
@@ -36,9 +53,9 @@ func joinChecks(parts []part) Report {
 		for n := 2; taken[id]; n++ {
 			id, name = CellID(fmt.Sprintf("%s-%d", base, n)), fmt.Sprintf("%s #%d", planned.Name, n)
 		}
-		taken[id], planned.ID, planned.Name, checks[i].ID = true, id, name, id
+		taken[id], planned.ID, planned.Name = true, id, name
 	}
-	return New(plan, checks...)
+	return plan
 }
 
 func appendNew(list []string, items ...string) []string {

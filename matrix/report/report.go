@@ -30,8 +30,10 @@ type Plan struct {
 	Cells []PlannedCell `json:"cells"`
 	// Partial gives the reasons why the run is no qualification, such as a focus.
 	Partial []string `json:"partial,omitempty"`
-	// AlwaysStrict makes every failure count, as for a check of a live cluster.
+	// AlwaysStrict makes every failure count, as for a check of a live cluster, unless KnownIssues is set too.
 	AlwaysStrict bool `json:"alwaysStrict,omitempty"`
+	// KnownIssues marks a check that was given known issues.
+	KnownIssues bool `json:"knownIssues,omitempty"`
 }
 
 // PlannedCell is a cell as it was asked for.
@@ -69,6 +71,8 @@ type Cell struct {
 	Results    []Result  `json:"results"`
 	// Untested is what was asked of the cell and not done. New works it out.
 	Untested []Untested `json:"untested,omitempty"`
+	// Forecast is set by a check that was asked about an upgrade.
+	Forecast *Forecast `json:"forecast,omitempty"`
 	// Programs holds the checksums of watchmatrix and of the user's own binaries, by which a resumed run tells a rebuild.
 	Programs map[string]string `json:"programs,omitempty"`
 }

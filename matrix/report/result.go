@@ -47,6 +47,8 @@ type Result struct {
 	KnownIssue *KnownIssue `json:"knownIssue,omitempty"`
 	// WatchList is how streaming lists were answered, where the scenario asked for one.
 	WatchList WatchList `json:"watchList,omitempty"`
+	// StreamError is what made an informer fall back, if that was no harmless refusal.
+	StreamError string `json:"streamError,omitempty"`
 	// Belief is set by a scenario that tests a client.
 	Belief Belief `json:"belief,omitempty"`
 	// Notes are what the scenario measured or saw, whatever its outcome.

@@ -40,7 +40,7 @@ func (r Report) verdictOnWhatRan(strict bool) Verdict {
 	t := r.tally()
 	var unexpected []string
 	add := func(n int, one, many string) { unexpected = append(unexpected, counted(n, one, many)...) }
-	if r.Plan.AlwaysStrict {
+	if r.Plan.AlwaysStrict && !r.Plan.KnownIssues {
 		add(t.unexpectedFailures+t.knownFailures, "failure", "failures")
 	} else {
 		add(t.unexpectedFailures, "unexpected failure", "unexpected failures")
@@ -49,7 +49,8 @@ func (r Report) verdictOnWhatRan(strict bool) Verdict {
 		}
 	}
 	add(t.unexpectedPasses, "known issue that passed", "known issues that passed")
-	unjudged := t.unjudged()
+	add(t.forecasts[Breaks], "upgrade is forecast to break watches", "upgrades are forecast to break watches")
+	unjudged := append(t.unjudged(), counted(t.forecasts[Unknown], "forecast is unknown", "forecasts are unknown")...)
 	if r.Baseline != nil {
 		unjudged = append(unjudged, counted(r.Baseline.nowSkipped(), "result of the baseline is now a skip", "results of the baseline are now skips")...)
 		add(len(r.Baseline.Of(NewlyFailing)), "new failure since the baseline", "new failures since the baseline")
@@ -71,17 +72,21 @@ func (r Report) verdictOnWhatRan(strict bool) Verdict {
 
 type tally struct {
 	cells                                               map[Outcome]int
+	forecasts                                           map[Outlook]int
 	knownFailures, unexpectedFailures, unexpectedPasses int
 }
 
 func (r Report) tally() tally {
-	t := tally{cells: map[Outcome]int{}}
+	t := tally{cells: map[Outcome]int{}, forecasts: map[Outlook]int{}}
 	for _, cell := range r.Cells {
 		if cell.Status == Missing {
 			t.cells[Missing]++
 			continue
 		}
 		t.cells[cell.Judge()]++
+		if cell.Forecast != nil {
+			t.forecasts[cell.Forecast.Verdict]++
+		}
 		for _, result := range cell.Results {
 			switch {
 			case result.Outcome == Fail && result.Expected:

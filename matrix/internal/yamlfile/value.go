@@ -26,6 +26,9 @@ func (v Value) Key() string { return v.key }
 // IsScalar reports whether the value is neither a list nor a mapping.
 func (v Value) IsScalar() bool { return v.node.Kind == yaml.ScalarNode }
 
+// IsList reports whether the value is a list.
+func (v Value) IsList() bool { return v.node.Kind == yaml.SequenceNode }
+
 // Errorf makes an error that starts with the value's file, line and keys.
 func (v Value) Errorf(format string, args ...any) error {
 	err := fmt.Errorf(format, args...)
@@ -46,7 +49,7 @@ func (v Value) at(node *yaml.Node) Value {
 
 // items takes a single value as a list of one.
 func (v Value) items() []Value {
-	if v.node.Kind != yaml.SequenceNode {
+	if !v.IsList() {
 		return []Value{v}
 	}
 	items := make([]Value, len(v.node.Content))

@@ -31,13 +31,19 @@ const (
 	etcdLosesDelete    report.CauseID = "etcd-loses-delete"
 	forwardsWatchList  report.CauseID = "aggregated-forwards"
 	aggregatedNoMarker report.CauseID = "aggregated-no-marker"
+	noEndMarker        report.CauseID = "no-end-marker"
+	secondStore        report.CauseID = "second-store"
+	consistentReadsOff report.CauseID = "consistent-reads-off"
+	webhookDown        report.CauseID = "conversion-webhook-down"
 )
 
 const (
 	// orGateOff comes second, as Kubernetes 1.38 and its libraries lock the gate on.
 	orGateOff = "; or, if the aggregated API server is built on k8s.io/apiserver before 0.38, start it with --feature-gates=WatchList=false, so that clients fall back"
 	// bisect is the next step where the evidence shows the fault but not whose it is.
-	bisect = "repeat the check straight at the API server; if it passes there, mend the proxy in between, and if not, the server of this type or its store"
+	bisect = "compare with a way straight to the API server, as check does with --direct KUBECONFIG; if it passes there, mend the proxy in between, and if not, the server of this type or its store"
+	// upgradeEtcd names a release that has both the progress requests of 3.5.13 and the deletes of 3.5.18.
+	upgradeEtcd = "upgrade every etcd member to 3.5.18 or later, then restart the API server"
 )
 
 // Causes lists every cause.
@@ -48,7 +54,7 @@ func Causes() []Cause {
 			ID:    etcdTooOld,
 			Part:  report.RoleStore,
 			Cause: "etcd is older than 3.5.13, so the API server will not ask it for progress, which streaming lists and reads of quiet types need",
-			Fix:   "upgrade every etcd member to 3.5.13 or later, then restart the API server",
+			Fix:   upgradeEtcd,
 		}, {
 			ID:    etcdDeniesVersion,
 			Part:  report.RoleStore,
@@ -56,8 +62,24 @@ func Causes() []Cause {
 			Fix:   "upgrade every etcd member to 3.6.12 or later (of 3.5, to 3.5.32 or later), then restart the API server; until then, grant the API server's user the role root",
 		}, {
 			ID:    progressDisabled,
-			Cause: "the API server has turned progress requests off, as it does when an etcd member is older than 3.5.13, was so when the server started, or hides its version",
-			Fix:   "upgrade every etcd member to 3.5.13 or later, then restart the API server",
+			Cause: "the API server does not ask its store for progress, which streaming lists and reads of quiet types need: when it started, a store was older than etcd 3.5.13, claimed to be, or hid its version",
+			Fix: "on etcd before 3.5.13, upgrade every member to 3.5.18 or later; on etcd with authentication, to 3.6.12 or 3.5.32 or later; " +
+				"on kine, drop --emulated-etcd-version. Then restart the API server. With --etcd-endpoints, check tells which it is",
+		}, {
+			ID:    secondStore,
+			Part:  report.RoleStore,
+			Cause: "this etcd answers progress requests, but some types are kept in a second store, and one store that is older than etcd 3.5.13 or hides its version turns the requests off for all",
+			Fix:   "upgrade every member of the etcd that the API server's --etcd-servers-overrides names to 3.5.18 or later, then restart the API server",
+		}, {
+			ID:    consistentReadsOff,
+			Part:  report.RoleAPIServer,
+			Cause: "the API server's feature gate ConsistentListFromCache is off, so it asks no store for progress when a read finds a cache behind",
+			Fix:   "turn the gate on, as it is by default from Kubernetes 1.31",
+		}, {
+			ID:    webhookDown,
+			Part:  report.RoleAPIServer,
+			Cause: "the type has objects stored at another version, and its CRD's conversion webhook does not answer, so the API server cannot fill its cache and turns away every watch",
+			Fix:   "bring back the webhook that the CRD's spec.conversion names; if the versions do not differ in their fields, set its strategy to None instead",
 		}, {
 			ID:    needsRestart,
 			Part:  report.RoleAPIServer,
@@ -76,8 +98,8 @@ func Causes() []Cause {
 		}, {
 			ID:    etcdLosesDelete,
 			Part:  report.RoleStore,
-			Cause: "etcd before 3.5.16 forgets a delete that is at the compaction revision, and does not tell the watch",
-			Fix:   "upgrade every etcd member to 3.5.16 or later",
+			Cause: "etcd before 3.5.18 can forget a delete that is at the compaction revision, and does not tell the watch",
+			Fix:   upgradeEtcd,
 		}, {
 			ID:    forwardsWatchList,
 			Cause: "a server in between turns a plain watch into a streaming list and forwards that to a host that has WatchList off",
@@ -90,7 +112,7 @@ func Causes() []Cause {
 		}, {
 			ID:         cacheBehind,
 			Cause:      "the watch cache of a quiet type does not catch up with the store in time; the evidence does not show why",
-			Fix:        "check that every etcd member is 3.5.13 or later and that no proxy stands before it; check --etcd-endpoints tests both",
+			Fix:        "check that every etcd member is 3.5.18 or later and that no proxy stands before it; check --etcd-endpoints tests both",
 			Violations: codes{violation.TooLarge, violation.SlowList},
 		}, {
 			ID:         cacheFrozen,
@@ -98,7 +120,7 @@ func Causes() []Cause {
 			Fix:        "restart the API server to thaw it, and read its log and the store's from the time of the burst",
 			Violations: codes{violation.CacheFrozen},
 		}, {
-			ID:         "no-end-marker",
+			ID:         noEndMarker,
 			Cause:      "the server, or a proxy before it, accepts a streaming list and does not complete it, so informers wait for ever",
 			Fix:        "let the bookmark annotated k8s.io/initial-events-end through, or refuse sendInitialEvents with 422; until then, run clients with KUBE_FEATURE_WatchListClient=false, if their client-go still allows that",
 			Violations: codes{violation.NoEndMarker, violation.InformerHang},

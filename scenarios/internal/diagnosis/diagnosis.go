@@ -9,6 +9,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/sweep"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
@@ -24,6 +25,12 @@ type Inquiry interface {
 	EtcdIgnoresProgressRequests() bool
 	// ProgressDisabled tells whether the API server says so when it is asked to stream a built-in type.
 	ProgressDisabled() bool
+	// Progress is how the caches of quiet types were seen to follow the store.
+	Progress() sweep.Progress
+	// ConsistentReadsOff tells whether the API server is known to have that gate off.
+	ConsistentReadsOff() bool
+	// HasSecondStore tells whether some types count other revisions than the rest.
+	HasSecondStore() bool
 }
 
 // Failure is what is diagnosed.
@@ -52,10 +59,13 @@ func Diagnose(failure Failure, inquiry Inquiry) Cause {
 	}
 	cause := all[i]
 	if own := onKine(cause.ID); own != "" && inquiry.Store() == store.Kine {
-		cause = all[slices.IndexFunc(all, func(c Cause) bool { return c.ID == own })]
+		cause = byID(own)
 	}
 	if cause.ID == noProgressInterval {
 		cause.Fix = intervalFix(inquiry.EtcdVersion())
+	}
+	if cause.ID == progressDisabled && !failure.Aggregated && inquiry.HasSecondStore() {
+		cause.Cause += "; this cluster keeps some types in a second store, which counts too"
 	}
 	cause.Part = partAtFault(cause, failure, inquiry)
 	return cause
@@ -66,6 +76,9 @@ func specific(f Failure, inquiry Inquiry) report.CauseID {
 	case violation.InStreamError, violation.RequestRefused:
 		if SaysProgressDisabled(f.Message) {
 			return progressCause(f, inquiry)
+		}
+		if strings.Contains(f.Message, "conversion webhook") {
+			return webhookDown
 		}
 		if strings.Contains(f.Message, "sendInitialEvents") && !asksForStream(f.Evidence) {
 			return forwardsWatchList
@@ -102,10 +115,19 @@ func progressCause(f Failure, inquiry Inquiry) report.CauseID {
 		return etcdTooOld
 	case f.Violation == violation.ProgressUnanswered, version != nil && inquiry.EtcdIgnoresProgressRequests():
 		return progressDropped
-	case !said && !inquiry.ProgressDisabled():
+	case said || inquiry.ProgressDisabled():
+	case inquiry.Progress() == sweep.Unanswered:
+		return progressDropped
+	case inquiry.Progress() != sweep.Unasked:
 		return ""
+	case inquiry.ConsistentReadsOff():
+		return consistentReadsOff
+	}
+	switch {
 	case inquiry.EtcdDeniesVersion():
 		return etcdDeniesVersion
+	case version != nil && inquiry.HasSecondStore():
+		return secondStore
 	case version != nil:
 		return needsRestart
 	}
@@ -119,7 +141,7 @@ func asksForStream(evidence *report.Evidence) bool {
 // The etcd releases that have a fix.
 const (
 	progressFixes = ">=3.4.31-0 <3.5.0-0 || >=3.5.13-0"
-	deleteFixes   = ">=3.4.34-0 <3.5.0-0 || >=3.5.16-0"
+	deleteFixes   = ">=3.4.34-0 <3.5.0-0 || >=3.5.18-0"
 )
 
 func lacks(version *semver.Version, fixes string) bool { return version != nil && !has(version, fixes) }

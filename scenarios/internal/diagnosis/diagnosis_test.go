@@ -8,13 +8,15 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/sweep"
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
 type facts struct {
-	etcd                      string
-	store                     store.Sort
-	ignored, disabled, denied bool
+	etcd                                        string
+	store                                       store.Sort
+	ignored, disabled, denied, readsOff, second bool
+	progress                                    sweep.Progress
 }
 
 func (f facts) EtcdVersion() *semver.Version {
@@ -25,6 +27,9 @@ func (f facts) Store() store.Sort                 { return f.store }
 func (f facts) EtcdDeniesVersion() bool           { return f.denied }
 func (f facts) EtcdIgnoresProgressRequests() bool { return f.ignored }
 func (f facts) ProgressDisabled() bool            { return f.disabled }
+func (f facts) Progress() sweep.Progress          { return f.progress }
+func (f facts) ConsistentReadsOff() bool          { return f.readsOff }
+func (f facts) HasSecondStore() bool              { return f.second }
 
 func failure(code report.Violation, message string) Failure {
 	return Failure{Result: report.Result{Violation: code, Message: message}}
@@ -42,6 +47,11 @@ func TestCausesFollowTheEvidence(t *testing.T) {
 		"old etcd":                       {disabled, facts{etcd: "3.5.12"}, etcdTooOld},
 		"old etcd behind a 504":          {tooLarge, facts{etcd: "3.4.30"}, etcdTooOld},
 		"no access to etcd":              {tooLarge, facts{disabled: true}, progressDisabled},
+		"a cache that is not carried on": {tooLarge, facts{progress: sweep.Unasked}, progressDisabled},
+		"that, with the gate off":        {tooLarge, facts{progress: sweep.Unasked, readsOff: true}, consistentReadsOff},
+		"consistent LISTs that wait":     {tooLarge, facts{progress: sweep.Unanswered}, progressDropped},
+		"a sound etcd beside another":    {disabled, facts{etcd: "3.5.21", second: true}, secondStore},
+		"a dead webhook":                 {failure(v.RequestRefused, "conversion webhook for x failed"), facts{}, webhookDown},
 		"a denied version":               {disabled, facts{etcd: "3.6.8", denied: true}, etcdDeniesVersion},
 		"denied to us, not the server":   {tooLarge, facts{etcd: "3.6.8", denied: true}, cacheBehind},
 		"kine as an old etcd":            {disabled, facts{etcd: "3.5.12", store: store.Kine}, kineClaimsOldEtcd},
@@ -54,8 +64,8 @@ func TestCausesFollowTheEvidence(t *testing.T) {
 		"an aggregated server's own":     {aggregated(disabled), facts{etcd: "3.6.0"}, progressDisabled},
 		"an aggregated server hangs":     {aggregated(failure(v.InformerHang, "")), facts{}, aggregatedNoMarker},
 		"a plain watch made a stream":    {failure(v.RequestRefused, "sendInitialEvents is forbidden"), facts{}, forwardsWatchList},
-		"etcd loses a delete":            {inEtcd(failure(v.LostEvent, "")), facts{etcd: "3.5.15"}, etcdLosesDelete},
-		"a fixed etcd loses a delete":    {inEtcd(failure(v.LostEvent, "")), facts{etcd: "3.5.16"}, "events-altered"},
+		"etcd loses a delete":            {inEtcd(failure(v.LostEvent, "")), facts{etcd: "3.5.17"}, etcdLosesDelete},
+		"a fixed etcd loses a delete":    {inEtcd(failure(v.LostEvent, "")), facts{etcd: "3.5.18"}, "events-altered"},
 		"an event lost on the way above": {failure(v.LostEvent, ""), facts{etcd: "3.5.12"}, "events-altered"},
 	} {
 		if got := Diagnose(c.Failure, c.facts).ID; got != c.want {
@@ -75,7 +85,7 @@ func TestAPartIsNamedOnlyWhereTheEvidenceSettlesIt(t *testing.T) {
 	}{
 		"old etcd":                    {tooLarge, facts{etcd: "3.5.12"}, report.RoleStore},
 		"not restarted":               {tooLarge, facts{etcd: "3.5.21", disabled: true}, report.RoleAPIServer},
-		"no access to etcd":           {tooLarge, facts{disabled: true}, ""},
+		"no access to etcd":           {tooLarge, facts{disabled: true}, report.RoleStore},
 		"a proxy that shows":          {tooLarge, facts{etcd: "3.5.21", ignored: true, store: store.Proxy}, report.RoleStoreProxy},
 		"a proxy that does not":       {tooLarge, facts{etcd: "3.5.21", ignored: true, store: store.Etcd}, ""},
 		"a stall anywhere on the way": {stalled, facts{store: store.Etcd}, ""},

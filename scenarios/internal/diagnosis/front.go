@@ -1,8 +1,6 @@
 package diagnosis
 
 import (
-	"slices"
-
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
@@ -15,6 +13,8 @@ const (
 	frontDropsOptions   report.CauseID = "front-drops-options"
 	frontBreaks         report.CauseID = "front-breaks-watch"
 	frontAlters         report.CauseID = "front-alters"
+	frontCompresses     report.CauseID = "front-compresses"
+	frontHTTP2          report.CauseID = "front-breaks-http2"
 )
 
 // longTimeouts are of an hour, as the API server itself ends every watch by then.
@@ -57,6 +57,16 @@ func frontCauses() []Cause {
 			Part:  report.RoleFront,
 			Cause: "what comes through the front is not what the API server sends, so a client's cache ends up wrong",
 			Fix:   "turn off the front's caching, and have it pass on every response whole, in order and unchanged",
+		}, {
+			ID:    frontCompresses,
+			Part:  report.RoleFront,
+			Cause: "watches break only for clients that accept gzip, as Go's do, so the front holds back or damages what is compressed",
+			Fix:   "turn compression off in the front (in nginx, gzip off; in haproxy, no compression algo); until then, set disable-compression in kubeconfigs",
+		}, {
+			ID:    frontHTTP2,
+			Part:  report.RoleFront,
+			Cause: "watches break over HTTP/2 and work over HTTP/1.1, so the front mishandles long HTTP/2 streams",
+			Fix:   "upgrade the front, or have it offer only HTTP/1.1; until then, run Go clients with DISABLE_HTTP2=true",
 		},
 	}
 }
@@ -76,9 +86,10 @@ func OfFront(code report.Violation) Cause {
 	case violation.RequestRefused, violation.InStreamError, violation.TooLarge, violation.KeepsClosing, violation.RelistStorm, violation.SlowList:
 		id = frontBreaks
 	}
-	causes := frontCauses()
-	return causes[slices.IndexFunc(causes, func(c Cause) bool { return c.ID == id })]
+	return byID(id)
 }
+
+const belowFront = "look up the request in the logs of the server of this type and of its store"
 
 // BelowFront gives the fix and the part for a failure straight at the API server, where no proxy is left to suspect.
 func BelowFront(failure report.Result) (fix string, part report.Role) {
@@ -86,7 +97,7 @@ func BelowFront(failure report.Result) (fix string, part report.Role) {
 	case failure.Violation == violation.NoBookmarks:
 		return "turn the API server's watch cache on", report.RoleAPIServer
 	case failure.Remedy == bisect:
-		return "look up the request in the logs of the server of this type and of its store", failure.Part
+		return belowFront, failure.Part
 	}
 	return failure.Remedy, failure.Part
 }

@@ -12,6 +12,10 @@ func partAtFault(cause Cause, f Failure, inquiry Inquiry) report.Role {
 		return cause.Part
 	case cause.ID == forwardsWatchList && f.Aggregated:
 		return report.RoleAggregated
+	case cause.ID == progressDisabled && (!f.Aggregated || inquiry.ProgressDisabled()):
+		return report.RoleStore
+	case cause.ID == noProgressInterval && !f.Aggregated && inquiry.Store() == "":
+		return report.RoleStore
 	case cause.ID == progressDropped && inquiry.Store() == store.Proxy:
 		return report.RoleStoreProxy
 	case (f.InEtcd || cause.ID == noProgressInterval && !f.Aggregated) && cause.ID != progressDropped:

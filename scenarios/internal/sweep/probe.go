@@ -71,6 +71,10 @@ func (p *probe) pickObject(namespace string) {
 	if wire.Code(answer.Err) == http.StatusNotFound && p.wasRemoved() {
 		p.Inapplicablef("it is no longer served")
 	}
+	// OpenShift makes up its list of projects for each user. On a built-in type, only a proxy can have lost the version.
+	if errors.Is(answer.Err, wire.ErrUnversionedList) && !IsBuiltIn(p.collection.Resource.Group) {
+		p.Skipf("its server gives a LIST no resource version, so there is nothing to hold its watches to")
+	}
 	p.Answered(answer.Seen, answer.Err, answer.Answered)
 	p.listed, p.object.Name = answer.RV, "watchmatrix-absent"
 	if p.collection.ByCluster {
@@ -175,4 +179,9 @@ func (p *probe) expectSound(tap *trial.Tap) {
 		p.Check(seen, check(record))
 	}
 	p.expectNoStreamError(tap)
+}
+
+// IsBuiltIn tells whether a group is Kubernetes' own, going by the names that it reserves.
+func IsBuiltIn(group string) bool {
+	return !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
 }

@@ -26,6 +26,8 @@ type Type struct {
 	Sample *unstructured.Unstructured
 	// Shared is set if others may write objects of the type, ours included.
 	Shared bool
+	// AmongOthers is set if the places hold others' objects too.
+	AmongOthers bool
 }
 
 // Place is where objects are written. A cluster-scoped type has no namespace.

@@ -30,14 +30,15 @@ const (
 type T struct {
 	ctx context.Context
 
-	mu        sync.Mutex
-	clock     *control.Clock
-	diagnose  func(context.Context, *report.Result)
-	notes     []string
-	moments   []wire.Note
-	watchList report.WatchList
-	cleanups  []func(context.Context) error
-	judges    []func()
+	mu          sync.Mutex
+	clock       *control.Clock
+	diagnose    func(context.Context, *report.Result)
+	notes       []string
+	moments     []wire.Note
+	watchList   report.WatchList
+	streamError string
+	cleanups    []func(context.Context) error
+	judges      []func()
 }
 
 // Run gives the verdict on a scenario. A failure is final. Only a set-up that could not tell is repeated.
@@ -119,7 +120,7 @@ func setUp(ctx context.Context, clock *control.Clock, scenario func(*T), before 
 	if ctx.Err() != nil && end.kind != proven {
 		end = errored("stopped: %v", context.Cause(ctx))
 	}
-	end.Notes, end.WatchList = t.notes, t.watchList
+	end.Notes, end.WatchList, end.StreamError = t.notes, t.watchList, t.streamError
 	return end
 }
 
@@ -191,6 +192,9 @@ func (t *T) Momentf(kind report.MomentKind, format string, args ...any) {
 
 // RecordWatchList records how the server answered a streaming list.
 func (t *T) RecordWatchList(answer report.WatchList) { t.locked(func() { t.watchList = answer }) }
+
+// RecordStreamError records the error on which an informer fell back to LIST.
+func (t *T) RecordStreamError(err error) { t.locked(func() { t.streamError = err.Error() }) }
 
 func (t *T) locked(change func()) {
 	t.mu.Lock()

@@ -36,7 +36,7 @@ func (o *Objects) In(namespace string) View {
 	v := View{objects: o, collection: o.reader, filter: history.Filter{Namespace: namespace}}
 	v.collection.Namespace = namespace
 	// A live cluster may hold more of the user's type than is safe to read at once.
-	v.ours = namespace == "" && o.Shared && !o.reader.ByCluster
+	v.ours = (namespace == "" || o.AmongOthers) && o.Shared && !o.reader.ByCluster
 	return v
 }
 

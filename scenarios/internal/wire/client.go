@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -57,6 +58,30 @@ func NewClient(config *rest.Config) (*Client, error) {
 	c.health = &health{probe: c.readiness, prober: semaphore.NewWeighted(1)}
 	return c, nil
 }
+
+// Way is how a connection differs from the usual one.
+type Way struct{ HTTP1, Uncompressed bool }
+
+// Another returns a client on a connection of its own, which a balancer may lead to another server. The two share
+// their pace, and what they learn of throttling and outages.
+func (c *Client) Another(way Way) (_ *Client, err error) {
+	other := *c
+	other.config = rest.CopyConfig(c.config)
+	// client-go shares connections between configs, unless they dial by themselves.
+	if other.config.Dial == nil {
+		other.config.Dial = (&net.Dialer{Timeout: contactLimit}).DialContext
+	}
+	if other.config.DisableCompression = way.Uncompressed; way.HTTP1 {
+		other.config.NextProtos = []string{"http/1.1"}
+	}
+	if other.http, err = rest.HTTPClientFor(other.config); err != nil {
+		return nil, fmt.Errorf("setting up a further connection to %s: %w", c.base.Redacted(), err)
+	}
+	return &other, nil
+}
+
+// HasSpokenHTTP2 tells whether any answer has come in that protocol.
+func (c *Client) HasSpokenHTTP2() bool { return c.link.spokeHTTP2.Load() }
 
 // Paced returns a client on the same connection that sends no more requests in a second.
 func (c *Client) Paced(perSecond int) *Client {

@@ -47,6 +47,8 @@ type InformerLog struct {
 	TooLarge int
 	// Forbidden is the last 403, which an informer hides behind endless retries.
 	Forbidden error
+	// StreamError is the last error that came before any LIST, unless that was a harmless refusal.
+	StreamError error
 	// Panic is a bug that ended one of its requests.
 	Panic error
 	// Disturbed counts its requests that were throttled, refused by a gateway or cut off.
@@ -221,11 +223,17 @@ func (i *Informer) reduce(o *unstructured.Unstructured) {
 
 func (i *Informer) failed(err error) error {
 	shown := i.collection.Client.link.fitError(err)
-	if Code(shown) == http.StatusForbidden {
-		i.mu.Lock()
+	i.mu.Lock()
+	switch code := Code(shown); {
+	case code == http.StatusForbidden:
 		i.log.Forbidden = shown
-		i.mu.Unlock()
+	case i.log.Lists > 0:
+	case code == http.StatusUnprocessableEntity || code == http.StatusBadRequest:
+		i.log.StreamError = nil
+	default:
+		i.log.StreamError = shown
 	}
+	i.mu.Unlock()
 	status := Status{Message: shown.Error()}
 	if status.TooLarge() {
 		i.note(report.MomentError, status.Message, &i.log.TooLarge)

@@ -23,6 +23,8 @@ import (
 
 // link carries every request of a client, those of informers and discovery too. It sits below the credentials.
 type link struct {
+	spokeHTTP2 atomic.Bool
+
 	mu          sync.Mutex
 	credentials []string
 	// throttle is the answer that asked for no request before quietUntil.
@@ -55,6 +57,7 @@ func (l *link) wrap(next http.RoundTripper) http.RoundTripper {
 		if err != nil {
 			return nil, broke(err)
 		}
+		l.spokeHTTP2.CompareAndSwap(false, response.ProtoMajor == 2)
 		response.Body = &breakableBody{ReadCloser: response.Body, broke: broke}
 		if response.StatusCode == http.StatusTooManyRequests || response.StatusCode/100 == 5 {
 			l.noteRefusal(ctx, response)

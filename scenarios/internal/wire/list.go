@@ -10,10 +10,15 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 )
 
+// ErrUnversionedList is a LIST that no watch can continue.
+var ErrUnversionedList = fmt.Errorf("%w: the list has no resourceVersion", ErrMalformed)
+
 // Page is one answer to a LIST.
 type Page struct {
 	history.Snapshot
 	Continue string
+	// Held is set if the request was throttled or sent again, so that its time says nothing of the server.
+	Held bool
 }
 
 // List sends one LIST request.
@@ -42,10 +47,13 @@ func (c Collection) list(ctx context.Context, q Query, keep int) (Page, error) {
 			return classify(err)
 		}
 		page.Continue = meta.Continue
+		if meta.ResourceVersion == "" {
+			return ErrUnversionedList
+		}
 		page.RV, err = ParseRV(meta.ResourceVersion)
 		return err
 	})
-	page.Answered = time.Now()
+	page.Answered, page.Held = time.Now(), traceOf(ctx).Account().Held.After(page.Sent)
 	return page, err
 }
 

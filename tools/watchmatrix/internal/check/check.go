@@ -2,15 +2,16 @@
 package check
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
@@ -26,26 +27,23 @@ const (
 	observeLimit   = 8 * time.Second
 )
 
-// Options are what the user asked for.
-type Options struct {
-	Access
-	Etcd      EtcdAccess
-	Resources []string
-	Write     bool
-	// Sample is the path of a file of objects.
-	Sample string
-}
-
 // Check is one check of one cluster.
 type Check struct {
-	options  Options
-	cluster  cluster
-	target   scenarios.Target
-	samples  []*unstructured.Unstructured
-	progress io.Writer
-	started  time.Time
+	options   Options
+	cluster   cluster
+	target    scenarios.Target
+	samples   []*unstructured.Unstructured
+	progress  io.Writer
+	started   time.Time
+	scenarios []scenarios.Scenario
+	inFleet   bool
+	// over is closed when only the idle watch is left.
+	over chan struct{}
 
 	connection
+
+	mu      sync.Mutex
+	results []report.Result
 }
 
 // connection is what Connect found.
@@ -61,12 +59,20 @@ type connection struct {
 
 // New reads the user's files and sends nothing. Any error is bad input.
 func New(options Options, progress io.Writer) (*Check, error) {
-	c := &Check{options: options, progress: progress, started: time.Now()}
-	var err error
+	c, err := unloaded(options, progress)
+	if err != nil {
+		return nil, err
+	}
+	return c, c.load()
+}
+
+// unloaded is a check that has yet to read its kubeconfig.
+func unloaded(options Options, progress io.Writer) (_ *Check, err error) {
+	c := &Check{options: options, progress: progress, started: time.Now(), over: make(chan struct{})}
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
 	if options.Sample != "" {
-		if !options.Write {
-			return nil, errors.New("--sample is an object to write, so it needs --write")
-		}
 		if c.samples, err = scenarios.ReadObjects(options.Sample); err != nil {
 			return nil, fmt.Errorf("--sample: %w", err)
 		}
@@ -74,14 +80,50 @@ func New(options Options, progress io.Writer) (*Check, error) {
 	if c.target.Etcd, err = options.Etcd.load(); err != nil {
 		return nil, err
 	}
-	c.cluster, err = options.load()
-	c.target.Config = c.cluster.config
+	c.scenarios, err = options.selectScenarios()
 	return c, err
+}
+
+func (c *Check) load() (err error) {
+	if c.cluster, err = c.options.load(); err != nil {
+		c.cluster.name = c.options.Context
+		return err
+	}
+	c.target.Config = c.cluster.config
+	c.target.Live = &scenarios.Live{Namespace: c.cluster.namespace, Idle: c.options.Idle, Over: c.over}
+	for _, name := range c.options.Namespaces {
+		if !slices.Contains(c.target.Live.Within, name) {
+			c.target.Live.Namespace, c.target.Live.Within = c.options.Namespaces[0], append(c.target.Live.Within, name)
+		}
+	}
+	if c.options.Direct != "" {
+		if c.target.Direct, err = c.directConfig(); err != nil {
+			return fmt.Errorf("--direct: %w", err)
+		}
+	}
+	return nil
+}
+
+// directConfig takes the context of the same name. For one cluster the current one will do, and one of a fleet may have none.
+func (c *Check) directConfig() (*rest.Config, error) {
+	access := Access{Kubeconfig: c.options.Direct, As: c.options.As}
+	file, err := access.file()
+	if err != nil {
+		return nil, err
+	}
+	if _, same := file.Contexts[c.cluster.context]; same {
+		access.Context = c.cluster.context
+	} else if c.inFleet {
+		return nil, nil
+	}
+	direct, err := access.load()
+	return direct.config, err
 }
 
 // Connect finds out what the cluster serves. An error is a resource that it does not serve; a cluster that does
 // not answer is for Run to report.
 func (c *Check) Connect(ctx context.Context) (err error) {
+	c.started = time.Now()
 	noAnswer := fmt.Errorf("no answer from the API server, or from the kubeconfig's exec plugin, in %s", connectLimit)
 	c.session, c.problem = within(ctx, connectLimit, noAnswer, func(ctx context.Context) (*scenarios.Session, error) {
 		return scenarios.Open(ctx, c.target)
@@ -99,6 +141,9 @@ func (c *Check) Connect(ctx context.Context) (err error) {
 		return scenarios.Observe(ctx, c.target)
 	})
 	c.chosen, err = choose(c.all, c.options.Resources, c.samples)
+	if i := slices.IndexFunc(c.chosen, func(r scenarios.Resource) bool { return r.ClusterScoped }); i >= 0 && c.options.Write && len(c.options.Namespaces) > 0 {
+		return fmt.Errorf("%s lie in no namespace, so they cannot be written with --namespace", c.chosen[i].Name)
+	}
 	return err
 }
 
@@ -126,111 +171,27 @@ func within[T any](ctx context.Context, limit time.Duration, late error, request
 	}
 }
 
-// scenarios are those that are safe on a live cluster, and that the options allow.
-func (c *Check) scenarios() []scenarios.Scenario {
-	defaults, _ := scenarios.Select(nil, nil) // only a name can be wrong
-	return slices.DeleteFunc(defaults, func(s scenarios.Scenario) bool {
-		if s.Suite() == "storage" {
-			return !s.ReadOnly || c.target.Etcd == nil
-		}
-		return s.Disruptive || !c.options.Write
-	})
-}
-
 // Plan is what Run will do.
 func (c *Check) Plan(tool string) report.Plan {
-	cell := report.PlannedCell{ID: cellID, Name: c.cluster.name, Scenarios: []report.ScenarioID{scenarios.SweepID}}
-	for _, scenario := range c.scenarios() {
+	cell := report.PlannedCell{ID: cellID, Name: c.cluster.name}
+	for _, scenario := range c.scenarios {
 		cell.Scenarios = append(cell.Scenarios, scenario.ID)
 	}
 	if c.options.As != "" {
-		cell.Settings = []string{"as " + c.options.As}
+		cell.Settings = append(cell.Settings, "as "+c.options.As)
 	}
-	plan := report.Plan{Tool: tool, Cells: []report.PlannedCell{cell}, AlwaysStrict: true}
-	if !c.options.Write {
-		plan.Partial = append(plan.Partial, "the check only read; --write adds the scenarios that write")
+	if len(c.options.Namespaces) > 0 {
+		cell.Settings = append(cell.Settings, "within the namespaces "+strings.Join(c.options.Namespaces, ", "))
 	}
-	if len(c.chosen) > 0 {
-		plan.Partial = append(plan.Partial, "only the named resources were checked")
-	}
-	return plan
-}
-
-// Run sweeps the resources and runs the scenarios. Whatever they create is removed, even if ctx ends or the program panics.
-func (c *Check) Run(ctx context.Context) report.Cell {
-	cell := report.Cell{ID: cellID, Environment: c.environment, Started: c.started}
-	cell.Backend = "live"
-	if c.problem == nil {
-		record := func(results ...report.Result) { cell.Results = append(cell.Results, results...) }
-		err := safely(func() error {
-			err := c.sweep(ctx, record)
-			c.runScenarios(ctx, record)
-			return err
-		})
-		c.problem = errors.Join(cmp.Or(context.Cause(ctx), err), c.cleanUp(ctx), c.wroteNothing(cell.Results))
-	}
-	if c.problem != nil {
-		cell.Problem = c.problem.Error()
-	}
-	cell.DurationMS = time.Since(c.started).Milliseconds()
-	return cell
-}
-
-// sweep looks again at the end, as a server that hides whether it is ready may have been starting.
-func (c *Check) sweep(ctx context.Context, record func(...report.Result)) error {
-	read := func(resources []scenarios.Resource) {
-		c.sayf("reading %d resources of %s", len(resources), c.cluster.name)
-		record(c.session.Sweep(ctx, resources, c.cluster.namespace)...)
-	}
-	if len(c.chosen) > 0 {
-		read(c.chosen)
-		return nil
-	}
-	read(c.all)
-	if err := c.session.Ready(ctx); err != nil {
-		return fmt.Errorf("some resources may be missing: %w", err)
-	}
-	now, err := c.discover(ctx)
-	if late := slices.DeleteFunc(now, c.wasSwept); len(late) > 0 {
-		read(late)
-	}
-	return err
-}
-
-func (c *Check) wasSwept(resource scenarios.Resource) bool {
-	return slices.ContainsFunc(c.all, func(swept scenarios.Resource) bool {
-		// A group that does not answer has no kind.
-		return swept.Resource == resource.Resource || resource.Kind == "" && swept.Resource.GroupVersion() == resource.Resource.GroupVersion()
-	})
-}
-
-func (c *Check) runScenarios(ctx context.Context, record func(...report.Result)) {
-	sessions := []*scenarios.Session{c.session}
-	if c.options.Write && ctx.Err() == nil {
-		c.sayf("--write creates the following, and removes it afterwards:")
-		for _, line := range c.session.Creates() {
-			c.sayf("  %s", line)
-		}
-		for i, resource := range c.chosen {
-			c.sayf("  %s, with the same label", resource.Name)
-			sessions = append(sessions[:i], c.session.With(resource.Subject))
-		}
-	}
-	for _, scenario := range c.scenarios() {
-		for _, session := range sessions {
-			if ctx.Err() != nil {
-				return
-			}
-			result := session.Run(ctx, scenario)
-			record(result)
-			c.sayf("%-5s %s %s", result.Outcome, result.Scenario, result.Resource)
-			if result.Resource == "" {
-				break // it is the same whatever the subject
-			}
-		}
-	}
+	return report.Plan{Tool: tool, Cells: []report.PlannedCell{cell}, AlwaysStrict: true, Partial: c.options.partial()}
 }
 
 func (c *Check) sayf(format string, args ...any) {
-	fmt.Fprintln(c.progress, render.Clean(fmt.Sprintf(format, args...)))
+	line := fmt.Sprintf(format, args...)
+	if c.inFleet {
+		line = c.cluster.name + ": " + line
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	fmt.Fprintln(c.progress, render.Clean(line))
 }

@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that kubectl has
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
 // Access is how to reach the cluster, as kubectl takes it.
@@ -25,19 +27,31 @@ type cluster struct {
 	context string
 }
 
-// load falls back on the pod's service account when there is no kubeconfig.
-func (a Access) load() (cluster, error) {
+func (a Access) loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = a.Kubeconfig, nil
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: a.Context})
-	file, err := loader.RawConfig()
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: a.Context})
+}
+
+func (a Access) file() (clientcmdapi.Config, error) {
+	file, err := a.loader().RawConfig()
 	if err != nil {
-		return cluster{}, fmt.Errorf("reading the kubeconfig: %s", withoutContents(err))
+		return file, fmt.Errorf("reading the kubeconfig: %s", withoutContents(err))
 	}
+	return file, nil
+}
+
+// load falls back on the pod's service account when there is no kubeconfig.
+func (a Access) load() (cluster, error) {
+	file, err := a.file()
+	if err != nil {
+		return cluster{}, err
+	}
+	loader := a.loader()
 	name := cmp.Or(a.Context, file.CurrentContext)
 	// client-go would quietly take the pod's cluster in place of one that the user named.
 	if _, defined := file.Contexts[name]; !defined && (name != "" || a.Kubeconfig != "" || len(file.Contexts) > 0) {
-		return cluster{}, fmt.Errorf("the kubeconfig has no context %q; choose one with --context, out of: %s", name, contextNames(file.Contexts))
+		return cluster{}, noSuchContext(name, file)
 	}
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
@@ -59,8 +73,9 @@ func (a Access) load() (cluster, error) {
 	return cluster{config: config, name: cmp.Or(name, "in-cluster"), namespace: namespace, context: name}, nil
 }
 
-func contextNames[T any](contexts map[string]T) string {
-	return cmp.Or(strings.Join(slices.Sorted(maps.Keys(contexts)), ", "), "(none)")
+func noSuchContext(name string, file clientcmdapi.Config) error {
+	names := cmp.Or(strings.Join(slices.Sorted(maps.Keys(file.Contexts)), ", "), "(none)")
+	return fmt.Errorf("the kubeconfig has no context %q; choose one with --context, out of: %s", name, names)
 }
 
 // withoutContents cuts a parser's message where it would go on to quote the file, which holds credentials.

@@ -11,7 +11,7 @@ import (
 // wroteNothing is the problem of a --write whose every writing scenario was skipped. The sweep alone would
 // otherwise pass a cluster that only writing shows to be broken.
 func (c *Check) wroteNothing(results []report.Result) error {
-	writers := slices.DeleteFunc(c.scenarios(), func(s scenarios.Scenario) bool { return s.ReadOnly })
+	writers := slices.DeleteFunc(slices.Clone(c.scenarios), func(s scenarios.Scenario) bool { return s.ReadOnly })
 	written := slices.DeleteFunc(slices.Clone(results), func(r report.Result) bool {
 		return !slices.ContainsFunc(writers, func(s scenarios.Scenario) bool { return s.ID == r.Scenario })
 	})

@@ -3,80 +3,128 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"strings"
 	"syscall"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/check"
 )
 
+// checkFlags are the options of check, with those that choose what it prints.
+type checkFlags struct {
+	check.FleetOptions
+	strict, printRBAC, printMatrix bool
+}
+
 func newCheckCommand(app *app) *cobra.Command {
-	var options check.Options
-	var to publication
+	var options checkFlags
 	command := &cobra.Command{
 		Use:   "check",
-		Short: "Find the APIs of a live cluster that break LIST and WATCH; by default it only reads",
+		Short: "Tell whether LIST and WATCH work on a live cluster, and will after an upgrade; by default it only reads",
 		Example: `  watchmatrix check
-  watchmatrix check --context staging --write
-  watchmatrix check --write --resource widgets.example.com --sample widget.yaml`,
+  watchmatrix check --upgrade-to 1.34
+  watchmatrix check --all-contexts --known-issues known.yaml
+  watchmatrix check --write --namespace scratch --print-rbac`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			// A variable that a script left unset must not turn the check on another cluster or user.
-			if err := refuseBlank(command, "kubeconfig", "context", "as", "resource", "sample", "etcd-endpoints", "out"); err != nil {
+			err := refuseBlank(command, "kubeconfig", "context", "as", "direct", "namespace", "resource", "sample", "focus", "skip",
+				"known-issues", "etcd-endpoints", "out")
+			switch {
+			case err != nil:
 				return usage(err)
+			case options.AllContexts && len(options.Contexts) > 0:
+				return usagef("--all-contexts and --context do not go together")
+			case options.printMatrix && (options.UpgradeTo.IsZero() || options.printRBAC):
+				return usagef("--print-matrix needs --upgrade-to, and does not go with --print-rbac")
+			case options.printRBAC:
+				return app.printRBAC(command.Context(), options.FleetOptions)
 			}
-			return app.check(command.Context(), options, to)
+			return app.check(command.Context(), options)
 		},
 	}
 	flags := command.Flags()
 	flags.StringVar(&options.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)")
-	flags.StringVar(&options.Context, "context", "", "the kubeconfig's context, by `name`")
+	flags.StringArrayVar(&options.Contexts, "context", nil, "the kubeconfig's context, by `name`; repeat it to check several clusters")
+	flags.BoolVar(&options.AllContexts, "all-contexts", false, "check every context of the kubeconfig")
 	flags.StringVar(&options.As, "as", "", "impersonate this `user`")
+	flags.StringVar(&options.Direct, "direct", "", "a kubeconfig `file` that leads straight to the API server, to tell its faults from a proxy's")
+	flags.Func("upgrade-to", "forecast whether watches break at this `version` of Kubernetes", func(text string) (err error) {
+		options.UpgradeTo, err = matrix.ParseVersion(text)
+		return err
+	})
+	flags.BoolVar(&options.printMatrix, "print-matrix", false, "print a matrix file that rehearses that upgrade, and the report on standard error")
+	flags.DurationVar(&options.Idle, "idle", 0, "hold a quiet watch open for at least this `time` (default 8s)")
 	flags.StringSliceVar(&options.Resources, "resource", nil, "check only these `resources`, named as for kubectl")
+	flags.BoolVar(&options.AllVersions, "all-versions", false, "read every served version of each resource, not only the preferred one")
+	flags.StringSliceVar(&options.Focus, "focus", nil, "run only the scenarios that match these `patterns`")
+	flags.StringSliceVar(&options.Skip, "skip", nil, "leave out the scenarios that match these `patterns`")
+	flags.StringVar(&options.KnownIssues, "known-issues", "", "a YAML `file` of failures that do not turn the check red")
 	flags.BoolVar(&options.Write, "write", false, "also run the scenarios that write, in namespaces and a CRD of their own")
+	flags.StringSliceVar(&options.Namespaces, "namespace", nil, "write only in these `namespaces`, and in the CRD that --print-rbac gives")
+	flags.BoolVar(&options.printRBAC, "print-rbac", false, "print the manifests that give a check with these flags its rights, and check nothing")
 	flags.StringVar(&options.Sample, "sample", "", "a YAML or JSON `file` with a valid object of each resource to write")
 	flags.StringSliceVar(&options.Etcd.Endpoints, "etcd-endpoints", nil, "etcd's `URLs`, for the storage scenarios that only read")
 	flags.StringVar(&options.Etcd.CACert, "etcd-cacert", "", "the `file` of etcd's certificate authority")
 	flags.StringVar(&options.Etcd.Cert, "etcd-cert", "", "the `file` of a client certificate for etcd")
 	flags.StringVar(&options.Etcd.Key, "etcd-key", "", "the `file` of that certificate's key")
 	flags.StringVar(&options.Etcd.Prefix, "etcd-prefix", "", "the API server's `prefix` in etcd, if that user may read no other (default /registry)")
-	flags.BoolVar(&to.strict, "strict", false, "exit 3 if anything was skipped, as for want of a right")
-	flags.StringVar(&to.out, "out", defaultOut, "the `folder` for results")
+	flags.BoolVar(&options.strict, "strict", false, "exit 1 for a known failure too, and 3 if anything was skipped, as for want of a right")
+	flags.StringVar(&options.Out, "out", defaultOut, "the `folder` for results")
 	_ = command.MarkFlagDirname("out")
 	return command
 }
 
-func (a *app) check(ctx context.Context, options check.Options, to publication) error {
-	live, err := check.New(options, a.stderr)
+func (a *app) printRBAC(ctx context.Context, options check.FleetOptions) error {
+	if len(options.Contexts) > 0 {
+		options.Context = options.Contexts[0]
+	}
+	manifests, err := check.RBAC(ctx, options.Options, a.stderr)
 	if err != nil {
 		return usage(err)
 	}
-	if err := live.Connect(ctx); err != nil || ctx.Err() != nil {
+	_, err = fmt.Fprint(a.stdout, manifests)
+	return err
+}
+
+func (a *app) check(ctx context.Context, options checkFlags) error {
+	fleet, err := check.NewFleet(options.FleetOptions, a.stderr)
+	if err != nil {
+		return usage(err)
+	}
+	if err := fleet.Connect(ctx); err != nil || ctx.Err() != nil {
 		return cmp.Or(usage(err), ctx.Err())
 	}
-	plan := live.Plan(a.version)
-	dir, err := openResults(to.out, plan, false)
+	plan := fleet.Plan(a.version)
+	dir, err := openResults(options.Out, plan, false)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
 	ctx, stop := outliveTerminal(ctx)
 	defer stop()
-	cell := live.Run(ctx)
-	for i, result := range cell.Results {
-		if !result.Expected {
-			cell.Results[i].Rerun = checkAgain(options, result, to.out)
-		}
+	cells := fleet.Run(ctx, plan)
+	to := publication{out: options.Out, strict: options.strict}
+	for _, cell := range cells {
+		to.unstored = errors.Join(to.unstored, dir.WriteCell(cell))
 	}
-	to.unstored = dir.WriteCell(cell)
-	return a.publish(report.New(plan, cell), to)
+	if !options.printMatrix {
+		return a.publish(report.New(plan, cells...), to)
+	}
+	aside := *a
+	aside.stdout = a.stderr
+	status := aside.publish(report.New(plan, cells...), to)
+	rehearsal, err := check.Rehearsal(cells, options.UpgradeTo)
+	if err == nil {
+		_, err = fmt.Fprint(a.stdout, rehearsal)
+	}
+	return cmp.Or(err, status)
 }
 
 // outliveTerminal lets the clean-up run when the terminal hangs up, or when Ctrl-C also ends a "| tee".
@@ -86,31 +134,4 @@ func outliveTerminal(ctx context.Context) (context.Context, context.CancelFunc) 
 		return context.WithCancel(ctx)
 	}
 	return signal.NotifyContext(ctx, syscall.SIGHUP)
-}
-
-// checkAgain is the least command that gives the result again.
-func checkAgain(options check.Options, result report.Result, out string) string {
-	words := []string{"watchmatrix", "check"}
-	add := func(flag, value string) {
-		if value != "" {
-			words = append(words, "--"+flag+"="+value)
-		}
-	}
-	add("kubeconfig", options.Kubeconfig)
-	add("context", options.Context)
-	add("as", options.As)
-	if result.Scenario != scenarios.SweepID && options.Write {
-		words = append(words, "--write")
-		add("resource", strings.Join(options.Resources, ","))
-		add("sample", options.Sample)
-	} else {
-		add("resource", result.Resource)
-	}
-	add("etcd-endpoints", strings.Join(options.Etcd.Endpoints, ","))
-	add("etcd-cacert", options.Etcd.CACert)
-	add("etcd-cert", options.Etcd.Cert)
-	add("etcd-key", options.Etcd.Key)
-	add("etcd-prefix", options.Etcd.Prefix)
-	add("out", filepath.Join(out, report.AsideDir))
-	return shellescape.QuoteCommand(words)
 }

@@ -77,7 +77,11 @@ func scenarioTopics() []topic {
 	for _, s := range scenarios.ClientCatalogue() {
 		add(s.ID, s.Promise, "client --focus "+string(s.ID)+" -- PROGRAM")
 	}
-	add(scenarios.SweepID, scenarios.SweepPromise, "check")
+	for _, s := range scenarios.LiveCatalogue() {
+		if s.Suite() == "sweep" {
+			add(s.ID, s.Promise, "check --focus "+string(s.ID))
+		}
+	}
 	add(worker.ExecScenario, "The user's own command succeeds in the cell.", "run --exec COMMAND")
 	return topics
 }

@@ -56,6 +56,11 @@ func annotations(v view) string {
 			annotate("error", group.Title, cleanBlock(strings.Join(group.Lines, "\n")))
 		}
 	}
+	for _, cell := range v.Cells {
+		if trouble := cell.forecastTrouble(); trouble != "" {
+			annotate("error", "Forecast for "+cell.Label(), trouble)
+		}
+	}
 	for _, f := range v.Findings {
 		level := "error"
 		if f.IsKnown() && !v.Strict {

@@ -107,20 +107,25 @@ func (c *cellView) storeLabel() string {
 	return words(" ", product, version(server))
 }
 
-// WatchList tells how the cell's streaming lists were answered, such as "refused, fell back".
+// WatchList tells how the cell's streaming lists were answered, such as "not offered".
 func (c *cellView) WatchList() string {
-	var answers []string
-	for _, answer := range []report.WatchList{report.Streamed, report.Refused, report.FellBack} {
-		if slices.ContainsFunc(c.Results, func(r resultView) bool { return r.WatchList == answer }) {
-			answers = append(answers, watchListWords(answer))
-		}
-	}
+	answers := distinct(c.Results, resultView.watchList)
+	slices.Sort(answers)
 	return strings.Join(answers, ", ")
 }
 
-func watchListWords(answer report.WatchList) string {
-	return strings.ReplaceAll(string(answer), "-", " ")
+// watchList tells a harmless fall-back from one after an error. Reports of the first release do not.
+func (r resultView) watchList() string {
+	switch {
+	case r.StreamError != "":
+		return "broken"
+	case r.WatchList == report.Refused, r.WatchList == report.FellBack && slices.ContainsFunc(r.Cell.Results, resultView.wasRefused):
+		return "not offered"
+	}
+	return strings.ReplaceAll(string(r.WatchList), "-", " ")
 }
+
+func (r resultView) wasRefused() bool { return r.WatchList == report.Refused }
 
 // Tally counts the results, such as "12 passed, 7 failed".
 func (c *cellView) Tally() string { return tally(c.Count(), "%[2]d %[1]s") }

@@ -30,10 +30,10 @@ type symptom struct {
 
 func newFindings(results []resultView) []finding {
 	var findings []finding
-	for _, group := range groupBy(results, findingKeyOf) {
+	for _, group := range byFix(groupBy(results, findingKeyOf)) {
 		f := finding{
 			Outcome:  group[0].Outcome,
-			Cause:    group[0].cause(),
+			Cause:    strings.Join(distinct(group, resultView.cause), "\n"),
 			CauseID:  group[0].CauseID,
 			Part:     partAtFault(group),
 			Remedies: remedies(group),
@@ -50,10 +50,27 @@ func newFindings(results []resultView) []finding {
 	return findings
 }
 
+// byFix joins the causes that one fix in one part mends.
+func byFix(groups [][]resultView) (joined [][]resultView) {
+	for _, group := range groups {
+		i := slices.IndexFunc(joined, func(other []resultView) bool {
+			part, fixes := group[0].Part, remedies(group)
+			return part != "" && part != report.RoleClient && part == other[0].Part && group[0].Outcome == other[0].Outcome &&
+				len(fixes) == 1 && slices.Equal(fixes, remedies(other))
+		})
+		if i < 0 {
+			joined = append(joined, group)
+		} else {
+			joined[i] = append(joined[i], group...)
+		}
+	}
+	return joined
+}
+
 func partAtFault(results []resultView) string {
 	role := results[0].Part
 	names := distinct(results, func(r resultView) string {
-		if i := slices.IndexFunc(r.Cell.Components, func(c report.Component) bool { return c.Role == role }); i >= 0 {
+		if i := slices.IndexFunc(r.Cell.Components, func(c report.Component) bool { return c.Role == role }); i >= 0 && !r.Cell.isLive() {
 			return r.Cell.Components[i].Name
 		}
 		return ""
@@ -149,6 +166,26 @@ func (f finding) Headline() string {
 		what = fmt.Sprintf("%s on %d resources", scenarios[0], len(resources))
 	}
 	return words("  ", where, what)
+}
+
+// violation is the code, unless each symptom gives its own.
+func (f finding) violation() string {
+	if len(f.Symptoms) > 1 {
+		return ""
+	}
+	return string(f.Symptoms[0].Violation)
+}
+
+// Compared is what a check saw as it looked for the hop at fault.
+func (f finding) Compared() (notes []string) {
+	for _, s := range f.Symptoms {
+		for _, note := range s.Notes {
+			if s.Cell.isLive() && s.Outcome == report.Fail && !slices.Contains(notes, note) && len(notes) < 4 {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes
 }
 
 // Rerun is a command that reproduces the finding.

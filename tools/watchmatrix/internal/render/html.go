@@ -42,18 +42,12 @@ func (v view) Headline() string {
 	switch {
 	case len(v.Clients) > 0 && len(v.Grid.Rows) == 0:
 		return "The program survives every fault that was tried in " + share
-	case !v.IsCheck && len(v.Gaps) == 0:
+	case v.IsCheck:
+		return v.checkHeadline()
+	case len(v.Gaps) == 0:
 		return "LIST and WATCH keep their promises in " + share
-	case !v.IsCheck:
-		return "What ran passes in " + share
-	case v.isPartial():
-		return "What could be checked passes, and the rest is untested"
-	case v.Tone() == report.Pass:
-		return "LIST and WATCH kept every promise that was checked"
-	case v.Tone() == report.Fail:
-		return "LIST and WATCH break their promises here"
 	default:
-		return "The check could not be completed"
+		return "What ran passes in " + share
 	}
 }
 

@@ -103,6 +103,15 @@ func newJUnitSuite(v view, cell *cellView) junitSuite {
 		c.Name += " (untested)"
 		suite.Cases = append(suite.Cases, c)
 	}
+	if cell.Forecast != nil {
+		c := junitCase{Name: Clean("forecast " + cell.Forecast.To), Classname: suite.Name}
+		if trouble := (&junitMessage{Message: Clean(cell.ForecastTitle()), Text: cell.forecastTrouble()}); cell.Forecast.Verdict == report.Breaks {
+			c.Failure = trouble
+		} else if trouble.Text != "" {
+			c.Error = trouble
+		}
+		suite.Cases = append(suite.Cases, c)
+	}
 	// An empty or all-green suite would pass for a good cell.
 	if cell.OwnTrouble() != "" && !slices.ContainsFunc(cell.Results, resultView.isCutShort) {
 		c := newJUnitCase(cell.asResult())

@@ -13,6 +13,9 @@ import (
 func markdownSummary(v view) string {
 	m := &markdown{}
 	m.paragraph("# ", v.Title, ": LIST and WATCH")
+	if v.IsCheck {
+		m.paragraph("**", prose(v.Headline()), "**")
+	}
 	if len(v.Gaps) > 0 {
 		m.paragraph("> **", v.Caveat(), ":** ", prose(strings.Join(v.Gaps, "; ")))
 	}
@@ -24,6 +27,7 @@ func markdownSummary(v view) string {
 		m.clients(g)
 	}
 	for _, cell := range v.Cells {
+		m.forecast(cell)
 		m.answers(cell)
 	}
 	m.paragraph(prose(v.Byline()))

@@ -62,7 +62,7 @@ func (r resultView) Runs() string {
 
 // Tags are the short remarks beside a result.
 func (r resultView) Tags() []string {
-	tags := []string{string(r.Violation), r.Mark(), prefixed("WatchList ", watchListWords(r.WatchList)), r.Runs()}
+	tags := []string{string(r.Violation), r.Mark(), prefixed("WatchList ", r.watchList()), r.Runs()}
 	if r.NoRequest {
 		tags = append(tags, "no request")
 	}

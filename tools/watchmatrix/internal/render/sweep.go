@@ -64,9 +64,9 @@ func (c *cellView) Answers() []answer {
 func (r resultView) how() string {
 	switch {
 	case r.Outcome == report.Pass && r.WatchList == report.Refused:
-		return "refused cleanly, so clients fall back to LIST"
+		return "work, and offer no streaming lists, which is harmless: clients use LIST"
 	case r.Outcome == report.Pass && r.WatchList != "":
-		return watchListWords(r.WatchList)
+		return "work, streaming lists included"
 	}
 	return words(": ", verb(r.Outcome), string(r.Violation))
 }

@@ -14,16 +14,31 @@ import (
 func Text(w io.Writer, r report.Report, options Options) error {
 	v := newView(r, options)
 	t := &terminal{color: options.Color}
+	if v.IsCheck {
+		t.line(t.paint(v.Tone(), Clean(v.Headline())))
+		t.line()
+	}
+	for _, cell := range v.Cells {
+		t.forecast(cell)
+	}
 	if len(v.Gaps) > 0 {
 		t.line(t.paint(report.Error, v.Caveat()+":"), " ", Clean(strings.Join(v.Gaps, "; ")))
 		t.line()
 	}
-	for _, f := range slices.Concat(v.Skips, v.Findings) {
+	// A run is read from its end, and a check from its first screen.
+	findings := slices.Concat(v.Skips, v.Findings)
+	if v.IsCheck {
+		findings = slices.Concat(v.Findings, v.Skips)
+	}
+	for _, f := range findings {
 		t.finding(f)
 		t.line()
 	}
 	for _, cell := range v.Cells {
-		t.answers(cell)
+		t.seen(cell)
+		if len(v.Cells) == 1 || cell.Status != report.Pass {
+			t.answers(cell)
+		}
 		t.repeats(cell)
 		t.retries(cell)
 	}
@@ -81,7 +96,7 @@ func (t *terminal) paint(outcome report.Outcome, text string) string {
 }
 
 func (t *terminal) finding(f finding) {
-	t.line(t.paint(f.Outcome, f.Badge()), "  ", Clean(words("  ", f.Headline(), bracketed(f.Mark()))))
+	t.line(t.paint(f.Outcome, f.Badge()), "  ", Clean(words("  ", f.Headline(), f.violation(), bracketed(f.Mark()))))
 	t.findingBody(f)
 }
 
@@ -94,7 +109,7 @@ func (t *terminal) findingBody(f finding) {
 			if s.Mark() != f.Mark() {
 				mark = s.Mark()
 			}
-			t.block(indent, words("  ", string(s.Scenario), bracketed(mark)))
+			t.block(indent, words("  ", string(s.Scenario), string(s.Violation), bracketed(mark)))
 			indent = "    "
 		}
 		if severalCells {
@@ -120,6 +135,9 @@ func (t *terminal) findingBody(f finding) {
 	}
 	if f.Outcome == report.Skip {
 		return
+	}
+	for _, note := range f.Compared() {
+		t.block("  note    ", note)
 	}
 	t.block("  part    ", f.Part)
 	t.block("  cause   ", f.Cause)

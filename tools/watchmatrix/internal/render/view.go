@@ -5,6 +5,7 @@ package render
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -39,7 +40,7 @@ type view struct {
 func newView(r report.Report, options Options) view {
 	v := view{
 		IsCheck: r.Plan.AlwaysStrict,
-		Strict:  options.Strict || r.Plan.AlwaysStrict,
+		Strict:  options.Strict || r.Plan.AlwaysStrict && !r.Plan.KnownIssues,
 		Tool:    r.Plan.Tool,
 		Started: timestamp(r.Started()),
 		Gaps:    r.Gaps(),
@@ -48,6 +49,7 @@ func newView(r report.Report, options Options) view {
 	switch {
 	case v.IsCheck:
 		v.Title = "Cluster check"
+		v.Verdict.Reason = strings.NewReplacer(" cell ", " cluster ", " cells ", " clusters ").Replace(v.Verdict.Reason)
 	case len(v.Gaps) > 0:
 		v.Title = "Partial run"
 	default:
@@ -82,7 +84,7 @@ func (v view) Caveat() string {
 // isPartial holds if nothing went wrong, but something that was asked for is untested.
 func (v view) isPartial() bool {
 	judged := v.Verdict.ExitStatus != report.ExitUnexpected && !slices.ContainsFunc(v.Cells, func(c *cellView) bool {
-		return c.Status == report.Error || c.Status == report.Missing
+		return c.Status == report.Error || c.Status == report.Missing || c.forecastTrouble() != ""
 	})
 	return judged && slices.ContainsFunc(v.Cells, func(c *cellView) bool { return len(c.Untested) > 0 })
 }
@@ -92,6 +94,10 @@ func (v view) Conclusion() string {
 	switch {
 	case v.isPartial():
 		return "Partial run"
+	case v.Verdict.ExitStatus == report.ExitAsExpected && v.IsCheck && len(v.Findings) > 0:
+		return "Nothing new"
+	case v.Verdict.ExitStatus == report.ExitAsExpected && v.IsCheck:
+		return "Passed"
 	case v.Verdict.ExitStatus == report.ExitAsExpected:
 		return "As expected"
 	case v.Verdict.ExitStatus == report.ExitUnexpected:

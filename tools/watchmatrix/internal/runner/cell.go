@@ -164,7 +164,7 @@ func (c *cellRun) result(problem error) report.Cell {
 	}
 
 	var problems []string
-	cell.Results, problems = judge(c.planned.Scenarios, c.Repeat, c.told.results, expectations(c.job.Cell, cell.Environment))
+	cell.Results, problems = judge(c.planned.Scenarios, c.Repeat, c.told.results, c.job.Cell.Expectations(matrix.ObservedIn(cell.Environment)))
 	if problem != nil {
 		problems = append([]string{problem.Error()}, problems...)
 	}

@@ -16,7 +16,7 @@ func judge(planned []report.ScenarioID, repeat int, reported []report.Result, kn
 		var runs []report.Result
 		for _, run := range reported {
 			if run.Scenario == id {
-				runs = append(runs, applyKnownIssues(run, known))
+				runs = append(runs, matrix.Judge(run, known))
 			}
 		}
 		for len(runs) < runsOf(id, repeat) {
@@ -40,26 +40,6 @@ func runsOf(id report.ScenarioID, repeat int) int {
 		return 1
 	}
 	return repeat
-}
-
-// applyKnownIssues decides whether a result was expected. It never changes the outcome.
-func applyKnownIssues(result report.Result, known []matrix.KnownIssue) report.Result {
-	result.Expected = result.Outcome == report.Pass || result.Outcome == report.Skip
-	if result.Outcome != report.Pass && result.Outcome != report.Fail {
-		return result
-	}
-	for _, issue := range known {
-		if !issue.Covers(string(result.Scenario)) {
-			continue
-		}
-		violation := report.Violation(issue.Violation)
-		result.KnownIssue = &report.KnownIssue{Violation: violation, Cause: issue.Cause, Link: issue.Link}
-		result.Expected = result.Outcome == report.Fail && result.Violation == violation
-		if result.Expected {
-			break
-		}
-	}
-	return result
 }
 
 // combine lets the worst run of a scenario speak for all of them.
@@ -88,20 +68,4 @@ func gravity(result report.Result) int {
 		return len(order)
 	}
 	return slices.Index(order, result.Outcome)
-}
-
-// expectations are the known issues that apply to what the cell turned out to be.
-func expectations(cell matrix.Cell, environment report.Environment) []matrix.KnownIssue {
-	// A server that the cell lacks, or that never answered, has no version, and no range holds that.
-	version := func(component report.Component) matrix.Version {
-		parsed, _ := matrix.ParseVersion(component.Observed)
-		return parsed
-	}
-	return cell.Expectations(matrix.Observed{
-		Kubernetes: version(environment.Kubernetes),
-		KCP:        version(environment.KCP),
-		Etcd:       version(environment.Etcd),
-		Kine:       version(environment.Kine),
-		Gates:      environment.Gates,
-	})
 }

@@ -87,7 +87,7 @@ func TestExpectationsFollowWhatWasObserved(t *testing.T) {
 	requested, err := matrix.ParseVersion("3.5")
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	onEtcd := func(observed string) []matrix.KnownIssue {
-		return expectations(matrix.Cell{Etcd: requested}, report.Environment{Etcd: report.Component{Observed: observed}})
+		return matrix.Cell{Etcd: requested}.Expectations(matrix.ObservedIn(report.Environment{Etcd: report.Component{Observed: observed}}))
 	}
 	g.Expect(onEtcd("3.5.12")).To(gomega.ContainElement(gomega.HaveField("Scenario", "storage/request-progress")))
 	g.Expect(onEtcd("3.5.21")).To(gomega.BeEmpty())

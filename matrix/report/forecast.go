@@ -1,0 +1,31 @@
+package report
+
+// Outlook is the verdict of a forecast, or of one part of it.
+type Outlook string
+
+// The outlooks.
+const (
+	Safe    Outlook = "safe"
+	Breaks  Outlook = "breaks"
+	Unknown Outlook = "unknown"
+)
+
+// Forecast is what a check expects of a cluster once its API servers are upgraded. Nothing in it ran at that version.
+type Forecast struct {
+	// To is the version of Kubernetes that was asked about.
+	To string `json:"to"`
+	// Verdict is the worst of the prospects.
+	Verdict Outlook `json:"verdict"`
+	// Prospects are in the order in which their fixes are to be applied.
+	Prospects []Prospect `json:"prospects,omitempty"`
+}
+
+// Prospect is the forecast for one part.
+type Prospect struct {
+	Part    Role    `json:"part,omitempty"`
+	Verdict Outlook `json:"verdict"`
+	// Reason is the evidence for safe, the requests and clients for breaks, and what is missing for unknown.
+	Reason string `json:"reason"`
+	// Remedy is the fix, or what would supply the missing evidence.
+	Remedy string `json:"remedy,omitempty"`
+}

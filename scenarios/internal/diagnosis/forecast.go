@@ -1,0 +1,189 @@
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/sweep"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+)
+
+const (
+	// streaming are the versions that offer streaming lists by default.
+	streaming = "1.32.x || >=1.34.0"
+	// newestKnown is the last minor whose changes to LIST and WATCH are accounted for here.
+	newestKnown = "1.38"
+
+	streamingClients = "the informers of client-go 0.35 and later, kube-controller-manager's among them,"
+)
+
+// Bookmarks is whether a bookmark was seen to arrive on a plain watch.
+type Bookmarks string
+
+// What became of a bookmark. The zero value is that it could not be told.
+const (
+	BookmarksArrive Bookmarks = "arrive"
+	// BookmarksDropped means that one came straight from the API server, and none through the front.
+	BookmarksDropped Bookmarks = "dropped"
+)
+
+// Sight is the evidence for a forecast. Its functions send requests, and are called only where they can settle something.
+type Sight struct {
+	// From is the oldest API server's version, or nil.
+	From, To *semver.Version
+	Results  []report.Result
+	Progress sweep.Progress
+	// ReadsFromCache tells whether the API server's metrics count consistent reads from its cache.
+	ReadsFromCache func() bool
+	Bookmarks      func() Bookmarks
+	// Aggregated names the APIServices that other servers stand behind, and that can be watched.
+	Aggregated func() ([]string, error)
+}
+
+// Forecast says what becomes of LIST and WATCH at another version of Kubernetes, with its default feature gates.
+func Forecast(s Sight) []report.Prospect {
+	switch {
+	case s.From == nil:
+		return []report.Prospect{unknown(report.RoleAPIServer, "the API server did not tell its version", "grant get on /version")}
+	case s.To.Major() != s.From.Major() || s.To.Minor() < s.From.Minor():
+		return []report.Prospect{unknown(report.RoleAPIServer, fmt.Sprintf("the cluster already runs %s, so this is no upgrade", s.From), "")}
+	}
+	prospects := []report.Prospect{s.store()}
+	if has(s.To, streaming) {
+		prospects = append(append(prospects, s.front()), s.aggregated()...)
+	}
+	if has(s.To, ">"+newestKnown) {
+		prospects = append(prospects, unknown(report.RoleAPIServer, "this watchmatrix knows Kubernetes up to "+newestKnown, "use a newer watchmatrix"))
+	}
+	return prospects
+}
+
+func unknown(part report.Role, missing, remedy string) report.Prospect {
+	return report.Prospect{Part: part, Verdict: report.Unknown, Reason: missing, Remedy: remedy}
+}
+
+func safe(part report.Role, evidence string) report.Prospect {
+	return report.Prospect{Part: part, Verdict: report.Safe, Reason: evidence}
+}
+
+func breaks(part report.Role, what string, today report.Result) report.Prospect {
+	return report.Prospect{Part: part, Verdict: report.Breaks, Reason: what, Remedy: today.Remedy}
+}
+
+func (s Sight) first(match func(report.Result) bool) (report.Result, bool) {
+	if i := slices.IndexFunc(s.Results, match); i >= 0 {
+		return s.Results[i], true
+	}
+	return report.Result{}, false
+}
+
+func (s Sight) failure(causes ...report.CauseID) (report.Result, bool) {
+	return s.first(func(r report.Result) bool {
+		return r.Outcome == report.Fail && slices.Contains(causes, r.CauseID) && ofKubeAPIServer(r)
+	})
+}
+
+func ofKubeAPIServer(r report.Result) bool {
+	_, group, _ := strings.Cut(r.APIService, ".")
+	return sweep.IsBuiltIn(group)
+}
+
+// streams tells whether streaming lists of built-in types have been seen to work all the way.
+func (s Sight) streams() bool {
+	_, streamed := s.first(func(r report.Result) bool { return r.WatchList == report.Streamed && ofKubeAPIServer(r) })
+	return streamed
+}
+
+func (s Sight) store() report.Prospect {
+	const unchanged = "as today, reads of quiet types wait for seconds, or end in \"too large resource version\"; this upgrade does not mend that"
+	what := func(onceStreaming string) string {
+		if has(s.To, streaming) {
+			return onceStreaming
+		}
+		return unchanged
+	}
+	if today, found := s.failure(etcdTooOld, etcdDeniesVersion, progressDisabled, secondStore, kineClaimsOldEtcd); found {
+		return breaks(report.RoleStore, what(`every streaming list, and every watch with bookmarks whose resource version is unset or 0, ends in ERROR 500 "RequestWatchProgress is disabled", `+
+			`and a watch of a quiet type with no resource version in "too large resource version". Clients that open such watches, as scripts and non-Go libraries do, get no events; `+
+			streamingClients+" log the error and fall back to LIST"), today)
+	}
+	if today, found := s.failure(progressDropped, kineDropsProgress); found {
+		return breaks(today.Part, what(`a streaming list of a quiet type, or a watch of one with no resource version, waits for seconds or ends in ERROR 504 "too large resource version". `+
+			"Clients that open such watches get no events, and "+streamingClients+" start late, as they try again and do not fall back"), today)
+	}
+	if today, found := s.failure(needsRestart, kineNotRestarted, consistentReadsOff, cacheBehind, kineCacheBehind); found {
+		return unknown(report.RoleStore, "caches lag today for a reason that may not outlast the upgrade: "+today.Cause, today.Remedy+"; then check again")
+	}
+	probe, _ := s.first(func(r report.Result) bool { return r.Scenario == sweep.ProgressID })
+	switch {
+	case probe.Outcome == "":
+		return unknown(report.RoleStore, string(sweep.ProgressID)+" was not run", "check again without leaving it out")
+	case probe.Outcome != report.Pass:
+		return unknown(report.RoleStore, probe.Message, "")
+	case s.Progress == sweep.Answered:
+		return safe(report.RoleStore, "the API server asks the store for progress, and is answered")
+	case s.streams() || s.ReadsFromCache():
+		return safe(report.RoleStore, "the API server has progress requests on, and no read of a quiet type waited")
+	}
+	return unknown(report.RoleStore, "no read of a quiet type waited, but frequent periodic progress would hide an old store in the same way",
+		"grant get on /metrics, or check one API server with no balancer before it; without a watch cache, rehearse the upgrade")
+}
+
+func (s Sight) front() report.Prospect {
+	const hang = "streaming lists never complete through it, so " + streamingClients + " never start, and do not fall back"
+	if today, found := s.failure(frontBuffers, frontDropsBookmarks, frontCompresses, frontHTTP2, noEndMarker); found {
+		return breaks(today.Part, hang, today)
+	}
+	if today, found := s.first(func(r report.Result) bool {
+		return r.Outcome == report.Fail && r.Violation != violation.IdleCut && ofKubeAPIServer(r) && (r.Part == report.RoleFront || NeedsComparing(r))
+	}); found {
+		return unknown(report.RoleFront, "watches fail today, so how streaming lists would fare cannot be told: "+today.Cause, today.Remedy)
+	}
+	if s.streams() {
+		return safe(report.RoleFront, "streaming lists already complete on this way to the cluster")
+	}
+	switch s.Bookmarks() {
+	case BookmarksArrive:
+		return safe(report.RoleFront, "on this way to the cluster, a bookmark, which is what ends a streaming list, arrives while the watch is open")
+	case BookmarksDropped:
+		return breaks(report.RoleFront, hang, report.Result{Remedy: byID(frontDropsBookmarks).Fix})
+	}
+	return unknown(report.RoleFront, "no bookmark, which is what ends a streaming list, was seen to arrive: a proxy drops them, the watch cache is off, or this user may not watch",
+		"check again with --direct KUBECONFIG")
+}
+
+func (s Sight) aggregated() (prospects []report.Prospect) {
+	names, err := s.Aggregated()
+	if err != nil {
+		return []report.Prospect{unknown(report.RoleAggregated, fmt.Sprint("it is not known which APIs are aggregated: ", err), "grant list on apiservices.apiregistration.k8s.io")}
+	}
+	if len(names) == 0 {
+		return []report.Prospect{safe(report.RoleAggregated, "no aggregated API can be watched")}
+	}
+	_, hostRefuses := s.first(func(r report.Result) bool { return r.WatchList == report.Refused && ofKubeAPIServer(r) })
+	for _, name := range names {
+		own := Sight{Results: slices.DeleteFunc(slices.Clone(s.Results), func(r report.Result) bool { return r.APIService != name })}
+		hung, hangs := own.first(func(r report.Result) bool { return r.CauseID == aggregatedNoMarker })
+		unsound, isUnsound := own.first(func(r report.Result) bool { return r.Outcome != report.Pass })
+		_, refuses := own.first(func(r report.Result) bool { return r.WatchList == report.Refused })
+		switch {
+		case hangs:
+			prospects = append(prospects, breaks(report.RoleAggregated, name+" never completes a streaming list, so "+streamingClients+
+				" wait for ever on its types, which holds up the garbage collector and quotas", hung))
+		case len(own.Results) == 0:
+			prospects = append(prospects, unknown(report.RoleAggregated, name+" was not checked", "check again with all resources"))
+		case isUnsound:
+			prospects = append(prospects, unknown(report.RoleAggregated, name+" does not pass today: "+unsound.Message, unsound.Remedy))
+		case refuses && (hostRefuses || !s.streams()):
+			prospects = append(prospects, unknown(report.RoleAggregated, name+" turns streaming lists down, as its host does; if it only passes on the host's answer, it will serve its first after the upgrade",
+				"check it on a test cluster at the new version"))
+		default:
+			prospects = append(prospects, safe(report.RoleAggregated, name+" completes streaming lists, or by itself turns them down"))
+		}
+	}
+	return prospects
+}

@@ -1,0 +1,172 @@
+package sweep
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+// ProgressID is the scenario that runs Lag.
+const ProgressID report.ScenarioID = "sweep/progress"
+
+// Progress is how the watch caches of quiet types learn that the store has moved on.
+type Progress string
+
+// What reading can show. The zero value is that it showed nothing.
+const (
+	// Answered: a consistent LIST carries a cache on, so the API server asks the store for progress and is answered.
+	Answered Progress = "answered"
+	// Prompt: no read waits, but that may be due to frequent periodic progress, or to there being no cache.
+	Prompt Progress = "prompt"
+	// Unasked: a consistent LIST goes past the cache, which then waits for periodic progress.
+	Unasked Progress = "unasked"
+	// Unanswered: a consistent LIST itself waits for periodic progress.
+	Unanswered Progress = "unanswered"
+)
+
+const (
+	// A healthy API server asks for progress every 100 ms. Periodic progress comes every 5 s at best on most clusters.
+	quick, slow = 400 * time.Millisecond, 1200 * time.Millisecond
+	// stagger spreads the types over time, so that one periodic progress cannot make them all look quick.
+	stagger = 100 * time.Millisecond
+	// lagLimit covers three of the writes that an idle API server makes to its own lease.
+	lagLimit = 32 * time.Second
+)
+
+// sample is a read that had to wait for a cache that was behind.
+type sample struct {
+	trial.Answer
+	round int
+	// wait is how much longer it took than a read that waits for nothing.
+	wait time.Duration
+	// bypassed is set if the cache was still behind after a consistent LIST. Behind a balancer, that may be another cache.
+	bypassed bool
+}
+
+// Lag finds out by reading how the caches of these types follow the store, tells that to found, and fails if they lag.
+// It needs something to be written elsewhere meanwhile. uncached tells whether the server has no watch cache.
+func Lag(t *trial.T, quiet []wire.Collection, uncached func() bool, found func(Progress)) {
+	var samples []sample
+	var firstRV, lastRV history.RV
+	for round, start := 0, time.Now(); time.Since(start) < lagLimit; round++ {
+		taken, revisions := make([]*sample, len(quiet)), make([]history.RV, len(quiet))
+		probes := []func(){func() { t.Sleep(5 * stagger) }}
+		for i, collection := range quiet {
+			probes = append(probes, func() {
+				t.Sleep(time.Duration(i) * stagger)
+				taken[i], revisions[i] = takeSample(t, collection)
+			})
+		}
+		t.Together(probes...)
+		for _, s := range taken {
+			if s != nil {
+				s.round, samples = round, append(samples, *s)
+			}
+		}
+		if lastRV = slices.Max(revisions); round == 0 {
+			firstRV = lastRV
+		}
+		progress, proof := weigh(samples)
+		if len(samples) == 0 && lastRV > firstRV && uncached() {
+			found(Prompt)
+			t.Notef("the API server has no watch cache, so none can lag")
+			return
+		}
+		if progress != "" {
+			found(progress)
+			conclude(t, progress, proof)
+			return
+		}
+	}
+	if lastRV == firstRV && len(samples) == 0 {
+		t.Skipf("could not tell whether the store reports progress, as nothing was written to it in %s; --write can", lagLimit)
+	}
+	t.Skipf("could not tell whether the store reports progress from %d reads of %d types in %s; the right to list more types, or --write, would help",
+		len(samples), len(quiet), lagLimit)
+}
+
+// takeSample gives none if the cache was not behind, or a request was held up. It also gives the store's revision.
+func takeSample(t *trial.T, collection wire.Collection) (*sample, history.RV) {
+	held := false
+	list := func(q wire.Query) trial.Answer {
+		// A LIST from the cache ignores its limit.
+		q.Labels, q.Encoding = "watchmatrix.io/absent", wire.MetadataList
+		answer := t.Ask(collection, q, trial.ListLimit, collection.List)
+		if status, ok := errors.AsType[*wire.Status](answer.Err); !ok || !status.TooLarge() {
+			t.Answered(answer.Seen, answer.Err, answer.Answered)
+		}
+		held = held || answer.Held
+		return answer
+	}
+	cached, consistent := list(wire.Query{RV: wire.AnyRV}), list(wire.Query{})
+	if consistent.Err == nil && cached.RV >= consistent.RV {
+		return nil, consistent.RV
+	}
+	s := sample{Answer: consistent}
+	if s.bypassed = consistent.Err == nil && list(wire.Query{RV: wire.AnyRV}).RV < consistent.RV; s.bypassed {
+		s.Answer = list(wire.Query{RV: consistent.RV.String(), NotOlderThan: true})
+	}
+	if s.wait = s.Answered.Sub(s.Sent) - cached.Answered.Sub(cached.Sent); held {
+		return nil, consistent.RV
+	}
+	return &s, consistent.RV
+}
+
+// weigh gives a verdict, if the samples bear one out, with those that it rests on.
+func weigh(samples []sample) (Progress, []sample) {
+	those := func(keep func(sample) bool) []sample {
+		return slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return !keep(s) })
+	}
+	if unasked := those(func(s sample) bool { return s.wait >= slow && s.bypassed }); len(unasked) >= 2 {
+		return Unasked, unasked
+	}
+	// One stall of the store would slow down a whole round.
+	if unanswered := those(func(s sample) bool { return s.wait >= slow && !s.bypassed }); len(unanswered) >= 2 &&
+		unanswered[0].round != unanswered[len(unanswered)-1].round {
+		return Unanswered, unanswered
+	}
+	prompt, late := apart(those(func(s sample) bool { return s.wait < quick })), those(func(s sample) bool { return s.wait >= quick })
+	switch bypassed := those(func(s sample) bool { return s.bypassed }); {
+	case len(prompt) < 3*len(late):
+	case len(prompt) >= 3 && len(bypassed) == 0:
+		return Answered, prompt
+	case len(prompt) >= 6:
+		return Prompt, prompt
+	}
+	return "", nil
+}
+
+// apart keeps the samples of which no two were under way at once, so that each needed progress of its own.
+func apart(samples []sample) (kept []sample) {
+	slices.SortFunc(samples, func(a, b sample) int { return a.Answered.Compare(b.Answered) })
+	for _, s := range samples {
+		if len(kept) == 0 || s.Sent.After(kept[len(kept)-1].Answered) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+func conclude(t *trial.T, progress Progress, proof []sample) {
+	longest := slices.MaxFunc(proof, func(a, b sample) int { return int(a.wait - b.wait) })
+	took := trial.Round(longest.Answered.Sub(longest.Sent))
+	if progress == Answered || progress == Prompt {
+		t.Notef("a quiet type that was behind the store caught up on demand %d times, within %s", len(proof), took)
+		return
+	}
+	what, ending := "a consistent LIST of a quiet type", ""
+	if progress == Unasked {
+		what = "a LIST of a quiet type at a version that the server had just issued"
+	}
+	if longest.Seen.Status != http.StatusOK {
+		ending = ` and ended in "too large resource version"`
+	}
+	t.Failf(longest.Seen, violation.SlowList, "%s waited %s for the watch cache%s; %d such LISTs took over %s", what, took, ending, len(proof), slow)
+}

@@ -1,0 +1,170 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+// checkHeadline answers the operator's question: of the upgrade if that was asked, and of today.
+func (v view) checkHeadline() string {
+	return words(" ", v.forecastHeadline(), v.todayHeadline())
+}
+
+// those names the cells for which a thing holds, or is empty.
+func (v view) those(holds func(*cellView) bool) string {
+	cells := filter(v.Cells, holds)
+	names := firstFew(distinct(cells, (*cellView).clusterName), 3)
+	switch {
+	case len(cells) == 0 || len(v.Cells) == 1:
+		return names
+	case len(cells) == len(v.Cells):
+		return fmt.Sprintf("all %d clusters", len(cells))
+	}
+	return fmt.Sprintf("%d of %d clusters (%s)", len(cells), len(v.Cells), names)
+}
+
+func (c *cellView) clusterName() string {
+	if c.name() == "" {
+		return "the cluster"
+	}
+	return c.name()
+}
+
+func (v view) forecastHeadline() string {
+	asked := slices.IndexFunc(v.Cells, func(c *cellView) bool { return c.Forecast != nil })
+	if asked < 0 {
+		return ""
+	}
+	where := func(verdict report.Outlook) string {
+		return v.those(func(c *cellView) bool { return c.Forecast != nil && c.Forecast.Verdict == verdict })
+	}
+	return "Forecast for the upgrade to " + v.Cells[asked].Forecast.To + ": " + words("; ",
+		prefixed("it BREAKS watches on ", where(report.Breaks)),
+		prefixed("not known for ", where(report.Unknown)),
+		prefixed("safe for LIST and WATCH on ", where(report.Safe))) + "."
+}
+
+func (v view) todayHeadline() string {
+	news := func(c *cellView) bool {
+		return slices.ContainsFunc(c.Results, func(r resultView) bool { return r.Outcome == report.Fail && !r.Expected })
+	}
+	is := func(status report.Outcome, untested bool) func(*cellView) bool {
+		return func(c *cellView) bool { return c.Status == status && (len(c.Untested) > 0) == untested }
+	}
+	clauses := words("; ",
+		prefixed("are BROKEN on ", v.those(news)),
+		prefixed("fail only in known ways on ", v.those(func(c *cellView) bool { return c.Status == report.Fail && !news(c) })),
+		prefixed("could not be judged on ", v.those(func(c *cellView) bool { return c.Status != report.Pass && c.Status != report.Fail && !news(c) })),
+		prefixed("work where they could be checked on ", v.those(is(report.Pass, true))),
+		prefixed("work on ", v.those(is(report.Pass, false))))
+	return "Today, LIST and WATCH " + clauses + "."
+}
+
+// Seen is what the read-only scenarios of a check found out about the cluster.
+func (c *cellView) Seen() (notes []string) {
+	for _, r := range c.Results {
+		if c.isLive() && r.Outcome == report.Pass && (r.Scenario == "consistent-watch/idle" || r.Resource == "" && strings.HasPrefix(string(r.Scenario), "sweep/")) {
+			notes = append(notes, r.Notes...)
+		}
+	}
+	return notes
+}
+
+func (c *cellView) isLive() bool { return c.Backend == "live" }
+
+// prospect is a part of a cell's forecast.
+type prospect struct {
+	report.Prospect
+	// Step numbers the fixes, and is empty for what needs none.
+	Step string
+}
+
+func (c *cellView) Prospects() (prospects []prospect) {
+	if c.Forecast == nil {
+		return nil
+	}
+	steps := 0
+	for _, p := range c.Forecast.Prospects {
+		shown := prospect{Prospect: p}
+		if p.Verdict == report.Breaks {
+			steps++
+			shown.Step = fmt.Sprintf("step %d, before the upgrade: ", steps)
+		}
+		prospects = append(prospects, shown)
+	}
+	return prospects
+}
+
+// ForecastTitle labels the forecast as one.
+func (c *cellView) ForecastTitle() string {
+	return fmt.Sprintf("Forecast for %s at Kubernetes %s with its default feature gates, which was not run: %s", c.clusterName(), c.Forecast.To, c.Forecast.Verdict)
+}
+
+func (p prospect) Badge() string { return strings.ToUpper(string(p.Verdict)) }
+
+func (p prospect) Tone() report.Outcome {
+	switch p.Verdict {
+	case report.Safe:
+		return report.Pass
+	case report.Breaks:
+		return report.Fail
+	default:
+		return report.Error
+	}
+}
+
+func (p prospect) Text() string { return words(": ", string(p.Part), p.Reason) }
+
+func (p prospect) Advice() string {
+	if p.Remedy == "" {
+		return ""
+	}
+	return p.Step + p.Remedy
+}
+
+// forecastTrouble is the forecast as plain text, unless it is safe.
+func (c *cellView) forecastTrouble() string {
+	if c.Forecast == nil || c.Forecast.Verdict == report.Safe {
+		return ""
+	}
+	var t terminal
+	t.forecast(c)
+	return t.String()
+}
+
+func (t *terminal) forecast(cell *cellView) {
+	if cell.Forecast == nil {
+		return
+	}
+	t.line(Clean(cell.ForecastTitle()))
+	for _, p := range cell.Prospects() {
+		t.line("  ", t.paint(p.Tone(), fmt.Sprintf("%-7s", Clean(p.Badge()))), " ", Clean(p.Text()))
+		t.block("    fix   ", p.Advice())
+	}
+	t.line()
+}
+
+func (t *terminal) seen(cell *cellView) {
+	if notes := cell.Seen(); len(notes) > 0 {
+		t.line("Seen on ", Clean(cell.Label()))
+		for _, note := range notes {
+			t.block("  ", note)
+		}
+		t.line()
+	}
+}
+
+func (m *markdown) forecast(cell *cellView) {
+	if cell.Forecast == nil {
+		return
+	}
+	m.paragraph("## ", prose(cell.ForecastTitle()))
+	m.header("Verdict", "Why", "Fix")
+	for _, p := range cell.Prospects() {
+		m.row(emoji(p.Tone())+" "+prose(p.Badge()), prose(p.Text()), prose(p.Advice()))
+	}
+	m.WriteString("\n")
+}
