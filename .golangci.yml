@@ -2,7 +2,7 @@ version: "2"
 run:
   tests: true
   # Tests that need more than Go have a build tag and a make target of their own.
-  build-tags: [kind, browser, bench, slow, disturbance, incidents, example]
+  build-tags: [kind, browser, bench, slow, disturbance, setups, incidents, example]
 linters:
   default: standard
   enable:

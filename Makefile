@@ -3,7 +3,7 @@ ACTIONLINT_VERSION := 1.7.12
 APIDIFF_VERSION := 0.0.0-20261121134650-e1094eeca1b5
 # The commit of the last release, whose Go API must keep working.
 RELEASE := 9765d41
-TAGS := slow,disturbance,kind,browser,bench,incidents,example
+TAGS := slow,disturbance,setups,kind,browser,bench,incidents,example
 
 # The servers are built without cgo, and so share compiled packages with nothing that is built with it.
 export CGO_ENABLED := 0
@@ -14,7 +14,7 @@ flag = $(if $(strip $(2)),--$(1) $(call quote,$(2)))
 RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,kine,$(KINE)) $(call flag,backend,$(BACKEND)) $(call flag,out,$(OUT)) \
 	$(if $(filter-out 0 false no,$(STRICT)),--strict) $(ARGS)
 
-.PHONY: help build e2e newest incidents stacks clients client-releases test test-race test-slow test-disturbance test-browser test-kind bench bench-kind fuzz lint apidiff dist
+.PHONY: help build e2e newest incidents stacks clients client-releases test test-race test-slow test-disturbance test-setups test-browser test-kind bench bench-kind fuzz lint apidiff dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -64,6 +64,10 @@ test-slow: ## Run the tests that take minutes, or need Kubernetes 1.36 or kcp
 
 test-disturbance: ## Check healthy and broken clusters 120 times, through 503s, resets and restarts
 	go test -tags disturbance -count 1 -timeout 80m -v -run '^TestDisturbance' ./tools/watchmatrix
+
+test-setups: build ## Check clusters behind real proxies and on real stores, and hold forecasts to what happens; needs nginx and haproxy
+	bin/watchmatrix fetch --etcd 3.5.12,3.5.21,3.6,3.6.8 --kine 0.14.6,0.17.6 --k8s 1.32,1.33,1.34,1.35,1.36
+	go test -tags setups -count 1 -timeout 170m -v -run '^Test(Setups|ForecastsComeTrue|HealthyPairsAlwaysPass)$$' ./tools/watchmatrix
 
 test-browser: ## Test the HTML report; needs Chromium or Chrome
 	go test -tags browser -run TestBrowser ./tools/watchmatrix/internal/render

@@ -10,6 +10,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/proxy"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/rig"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 )
 
 const (
@@ -156,7 +157,7 @@ func clientServerError() clientScenario {
 				New: func(call *proxy.Call) rig.Ending {
 					asked := max(rig.From(call), 2)
 					// A server says this only after waiting for its cache, and client-go counts on that pause.
-					return rig.WithError(proxy.TooLarge(asked, asked-1), cacheWait)
+					return rig.WithError(proxy.TooLarge(asked, asked-1), trial.CacheWait)
 				},
 			}),
 		),

@@ -63,8 +63,10 @@ func TestTheDocsNameEveryScenarioAndViolation(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	clients, err := os.ReadFile("../docs/clients.md")
 	g.Expect(err).NotTo(HaveOccurred())
-	page = append(page, clients...)
-	for _, scenario := range slices.Concat(scenarios.Catalogue(), scenarios.ClientCatalogue()) {
+	check, err := os.ReadFile("../docs/check.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	page = slices.Concat(page, clients, check)
+	for _, scenario := range slices.Concat(scenarios.Catalogue(), scenarios.ClientCatalogue(), scenarios.LiveCatalogue()) {
 		g.Expect(string(page)).To(ContainSubstring("| %s ", scenario.ID))
 	}
 	for _, code := range scenarios.Violations() {

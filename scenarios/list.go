@@ -3,7 +3,6 @@ package scenarios
 import (
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/onsi/gomega"
 
@@ -12,9 +11,6 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
-
-// cacheWait is how long an API server waits for its cache before it reads a consistent LIST from etcd instead.
-const cacheWait = 3 * time.Second
 
 func freshList() Scenario {
 	return Scenario{
@@ -39,7 +35,7 @@ func freshList() Scenario {
 
 			s.noiseFor(objects).afterNoise(func(history.RV) {
 				list := view.ExpectListed(consistent, view.Ask(consistent, trial.Soon))
-				if took := list.Answered.Sub(list.Sent); took >= cacheWait {
+				if took := list.Answered.Sub(list.Sent); took >= trial.CacheWait {
 					s.Againf("a LIST took %s, but it was held up, or control requests were slow too", trial.Round(took))
 				}
 			})

@@ -13,19 +13,25 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// BenchmarkSweep times the read-only check of a stock server, and then with 500 CRDs that hold 50,000 objects.
+// BenchmarkSweep times the read-only check of a stock server, of 20 contexts that lead to it, and then with 500 CRDs that hold 50,000 objects.
 func BenchmarkSweep(b *testing.B) {
 	const definitions, objectsEach = 500, 100
 	for b.Loop() {
 		c := newUser(b).liveCluster("1.36", "3.6")
-		stock := c.measureSweep(b, "stock")
+		stock := c.measureCheck(b, "stock", "")
+		fleet := map[string]string{}
+		for i := range 20 {
+			fleet[fmt.Sprint("cluster-", i)] = c.cluster.Target().Config.Host
+		}
+		c.writeFleet(fleet)
+		b.ReportMetric(c.measureCheck(b, "fleet", "--kubeconfig fleet --all-contexts")/stock, "fleet-x-stock")
 
 		widget := func(kind, number int) string {
 			return fmt.Sprintf("{apiVersion: example.test/v1, kind: Widget%dx, metadata: {name: w%d, namespace: default}, spec: {size: 1}}", kind, number)
 		}
 		c.createAll(definitions, func(i int) string { return crdManifest(fmt.Sprintf("Widget%dx", i), "Namespaced") })
 		c.createAll(definitions*objectsEach, func(i int) string { return widget(i%definitions, i/definitions) })
-		b.ReportMetric(c.measureSweep(b, "large")/stock, "x-per-resource")
+		b.ReportMetric(c.measureCheck(b, "large", "")/stock, "large-x-stock")
 		c.Expect(len(c.checked("_artifacts"))).To(BeNumerically(">", definitions))
 	}
 	b.ReportMetric(0, "ns/op")
@@ -49,11 +55,11 @@ func (c liveCluster) createAll(count int, manifest func(int) string) {
 	c.Expect(creating.Wait()).To(Succeed())
 }
 
-func (c liveCluster) measureSweep(b *testing.B, name string) (secondsPerResource float64) {
+func (c liveCluster) measureCheck(b *testing.B, name, flags string) (seconds float64) {
 	started := time.Now()
-	check := c.run(0, "watchmatrix check")
-	seconds := time.Since(started).Seconds()
+	check := c.run(0, "watchmatrix check --strict "+flags)
+	seconds = time.Since(started).Seconds()
 	b.ReportMetric(seconds, name+"-s")
 	b.ReportMetric(float64(check.process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, name+"-MiB")
-	return seconds / float64(len(c.checked("_artifacts")))
+	return seconds
 }

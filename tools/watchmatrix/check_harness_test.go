@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/gomega"
@@ -18,7 +20,11 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-const operatorToken = "s3cret-token-of-the-operator"
+const (
+	operatorToken = "s3cret-token-of-the-operator"
+	// idToken is a second token of the operator, in the form of a JWT that says {"exp":9999999999}.
+	idToken = "e30.eyJleHAiOjk5OTk5OTk5OTl9.x"
+)
 
 // liveCluster stands for an operator's cluster. The user's KUBECONFIG reaches it as "operator", by a token.
 type liveCluster struct {
@@ -28,10 +34,20 @@ type liveCluster struct {
 }
 
 func (u *user) liveCluster(kubernetes, etcd string, flags ...string) liveCluster {
-	u.write("tokens.csv", operatorToken+`,operator,1,"system:masters"`+"\n")
-	cell := matrix.Cell{APIServerArgs: append(flags, "--token-auth-file="+u.path("tokens.csv"))}
-	u.Expect(cell.Kubernetes.UnmarshalText([]byte(kubernetes))).To(Succeed())
-	u.Expect(cell.Etcd.UnmarshalText([]byte(etcd))).To(Succeed())
+	return u.liveCell(matrix.Cell{Kubernetes: u.version(kubernetes), Etcd: u.version(etcd), APIServerArgs: flags})
+}
+
+func (u *user) version(text string) matrix.Version {
+	version, err := matrix.ParseVersion(text)
+	u.Expect(err).NotTo(HaveOccurred())
+	return version
+}
+
+func (u *user) liveCell(cell matrix.Cell) liveCluster {
+	u.write("tokens.csv", operatorToken+",operator,1,system:masters\n"+idToken+",operator,1,system:masters\n")
+	if cell.Front.Run == "" { // a front brings a token of its own
+		cell.APIServerArgs = append(cell.APIServerArgs, "--token-auth-file="+u.path("tokens.csv"))
+	}
 	cluster, err := e2e.Start(u.t.Context(), cell, e2e.Options{Backend: e2e.Process})
 	u.Expect(err).NotTo(HaveOccurred())
 	u.t.Cleanup(func() { u.Expect(cluster.Stop(context.Background())).To(Succeed()) })
@@ -105,4 +121,31 @@ func (u *user) checked(dir string) map[string]report.Outcome {
 		}
 	}
 	return outcomes
+}
+
+// etcdFlags give a check the API server's own way to its store.
+func (c liveCluster) etcdFlags() string {
+	keys := filepath.Join(filepath.Dir(c.cluster.Kubeconfig()), "pki", "etcd")
+	return fmt.Sprintf(" --etcd-endpoints %s --etcd-cacert '%[2]s/ca.crt' --etcd-cert '%[2]s/client.crt' --etcd-key '%[2]s/client.key'",
+		strings.Join(c.cluster.Target().Etcd.ClientConfig().Endpoints, ","), keys)
+}
+
+// writeKubeconfig reaches an address as the operator.
+func (u *user) writeKubeconfig(name, server string) {
+	u.write(name, kubeconfigText(fmt.Sprintf("server: %q, insecure-skip-tls-verify: true", server), "token: "+operatorToken))
+}
+
+// failures are those of the only cell in a folder.
+func (u *user) failures(dir string) []report.Result {
+	return slices.DeleteFunc(u.cell(dir, "check").Results, func(r report.Result) bool { return r.Outcome != report.Fail })
+}
+
+// blames matches a failure by its cause and its part.
+func blames(cause report.CauseID, part report.Role) OmegaMatcher {
+	return And(HaveField("CauseID", cause), HaveField("Part", part))
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
 }

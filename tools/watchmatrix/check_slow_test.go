@@ -3,12 +3,13 @@
 package main
 
 import (
-	"fmt"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
@@ -16,10 +17,8 @@ import (
 func TestSlowCheckWritesThroughAnHTTP1ProxyAndReadsEtcd(t *testing.T) {
 	t.Parallel()
 	c := newUser(t).liveCluster("1.36", "3.6")
-	c.write("proxied", kubeconfigText(fmt.Sprintf("server: %q, insecure-skip-tls-verify: true", c.http1Proxy()), "token: "+operatorToken))
-	keys := filepath.Join(filepath.Dir(c.cluster.Kubeconfig()), "pki", "etcd")
-	c.run(0, fmt.Sprintf("watchmatrix check --kubeconfig proxied --write --etcd-endpoints %s --etcd-cacert '%[2]s/ca.crt' --etcd-cert '%[2]s/client.crt' --etcd-key '%[2]s/client.key'",
-		strings.Join(c.cluster.Target().Etcd.ClientConfig().Endpoints, ","), keys))
+	c.writeKubeconfig("proxied", c.http1Proxy())
+	c.run(0, "watchmatrix check --kubeconfig proxied --write"+c.etcdFlags())
 
 	c.Expect(c.checked("_artifacts")).To(And(
 		HaveEach(report.Pass), HaveKey("wildcard/informer"), HaveKey("storage/request-progress"), HaveKey("storage/members"),
@@ -57,5 +56,32 @@ func TestSlowCheckWritesWithoutTheRightToMakeCRDs(t *testing.T) {
 		HaveKeyWithValue("consistent-watch/from-list", report.Pass), HaveKeyWithValue("watchlist/fallback", report.Pass),
 		HaveKeyWithValue("consistent-watch/most-recent", report.Skip),
 	))
+	c.Expect(c.leftovers()).To(BeEmpty())
+}
+
+func TestSlowCheckSkipsNothingWithThePrintedRights(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("audit.yaml", "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, users: [operator], verbs: [create, update, patch, delete]}]")
+	c := u.liveCluster("1.33", "3.5.21", "--feature-gates=WatchList=true", "--audit-policy-file="+u.path("audit.yaml"), "--audit-log-path="+u.path("audit.log"))
+	c.apply("{apiVersion: v1, kind: Namespace, metadata: {name: team}}", "{apiVersion: v1, kind: ConfigMap, metadata: {name: theirs, namespace: team}}")
+	grant := func(flags string) {
+		c.apply(strings.Split(c.run(0, "watchmatrix check --print-rbac "+flags).out(), "---\n")[1:]...)
+	}
+
+	const within = "--write --namespace team --as tenant"
+	grant(within)
+	c.run(0, "watchmatrix check --strict --upgrade-to 1.34 "+within)
+	c.Expect(c.checked("_artifacts")).To(And(HaveEach(report.Pass), HaveKey("wildcard/most-recent")))
+	c.Expect(c.leftovers("probe.watchmatrix.test/v1 WatchmatrixProbe")).To(BeEmpty())
+	c.Expect(c.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: theirs, namespace: team}}")).To(MatchError(ContainSubstring("already exists")))
+	c.Expect(slices.Collect(strings.Lines(c.text("audit.log")))).To(HaveEach(ContainSubstring("/namespaces/team/")), "nothing else was even tried")
+
+	roles := schema.GroupVersionResource{Group: "rbac.authorization.k8s.io", Version: "v1"}
+	for _, roles.Resource = range []string{"clusterroles", "clusterrolebindings"} {
+		c.Expect(c.admin.Resource(roles).Delete(t.Context(), "watchmatrix-read", metav1.DeleteOptions{})).To(Succeed())
+	}
+	grant("--write")
+	c.run(0, "watchmatrix check --strict --write --as system:serviceaccount:watchmatrix:watchmatrix")
 	c.Expect(c.leftovers()).To(BeEmpty())
 }

@@ -28,6 +28,8 @@ func TestCheck(t *testing.T) {
 
 	live.onlyReadsAndKeepsSecrets()
 	live.worksThroughAProxyWithAPathAndAnExecPlugin()
+	live.takesAnOIDCToken()
+	live.readsOneVersionUnlessAsked()
 	live.skipsWhatIsForbidden()
 	live.namesBadAccess()
 	live.cleansUpAfterCtrlC()
@@ -82,6 +84,20 @@ func (c liveCluster) worksThroughAProxyWithAPathAndAnExecPlugin() {
 		"exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: cat, args: [credential.json]}"))
 	c.run(0, "watchmatrix check --kubeconfig proxied --resource Secret,ns --resource deploy.v1.apps --out proxy")
 	c.Expect(c.checked("proxy")).To(Equal(map[string]report.Outcome{"secrets": report.Pass, "namespaces": report.Pass, "deployments.apps": report.Pass}))
+}
+
+// The provider sends an ID token that has not expired as it is, and calls no issuer.
+func (c liveCluster) takesAnOIDCToken() {
+	c.write("oidc", strings.Replace(c.text("kubeconfig"), "token: "+operatorToken,
+		"auth-provider: {name: oidc, config: {idp-issuer-url: 'https://127.0.0.1:1', client-id: test, id-token: "+idToken+"}}", 1))
+	c.run(0, "watchmatrix check --kubeconfig oidc --resource secrets --out oidc-out")
+}
+
+func (c liveCluster) readsOneVersionUnlessAsked() {
+	const older = "/apis/autoscaling/v1/horizontalpodautoscalers"
+	c.Expect(c.text("audit.log")).To(And(ContainSubstring("/apis/autoscaling/v2/horizontalpodautoscalers"), Not(ContainSubstring(older))))
+	c.run(0, "watchmatrix check --all-versions --focus sweep/resource --out versions")
+	c.Expect(c.text("audit.log")).To(ContainSubstring(older))
 }
 
 func (c liveCluster) skipsWhatIsForbidden() {
@@ -144,6 +160,7 @@ func TestCheckWithNoCluster(t *testing.T) {
 	u.Expect(u.run(3, "watchmatrix check --kubeconfig wrong").out()).To(ContainSubstring(hangsUp.URL))
 	u.write("not-yaml", "clusters: [")
 	u.write("empty", "")
+	u.write("misspelt.yaml", "- {scenario: sweep/progress, violation: slowlist}")
 	u.write("twice", strings.Replace(u.text("wrong"), "users: [", "users: [{name: live, user: {token: "+operatorToken+"}}, ", 1))
 	u.write("sample.yaml", "stringData: {password: "+operatorToken+"}")
 	for arguments, says := range map[string]string{
@@ -156,8 +173,21 @@ func TestCheckWithNoCluster(t *testing.T) {
 		"--kubeconfig wrong --context ''":   "--context is empty",
 		"--sample sample.yaml":              "needs --write",
 		"--write --sample sample.yaml":      "needs an apiVersion and a kind",
-		"--etcd-cert client.crt":            "--etcd-endpoints",
-		"--etcd-endpoints banana":           "--etcd-endpoints",
+		"--kubeconfig wrong --context live --context prod": `no context "prod"`,
+		"--all-contexts --context live":                    "do not go together",
+		"--upgrade-to next":                                "next",
+		"--print-matrix":                                   "needs --upgrade-to",
+		"--idle 2h":                                        "from 1s to 1h",
+		"--idle 65s --skip '*/idle'":                       "leaves out",
+		"--focus watchlist":                                "needs --write",
+		"--focus storage/members":                          "needs --etcd-endpoints",
+		"--focus load/burst":                               "matches no scenario",
+		"--namespace Team":                                 "not the name of a namespace",
+		"--known-issues missing":                           "missing",
+		"--known-issues misspelt.yaml":                     `"slowlist" is no violation`,
+		"--kubeconfig wrong --direct missing":              "--direct",
+		"--etcd-cert client.crt":                           "--etcd-endpoints",
+		"--etcd-endpoints banana":                          "--etcd-endpoints",
 	} {
 		u.Expect(u.run(2, "watchmatrix check "+arguments).progress()).To(And(ContainSubstring(says), Not(ContainSubstring(operatorToken))))
 	}
@@ -168,7 +198,7 @@ func TestExplain(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.Expect(u.run(0, "watchmatrix explain").out()).To(And(ContainSubstring("watchlist/stream"), ContainSubstring("etcd-too-old")))
-	u.Expect(u.run(0, "watchmatrix explain watchlist/stream").out()).To(ContainSubstring("refused cleanly"))
+	u.Expect(u.run(0, "watchmatrix explain watchlist/stream").out()).To(ContainSubstring("offers none"))
 	u.Expect(u.run(0, "watchmatrix explain etcd-too-old").out()).To(ContainSubstring("3.5.13"))
 	u.Expect(u.run(0, "watchmatrix explain held-back").out()).To(ContainSubstring("buffering"))
 	u.Expect(u.run(2, "watchmatrix explain banana").progress()).To(And(ContainSubstring("banana"), ContainSubstring("etcd-too-old")))

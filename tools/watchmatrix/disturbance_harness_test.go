@@ -105,23 +105,27 @@ func (c unsteadyCluster) breakACRD() {
 		Error().NotTo(HaveOccurred())
 }
 
-// gateway serves the API server, and writes a kubeconfig of that name. Each request goes to meddle first, which may answer it.
-func (c unsteadyCluster) gateway(name string, http2 bool, meddle func(http.ResponseWriter, *http.Request) (answered bool)) *httptest.Server {
-	quiet := log.New(io.Discard, "", 0)
+func (c unsteadyCluster) proxy() *httputil.ReverseProxy {
 	proxy := httputil.NewSingleHostReverseProxy(c.address())
 	var err error
 	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(c.config))
 	c.Expect(err).NotTo(HaveOccurred())
-	proxy.ErrorLog = quiet
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	return proxy
+}
+
+// gateway serves the API server, and writes a kubeconfig of that name. Each request goes to meddle first, which may answer it.
+func (c unsteadyCluster) gateway(name string, http2 bool, meddle func(http.ResponseWriter, *http.Request) (answered bool)) *httptest.Server {
+	proxy := c.proxy()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !meddle(w, r) {
 			proxy.ServeHTTP(w, r)
 		}
 	}))
-	server.EnableHTTP2, server.Config.ErrorLog = http2, quiet
+	server.EnableHTTP2, server.Config.ErrorLog = http2, proxy.ErrorLog
 	server.StartTLS()
 	c.t.Cleanup(server.Close)
-	c.write(name, kubeconfigText(fmt.Sprintf("server: %q, insecure-skip-tls-verify: true", server.URL), "token: "+operatorToken))
+	c.writeKubeconfig(name, server.URL)
 	return server
 }
 

@@ -139,8 +139,3 @@ func (c unsteadyCluster) restartsAt(n int) func(http.ResponseWriter, *http.Reque
 		return false
 	}
 }
-
-func (c *command) status() int {
-	c.user.Eventually(c.exited).Should(BeClosed(), c.transcript)
-	return c.process.ProcessState.ExitCode()
-}

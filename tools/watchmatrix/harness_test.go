@@ -144,9 +144,13 @@ func (u *user) run(status int, line string) *command {
 
 func (c *command) exits(status int) *command {
 	c.user.t.Helper()
-	c.user.Eventually(c.exited).Should(BeClosed(), c.transcript)
-	c.user.Expect(c.process.ProcessState.ExitCode()).To(Equal(status), c.transcript)
+	c.user.Expect(c.status()).To(Equal(status), c.transcript)
 	return c
+}
+
+func (c *command) status() int {
+	c.user.Eventually(c.exited).Should(BeClosed(), c.transcript)
+	return c.process.ProcessState.ExitCode()
 }
 
 func (c *command) out() string      { return string(c.stdout.Contents()) }

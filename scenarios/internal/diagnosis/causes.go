@@ -116,8 +116,8 @@ func Causes() []Cause {
 			Violations: codes{violation.TooLarge, violation.SlowList},
 		}, {
 			ID:         cacheFrozen,
-			Cause:      "under load, the watch cache of a type stopped following the store and gave no error, so all its watches stay stale; the evidence does not show which side stopped",
-			Fix:        "restart the API server to thaw it, and read its log and the store's from the time of the burst",
+			Cause:      "the watch cache of one type has stopped following the store and gave no error, so all its watches stay stale; the evidence does not show which side stopped",
+			Fix:        "restart the API server to thaw it, and read its log and the store's from the time when it stopped; if the store is kine, " + upgradeKine,
 			Violations: codes{violation.CacheFrozen},
 		}, {
 			ID:         noEndMarker,

@@ -118,6 +118,8 @@ func progressCause(f Failure, inquiry Inquiry) report.CauseID {
 	case said || inquiry.ProgressDisabled():
 	case inquiry.Progress() == sweep.Unanswered:
 		return progressDropped
+	case inquiry.Progress() == sweep.Answered && f.Violation == violation.TooLarge:
+		return cacheFrozen // the caches of other types follow the store
 	case inquiry.Progress() != sweep.Unasked:
 		return ""
 	case inquiry.ConsistentReadsOff():

@@ -51,6 +51,7 @@ func TestCausesFollowTheEvidence(t *testing.T) {
 		"that, with the gate off":        {tooLarge, facts{progress: sweep.Unasked, readsOff: true}, consistentReadsOff},
 		"consistent LISTs that wait":     {tooLarge, facts{progress: sweep.Unanswered}, progressDropped},
 		"a sound etcd beside another":    {disabled, facts{etcd: "3.5.21", second: true}, secondStore},
+		"one cache lags":                 {tooLarge, facts{progress: sweep.Answered}, cacheFrozen},
 		"a dead webhook":                 {failure(v.RequestRefused, "conversion webhook for x failed"), facts{}, webhookDown},
 		"a denied version":               {disabled, facts{etcd: "3.6.8", denied: true}, etcdDeniesVersion},
 		"denied to us, not the server":   {tooLarge, facts{etcd: "3.6.8", denied: true}, cacheBehind},

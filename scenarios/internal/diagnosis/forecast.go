@@ -115,7 +115,7 @@ func (s Sight) store() report.Prospect {
 		return breaks(today.Part, what(`a streaming list of a quiet type, or a watch of one with no resource version, waits for seconds or ends in ERROR 504 "too large resource version". `+
 			"Clients that open such watches get no events, and "+streamingClients+" start late, as they try again and do not fall back"), today)
 	}
-	if today, found := s.failure(needsRestart, kineNotRestarted, consistentReadsOff, cacheBehind, kineCacheBehind); found {
+	if today, found := s.failure(needsRestart, kineNotRestarted, consistentReadsOff, cacheBehind, cacheFrozen, kineCacheBehind, kineFreezesCache); found {
 		return unknown(report.RoleStore, "caches lag today for a reason that may not outlast the upgrade: "+today.Cause, today.Remedy+"; then check again")
 	}
 	probe, _ := s.first(func(r report.Result) bool { return r.Scenario == sweep.ProgressID })

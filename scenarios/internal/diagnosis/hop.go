@@ -26,7 +26,7 @@ type Comparison struct {
 
 // NeedsComparing tells whether a failure's evidence leaves open in which hop its fault lies.
 func NeedsComparing(failure report.Result) bool {
-	ofTheStore := []report.CauseID{progressDropped, cacheBehind, kineCacheBehind, progressDisabled, forwardsWatchList}
+	ofTheStore := []report.CauseID{progressDropped, cacheBehind, cacheFrozen, kineCacheBehind, progressDisabled, forwardsWatchList}
 	return failure.Outcome == report.Fail && !slices.Contains(ofTheStore, failure.CauseID) &&
 		(failure.Part == "" || failure.CauseID == aggregatedNoMarker)
 }

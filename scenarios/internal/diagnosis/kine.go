@@ -47,7 +47,7 @@ func kineCauses() []Cause {
 		}, {
 			ID:    kineFreezesCache,
 			Part:  report.RoleStore,
-			Cause: "under large writes beside consistent LISTs, kine stopped sending a type's events to the API server and gave no error, so all watches of that type stay stale",
+			Cause: "kine has stopped sending a type's events to the API server and gave no error, as 0.14.6 does under large writes, so all watches of that type stay stale",
 			Fix:   upgradeKine + "; until then, a restart of the API server thaws the cache",
 		}, {
 			ID:    kineCacheBehind,

@@ -77,6 +77,12 @@ func (p *probe) pickObject(namespace string) {
 	}
 	p.Answered(answer.Seen, answer.Err, answer.Answered)
 	p.listed, p.object.Name = answer.RV, "watchmatrix-absent"
+	// The server reads from the store once it has given up on a cache. One that is only late has caught up by now.
+	if !answer.Held && answer.Answered.Sub(answer.Sent) >= trial.CacheWait {
+		query := wire.Query{RV: p.listed.String(), NotOlderThan: true, Limit: 1, Encoding: wire.MetadataList}
+		again := p.Ask(p.collection, query, trial.ListLimit, p.collection.First)
+		p.Answered(again.Seen, again.Err, again.Answered)
+	}
 	if p.collection.ByCluster {
 		// kcp looks a name up as one key, which under a wildcard it never finds.
 		p.Notef("no object can be singled out across logical clusters, so an empty selection was watched")

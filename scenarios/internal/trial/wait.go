@@ -10,7 +10,9 @@ import (
 )
 
 const (
-	// Soon is "at once". It is below the 3 s for which an API server waits on a cache that is behind.
+	// CacheWait is how long an API server waits on a cache that is behind, before it gives up or reads from the store.
+	CacheWait = 3 * time.Second
+	// Soon is "at once". It is below that.
 	Soon = 2 * time.Second
 	// Patience is above those 3 s, so that the server's own answer is the one reported.
 	Patience = 5 * time.Second

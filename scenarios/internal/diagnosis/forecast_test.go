@@ -1,0 +1,68 @@
+package diagnosis
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/Masterminds/semver/v3"
+	. "github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/sweep"
+)
+
+func TestAForecastIsSafeOnlyOnEvidence(t *testing.T) {
+	const api = "v1.example.test"
+	aggregated := func(result report.Result) func(*Sight) {
+		return func(s *Sight) {
+			result.APIService = api
+			s.Results, s.Aggregated = append(s.Results, result), func() ([]string, error) { return []string{api}, nil }
+		}
+	}
+	fails := func(cause report.CauseID) func(*Sight) {
+		return func(s *Sight) {
+			failure := report.Result{Outcome: report.Fail}
+			Explain(&failure, byID(cause))
+			s.Results = append(s.Results, failure)
+		}
+	}
+	for name, c := range map[string]struct {
+		change  func(*Sight)
+		part    report.Role
+		verdict report.Outlook
+	}{
+		"old etcd":                   {fails(etcdTooOld), report.RoleStore, report.Breaks},
+		"a server to be restarted":   {fails(needsRestart), report.RoleStore, report.Unknown},
+		"no probe":                   {func(s *Sight) { s.Results = s.Results[1:] }, report.RoleStore, report.Unknown},
+		"a probe that was skipped":   {func(s *Sight) { s.Results[0].Outcome = report.Skip }, report.RoleStore, report.Unknown},
+		"reads that are only prompt": {func(s *Sight) { s.Progress = sweep.Prompt }, report.RoleStore, report.Unknown},
+		"a front that buffers":       {fails(frontBuffers), report.RoleFront, report.Breaks},
+		"a front that alters":        {fails(frontAlters), report.RoleFront, report.Unknown},
+		"no bookmark":                {func(s *Sight) { s.Bookmarks = func() Bookmarks { return "" } }, report.RoleFront, report.Unknown},
+		"a dropped bookmark":         {func(s *Sight) { s.Bookmarks = func() Bookmarks { return BookmarksDropped } }, report.RoleFront, report.Breaks},
+		"an API that hangs":          {aggregated(report.Result{Outcome: report.Fail, CauseID: aggregatedNoMarker}), report.RoleAggregated, report.Breaks},
+		"an API that is forbidden":   {aggregated(report.Result{Outcome: report.Skip}), report.RoleAggregated, report.Unknown},
+		"an API that may forward":    {aggregated(report.Result{Outcome: report.Pass, WatchList: report.Refused}), report.RoleAggregated, report.Unknown},
+		"hidden APIServices": {
+			func(s *Sight) { s.Aggregated = func() ([]string, error) { return nil, errors.New("403") } }, report.RoleAggregated, report.Unknown,
+		},
+		"a downgrade":       {func(s *Sight) { s.To = semver.MustParse("1.32") }, report.RoleAPIServer, report.Unknown},
+		"an unknown future": {func(s *Sight) { s.To = semver.MustParse("1.39") }, report.RoleAPIServer, report.Unknown},
+	} {
+		sight := Sight{
+			From: semver.MustParse("1.33.4-eks-1"), To: semver.MustParse("1.38.2"), Progress: sweep.Answered,
+			Results: []report.Result{
+				{Scenario: sweep.ProgressID, Outcome: report.Pass}, {Outcome: report.Pass, APIService: "v1.apps", WatchList: report.Refused},
+			},
+			ReadsFromCache: func() bool { return false },
+			Bookmarks:      func() Bookmarks { return BookmarksArrive },
+			Aggregated:     func() ([]string, error) { return nil, nil },
+		}
+		g := NewWithT(t)
+		g.Expect(Forecast(sight)).To(And(HaveLen(3), HaveEach(HaveField("Verdict", report.Safe))))
+		c.change(&sight)
+		unsafe := slices.DeleteFunc(Forecast(sight), func(p report.Prospect) bool { return p.Verdict == report.Safe })
+		g.Expect(unsafe).To(HaveExactElements(And(HaveField("Part", c.part), HaveField("Verdict", c.verdict))), name)
+	}
+}

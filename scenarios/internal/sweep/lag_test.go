@@ -1,0 +1,43 @@
+package sweep
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+const ms = time.Millisecond
+
+// reads are sent a stagger apart in one round, and each waits as long as is given.
+func reads(round int, bypassed bool, waits ...time.Duration) (samples []sample) {
+	for i, wait := range waits {
+		s := sample{round: round, wait: wait, bypassed: bypassed}
+		s.Sent = time.Time{}.Add(time.Duration(round)*time.Minute + time.Duration(i)*stagger)
+		s.Answered = s.Sent.Add(wait)
+		samples = append(samples, s)
+	}
+	return samples
+}
+
+func TestSamplesAreWeighed(t *testing.T) {
+	sixQuick := slices.Repeat([]time.Duration{20 * ms}, 6)
+	for name, c := range map[string]struct {
+		samples []sample
+		want    Progress
+	}{
+		"caches are carried on":                    {reads(0, false, 20*ms, 30*ms, 20*ms), Answered},
+		"two reads are too few":                    {reads(0, false, 20*ms, 30*ms), ""},
+		"one periodic progress ends them all":      {reads(0, false, 390*ms, 290*ms, 190*ms, 90*ms), ""},
+		"caches stay behind, and reads wait":       {reads(0, true, 2000*ms, 1300*ms), Unasked},
+		"one slow read is too few":                 {reads(0, true, 2000*ms, 900*ms), ""},
+		"busy types do not outvote quiet ones":     {slices.Concat(reads(0, true, sixQuick...), reads(1, true, 2000*ms, 3000*ms)), Unasked},
+		"a balancer makes caches seem behind":      {reads(0, true, sixQuick...), Prompt},
+		"the store stalls once":                    {reads(0, false, 2000*ms, 1900*ms, 1800*ms), ""},
+		"consistent reads wait, round after round": {slices.Concat(reads(0, false, 2000*ms), reads(1, false, 1500*ms)), Unanswered},
+		"quick reads among many late ones":         {slices.Concat(reads(0, false, 20*ms, 20*ms, 20*ms), reads(1, false, 800*ms, 700*ms)), ""},
+	} {
+		if got, _ := weigh(c.samples); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
