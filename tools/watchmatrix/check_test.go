@@ -176,6 +176,7 @@ func TestCheckWithNoCluster(t *testing.T) {
 		"--kubeconfig wrong --context live --context prod": `no context "prod"`,
 		"--all-contexts --context live":                    "do not go together",
 		"--upgrade-to next":                                "next",
+		"--upgrade-to 3.6":                                 "no version of Kubernetes",
 		"--print-matrix":                                   "needs --upgrade-to",
 		"--idle 2h":                                        "from 1s to 1h",
 		"--idle 65s --skip '*/idle'":                       "leaves out",

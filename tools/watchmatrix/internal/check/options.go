@@ -49,6 +49,8 @@ func (o Options) validate() error {
 	switch {
 	case o.Sample != "" && !o.Write:
 		return errors.New("--sample is an object to write, so it needs --write")
+	case !o.UpgradeTo.IsZero() && o.UpgradeTo.Major() != 1:
+		return fmt.Errorf("--upgrade-to %s is no version of Kubernetes: give one such as 1.34", o.UpgradeTo)
 	case o.Idle != 0 && (o.Idle < time.Second || o.Idle > time.Hour || o.Idle%time.Second != 0):
 		return fmt.Errorf("--idle %s: give whole seconds from 1s to 1h, such as 65s", o.Idle)
 	}
