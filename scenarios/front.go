@@ -103,7 +103,7 @@ func tell(result report.Result) string {
 func (s *Session) frontBuffers(ctx context.Context) bool {
 	s.learnt.buffering.Lock()
 	defer s.learnt.buffering.Unlock()
-	if s.learnt.buffers {
+	if s.learnt.buffers.Load() {
 		return true
 	}
 	trial.Run(ctx, s.clock, func(t *trial.T) {
@@ -116,8 +116,8 @@ func (s *Session) frontBuffers(ctx context.Context) bool {
 		}
 		watch := t.Tap(collection, query, wire.Once)
 		if !watch.Await(trial.Soon, due) && watch.Await(query.Timeout+trial.Patience, due) {
-			s.learnt.buffers = time.Since(watch.Recording().Held) >= query.Timeout
+			s.learnt.buffers.Store(time.Since(watch.Recording().Held) >= query.Timeout)
 		}
 	})
-	return s.learnt.buffers
+	return s.learnt.buffers.Load()
 }

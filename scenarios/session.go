@@ -41,7 +41,7 @@ type learnt struct {
 	partlyBroken atomic.Bool
 	progress     progressSeen
 	buffering    sync.Mutex
-	buffers      bool
+	buffers      atomic.Bool
 	comparisons  memo[kinship, diagnosis.Comparison]
 }
 

@@ -53,6 +53,9 @@ func (s *stage) probeResource(client *wire.Client, resource Resource, namespace 
 	if resource.unavailable != nil {
 		s.Errorf("the API group is unavailable: %v", resource.unavailable)
 	}
+	if s.session.learnt.buffers.Load() && s.target.Live != nil {
+		s.Skipf("the front holds back every watch, whatever its resource; mend that first")
+	}
 	if s.session.learnt.partlyBroken.Load() {
 		s.Skipf("the balancer sends some requests to a broken API server, whatever their resource; mend that first")
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -36,8 +37,10 @@ const (
 	quick, slow = 400 * time.Millisecond, 1200 * time.Millisecond
 	// stagger spreads the types over time, so that one periodic progress cannot make them all look quick.
 	stagger = 100 * time.Millisecond
-	// lagLimit covers three of the writes that an idle API server makes to its own lease.
-	lagLimit = 32 * time.Second
+	// spell is too short for several rounds of periodic progress.
+	spell = 3 * time.Second
+	// lagLimit covers four of the writes that an idle API server makes to its own lease.
+	lagLimit = 42 * time.Second
 )
 
 // sample is a read that had to wait for a cache that was behind.
@@ -55,13 +58,14 @@ type sample struct {
 func Lag(t *trial.T, quiet []wire.Collection, uncached func() bool, found func(Progress)) {
 	var samples []sample
 	var firstRV, lastRV history.RV
+	var turn sync.Mutex
 	for round, start := 0, time.Now(); time.Since(start) < lagLimit; round++ {
 		taken, revisions := make([]*sample, len(quiet)), make([]history.RV, len(quiet))
 		probes := []func(){func() { t.Sleep(5 * stagger) }}
 		for i, collection := range quiet {
 			probes = append(probes, func() {
 				t.Sleep(time.Duration(i) * stagger)
-				taken[i], revisions[i] = takeSample(t, collection)
+				taken[i], revisions[i] = takeSample(t, collection, &turn)
 			})
 		}
 		t.Together(probes...)
@@ -93,7 +97,12 @@ func Lag(t *trial.T, quiet []wire.Collection, uncached func() bool, found func(P
 }
 
 // takeSample gives none if the cache was not behind, or a request was held up. It also gives the store's revision.
-func takeSample(t *trial.T, collection wire.Collection) (*sample, history.RV) {
+// The consistent LISTs take turns: a stall of the store then slows down one of them, and the others are quick, while
+// periodic progress ends the wait of one, and leaves the others nothing to wait for.
+func takeSample(t *trial.T, collection wire.Collection, turn *sync.Mutex) (*sample, history.RV) {
+	turn.Lock()
+	endTurn := sync.OnceFunc(turn.Unlock)
+	defer endTurn()
 	held := false
 	list := func(q wire.Query) trial.Answer {
 		// A LIST from the cache ignores its limit.
@@ -111,6 +120,7 @@ func takeSample(t *trial.T, collection wire.Collection) (*sample, history.RV) {
 	}
 	s := sample{Answer: consistent}
 	if s.bypassed = consistent.Err == nil && list(wire.Query{RV: wire.AnyRV}).RV < consistent.RV; s.bypassed {
+		endTurn()
 		s.Answer = list(wire.Query{RV: consistent.RV.String(), NotOlderThan: true})
 	}
 	if s.wait = s.Answered.Sub(s.Sent) - cached.Answered.Sub(cached.Sent); held {
@@ -127,31 +137,33 @@ func weigh(samples []sample) (Progress, []sample) {
 	if unasked := those(func(s sample) bool { return s.wait >= slow && s.bypassed }); len(unasked) >= 2 {
 		return Unasked, unasked
 	}
-	// One stall of the store would slow down a whole round.
-	if unanswered := those(func(s sample) bool { return s.wait >= slow && !s.bypassed }); len(unanswered) >= 2 &&
-		unanswered[0].round != unanswered[len(unanswered)-1].round {
-		return Unanswered, unanswered
+	prompt, late := those(func(s sample) bool { return s.wait < quick }), those(func(s sample) bool { return s.wait >= quick })
+	// On an idle cluster, each write may come at about the same time before the periodic progress, and that may be short.
+	rounds := func(least time.Duration) int {
+		return len(slices.CompactFunc(those(func(s sample) bool { return s.wait >= least && !s.bypassed }), func(a, b sample) bool { return a.round == b.round }))
 	}
-	prompt, late := apart(those(func(s sample) bool { return s.wait < quick })), those(func(s sample) bool { return s.wait >= quick })
-	switch bypassed := those(func(s sample) bool { return s.bypassed }); {
+	switch inARow, bypassed := inOneSpell(prompt), those(func(s sample) bool { return s.bypassed }); {
+	case (rounds(slow) >= 2 || rounds(quick) >= 3) && len(prompt) < len(late):
+		return Unanswered, late
 	case len(prompt) < 3*len(late):
-	case len(prompt) >= 3 && len(bypassed) == 0:
+	case inARow >= 3 && len(bypassed) == 0:
 		return Answered, prompt
-	case len(prompt) >= 6:
+	case inARow >= 6:
 		return Prompt, prompt
 	}
 	return "", nil
 }
 
-// apart keeps the samples of which no two were under way at once, so that each needed progress of its own.
-func apart(samples []sample) (kept []sample) {
-	slices.SortFunc(samples, func(a, b sample) int { return a.Answered.Compare(b.Answered) })
-	for _, s := range samples {
-		if len(kept) == 0 || s.Sent.After(kept[len(kept)-1].Answered) {
-			kept = append(kept, s)
+// inOneSpell is the most samples within a spell of which no two were under way at once, so that each needed progress of its own.
+func inOneSpell(samples []sample) (most int) {
+	var apart []sample
+	for _, s := range slices.SortedFunc(slices.Values(samples), func(a, b sample) int { return a.Answered.Compare(b.Answered) }) {
+		if len(apart) == 0 || s.Sent.After(apart[len(apart)-1].Answered) {
+			apart = slices.DeleteFunc(append(apart, s), func(old sample) bool { return s.Answered.Sub(old.Answered) > spell })
+			most = max(most, len(apart))
 		}
 	}
-	return kept
+	return most
 }
 
 func conclude(t *trial.T, progress Progress, proof []sample) {
@@ -168,5 +180,5 @@ func conclude(t *trial.T, progress Progress, proof []sample) {
 	if longest.Seen.Status != http.StatusOK {
 		ending = ` and ended in "too large resource version"`
 	}
-	t.Failf(longest.Seen, violation.SlowList, "%s waited %s for the watch cache%s; %d such LISTs took over %s", what, took, ending, len(proof), slow)
+	t.Failf(longest.Seen, violation.SlowList, "%s waited %s for the watch cache%s; %d such LISTs waited", what, took, ending, len(proof))
 }

@@ -42,6 +42,7 @@ func saying(text string) []report.Report {
 	swept, skip := pass(""), report.Result{Outcome: report.Skip, Expected: true}
 	swept.WatchList = report.Refused
 	cell := cellOf("1.35", "3.6", full, bare, swept, skip, knownFailure(""))
+	cell.Forecast = &report.Forecast{Verdict: report.Breaks, Prospects: []report.Prospect{{Verdict: report.Breaks}}}
 	r := reportOf(cell)
 	r.Plan.Partial, r.Plan.Cells[0].Settings = []string{""}, []string{""}
 	r.Baseline = &report.Comparison{Gaps: []string{""}, Changes: []report.Change{{Kind: report.NewlyFailing}}}
@@ -75,7 +76,7 @@ func fill(value reflect.Value, text string) {
 		}
 	case reflect.String:
 		switch value.Interface().(type) {
-		case report.Outcome, report.WatchList, report.MomentKind, report.ChangeKind:
+		case report.Outcome, report.Outlook, report.WatchList, report.MomentKind, report.ChangeKind:
 		default:
 			value.SetString(text)
 		}
@@ -104,7 +105,7 @@ func expectInert(t *testing.T, text string, harmless []output) (outputs []output
 }
 
 func renderHarmless(t *testing.T) (outputs []output) {
-	for _, r := range saying("harmless") {
+	for _, r := range saying("innocuous") {
 		outputs = append(outputs, renderAll(t, r, render.Options{}))
 	}
 	return outputs
@@ -117,7 +118,7 @@ func TestMarkupStaysText(t *testing.T) {
 	for _, text := range markup() {
 		out := expectInert(t, text, harmless)[0]
 		for format, shown := range out.asRead(g) {
-			want := strings.ReplaceAll(wanted[format], "harmless", text)
+			want := strings.ReplaceAll(wanted[format], "innocuous", text)
 			g.Expect(strings.Fields(shown)).To(Equal(strings.Fields(want)), "%q in %s", text, format)
 		}
 		suites, err := junit.Ingest([]byte(out.junit))

@@ -25,10 +25,10 @@ func expectEverywhere(g Gomega, out output, phrases ...string) {
 
 func TestTextOfOneFailure(t *testing.T) {
 	fallback := pass("watchlist/fallback")
-	fallback.WatchList = report.FellBack
+	fallback.WatchList, fallback.StreamError = report.FellBack, "ERROR 500"
 	r := reportOf(cellOf("1.35", "3.6", pass(bookmarks)), cellOf("1.35", "3.5.12", knownFailure(bookmarks), fallback))
 	NewWithT(t).Expect(renderAll(t, r, render.Options{}).text).To(Equal(
-		`FAIL  k8s 1.35.7 × etcd 3.5.12  consistent-watch/with-bookmarks  (known issue)
+		`FAIL  k8s 1.35.7 × etcd 3.5.12  consistent-watch/with-bookmarks  in-stream-error  (known issue)
   GET /api/v1/configmaps?watch=true&allowWatchBookmarks=true
   200, then after 4 ms: ERROR 500 "RequestWatchProgress is disabled"
   cause   etcd is older than 3.5.13, so the API server will not ask it for progress
@@ -38,10 +38,18 @@ func TestTextOfOneFailure(t *testing.T) {
 
               etcd 3.5.12    etcd 3.6
 k8s 1.35      FAIL (known)   PASS
-  WatchList   fell back
+  WatchList   broken
 
 As expected: 1 cell passes, 1 cell fails; the exit status is 0 because every failure is a known issue (--strict makes it 1)
 `))
+}
+
+func TestCausesWithOneFixAreToldOnce(t *testing.T) {
+	old, lost := knownFailure(bookmarks), knownFailure("storage/delete-at-compaction")
+	old.Part, lost.Part, lost.Cause = report.RoleStore, report.RoleStore, "etcd forgets a delete"
+	text := renderAll(t, reportOf(cellOf("1.35", "3.5.12", old, lost)), render.Options{}).text
+	NewWithT(t).Expect(text).To(And(ContainSubstring(old.Cause), ContainSubstring(lost.Cause)))
+	NewWithT(t).Expect(strings.Count(text, old.Remedy)).To(Equal(1))
 }
 
 func TestColourAddsNothingButColour(t *testing.T) {
@@ -147,7 +155,7 @@ func TestACheckOfManyResourcesStaysShort(t *testing.T) {
 	g, r := NewWithT(t), sweep()
 	r.Baseline = report.Diff(report.New(r.Plan, report.Cell{ID: "cluster"}), r)
 	out := renderAll(t, r, render.Options{})
-	expectEverywhere(g, out, noMarker, "v1.group41.example.com", "kind420s", "refused cleanly", "kind500s", "streamed", "560")
+	expectEverywhere(g, out, noMarker, "v1.group41.example.com", "kind420s", "offer no streaming lists", "kind500s", "streaming lists included", "560")
 	summary, _, _ := strings.Cut(out.markdown, "<details>")
 	for _, text := range []string{out.text, summary} {
 		g.Expect(strings.Count(text, "\n")).To(BeNumerically("<", 60), text)

@@ -1,5 +1,7 @@
 package render
 
+import "github.com/watchmatrix/watchmatrix/matrix/report"
+
 // retries tells, a line each, what had to be done again before the cell's verdicts were reached.
 func (c *cellView) retries() (lines []string) {
 	resent := 0
@@ -21,8 +23,12 @@ func (t *terminal) retries(cell *cellView) {
 		return
 	}
 	t.line("Tried again in ", Clean(cell.Label()))
-	for _, line := range lines {
+	const most = 12
+	for _, line := range lines[:min(len(lines), most)] {
 		t.line("  ", Clean(line))
+	}
+	if len(lines) > most {
+		t.line("  and ", plural(len(lines)-most, "more line"), ", in ", report.HTMLFile)
 	}
 	t.line()
 }
