@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -170,8 +171,11 @@ func (s *Session) runAcross(ctx context.Context, scenario Scenario) report.Resul
 		running.Go(func() { results[i] = s.via(r.client).runOnce(ctx, scenario) })
 	}
 	running.Wait()
-	order := []report.Outcome{report.Pass, report.Skip, report.Error, report.Fail}
-	result := slices.MaxFunc(results, func(a, b report.Result) int { return slices.Index(order, a.Outcome) - slices.Index(order, b.Outcome) })
+	result := slices.MaxFunc(results, func(a, b report.Result) int { return gravity(a) - gravity(b) })
+	if result.Outcome == report.Fail && result.Evidence.Status == http.StatusNotFound && seen.perRequest && len(seen.versions) > 1 {
+		result = report.Result{Scenario: result.Scenario, Resource: result.Resource, APIService: result.APIService, Outcome: report.Skip, Expected: true,
+			Message: "some of the versions behind the balancer do not serve it, so its requests get 404 at random"}
+	}
 	result.DurationMS = time.Since(start).Milliseconds()
 	if scenario.reach == eachConnection {
 		result.Notes = append(result.Notes, seen.String())
@@ -186,6 +190,14 @@ func (s *Session) runAcross(ctx context.Context, scenario Scenario) report.Resul
 		}
 	}
 	return result
+}
+
+// gravity lets a type pass that only some of the servers have.
+func gravity(result report.Result) int {
+	if result.Inapplicable {
+		return -1
+	}
+	return slices.Index([]report.Outcome{report.Pass, report.Skip, report.Error, report.Fail}, result.Outcome)
 }
 
 // blame says where a failure came, unless there is nothing to tell apart.

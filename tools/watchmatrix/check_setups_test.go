@@ -217,7 +217,9 @@ func mixedServers(u *user, etcd string) {
 			if etcd == "3.5.12" {
 				u.Expect(u.failsWith(balanced, "progress-disabled", report.RoleStore, "3.5.18").out()).To(MatchRegexp(where))
 			} else {
-				u.passes(balanced)
+				// The types that only 1.35 has may be left untested.
+				u.run(0, "watchmatrix check "+balanced)
+				u.Expect(u.checked("_artifacts")).To(HaveKeyWithValue("sweep/progress", report.Pass))
 			}
 			u.Expect(u.cell("_artifacts", "check").Components).To(HaveLen(2))
 		}

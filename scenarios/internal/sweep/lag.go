@@ -138,15 +138,24 @@ func weigh(samples []sample) (Progress, []sample) {
 		return Unasked, unasked
 	}
 	prompt, late := those(func(s sample) bool { return s.wait < quick }), those(func(s sample) bool { return s.wait >= quick })
-	// On an idle cluster, each write may come at about the same time before the periodic progress, and that may be short.
-	rounds := func(least time.Duration) int {
-		return len(slices.CompactFunc(those(func(s sample) bool { return s.wait >= least && !s.bypassed }), func(a, b sample) bool { return a.round == b.round }))
+	rounds := func(of []sample) int {
+		return len(slices.CompactFunc(of, func(a, b sample) bool { return a.round == b.round }))
 	}
-	switch inARow, bypassed := inOneSpell(prompt), those(func(s sample) bool { return s.bypassed }); {
-	case (rounds(slow) >= 2 || rounds(quick) >= 3) && len(prompt) < len(late):
+	waited := those(func(s sample) bool { return s.wait >= slow && !s.bypassed })
+	// On an idle cluster, each write may come shortly before the periodic progress. That ends the wait of one read and
+	// leaves the others none, where load would slow them all.
+	waitedAlone := those(func(s sample) bool {
+		return s.wait >= quick && !s.bypassed && len(those(func(other sample) bool { return other.round == s.round })) == 1
+	})
+	if (rounds(waited) >= 2 || rounds(waitedAlone) >= 3) && len(prompt) < len(late) {
 		return Unanswered, late
-	case len(prompt) < 3*len(late):
-	case inARow >= 3 && len(bypassed) == 0:
+	}
+	// What follows a wait closely may only be the same periodic progress reaching other types.
+	prompt = slices.DeleteFunc(prompt, func(s sample) bool {
+		return slices.ContainsFunc(late, func(other sample) bool { return s.Answered.Sub(other.Answered).Abs() < spell })
+	})
+	switch inARow := inOneSpell(prompt); {
+	case inARow >= 4 && !slices.ContainsFunc(samples, func(s sample) bool { return s.bypassed }):
 		return Answered, prompt
 	case inARow >= 6:
 		return Prompt, prompt

@@ -25,8 +25,8 @@ func TestSamplesAreWeighed(t *testing.T) {
 		samples []sample
 		want    Progress
 	}{
-		"caches are carried on":                              {reads(0, false, 20*ms, 30*ms, 20*ms), Answered},
-		"two reads are too few":                              {reads(0, false, 20*ms, 30*ms), ""},
+		"caches are carried on":                              {reads(0, false, 20*ms, 30*ms, 20*ms, 90*ms), Answered},
+		"three reads are too few":                            {reads(0, false, 20*ms, 30*ms, 20*ms), ""},
 		"one periodic progress ends them all":                {reads(0, false, 390*ms, 290*ms, 190*ms, 90*ms), ""},
 		"caches stay behind, and reads wait":                 {reads(0, true, 2000*ms, 1300*ms), Unasked},
 		"one slow read is too few":                           {reads(0, true, 2000*ms, 900*ms), ""},
@@ -37,7 +37,8 @@ func TestSamplesAreWeighed(t *testing.T) {
 		"each write comes just before the periodic progress": {slices.Concat(reads(0, false, 50*ms), reads(1, false, 50*ms), reads(2, false, 50*ms)), ""},
 		"each comes a little earlier":                        {slices.Concat(reads(0, false, 600*ms), reads(1, false, 700*ms), reads(2, false, 500*ms)), Unanswered},
 		"each write stalls a sound store":                    {slices.Concat(reads(0, false, 1500*ms), reads(1, false, 1500*ms), reads(2, false, sixQuick...)), Answered},
-		"quick reads among many late ones":                   {slices.Concat(reads(0, false, 20*ms, 20*ms, 20*ms), reads(1, false, 800*ms, 700*ms)), ""},
+		"periodic progress reaches one type after another":   {reads(0, false, 900*ms, 20*ms, 20*ms, 20*ms, 20*ms), ""},
+		"load slows every read":                              {slices.Concat(reads(0, false, 600*ms, 500*ms), reads(1, false, 700*ms, 500*ms), reads(2, false, 500*ms, 500*ms)), ""},
 	} {
 		if got, _ := weigh(c.samples); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
