@@ -39,8 +39,8 @@ const (
 	stagger = 100 * time.Millisecond
 	// spell is too short for several rounds of periodic progress.
 	spell = 3 * time.Second
-	// lagLimit covers four of the writes that an idle API server makes to its own lease.
-	lagLimit = 42 * time.Second
+	// An idle API server writes its own lease every 10 s. stillLimit covers two such writes, and lagLimit six.
+	stillLimit, lagLimit = 22 * time.Second, 62 * time.Second
 )
 
 // sample is a read that had to wait for a cache that was behind.
@@ -88,9 +88,9 @@ func Lag(t *trial.T, quiet []wire.Collection, uncached func() bool, found func(P
 			conclude(t, progress, proof)
 			return
 		}
-	}
-	if lastRV == firstRV && len(samples) == 0 {
-		t.Skipf("could not tell whether the store reports progress, as nothing was written to it in %s; --write can", lagLimit)
+		if lastRV == firstRV && time.Since(start) > stillLimit {
+			t.Skipf("could not tell whether the store reports progress, as nothing was written to it in %s; --write can", stillLimit)
+		}
 	}
 	t.Skipf("could not tell whether the store reports progress from %d reads of %d types in %s; the right to list more types, or --write, would help",
 		len(samples), len(quiet), lagLimit)
@@ -118,12 +118,14 @@ func takeSample(t *trial.T, collection wire.Collection, turn *sync.Mutex) (*samp
 	if consistent.Err == nil && cached.RV >= consistent.RV {
 		return nil, consistent.RV
 	}
+	wait := func(a trial.Answer) time.Duration { return a.Answered.Sub(a.Sent) - cached.Answered.Sub(cached.Sent) }
 	s := sample{Answer: consistent}
-	if s.bypassed = consistent.Err == nil && list(wire.Query{RV: wire.AnyRV}).RV < consistent.RV; s.bypassed {
+	// A consistent LIST that has waited in vain also leaves the cache behind.
+	if s.bypassed = consistent.Err == nil && wait(consistent) < slow && list(wire.Query{RV: wire.AnyRV}).RV < consistent.RV; s.bypassed {
 		endTurn()
 		s.Answer = list(wire.Query{RV: consistent.RV.String(), NotOlderThan: true})
 	}
-	if s.wait = s.Answered.Sub(s.Sent) - cached.Answered.Sub(cached.Sent); held {
+	if s.wait = wait(s.Answer); held {
 		return nil, consistent.RV
 	}
 	return &s, consistent.RV
@@ -144,10 +146,11 @@ func weigh(samples []sample) (Progress, []sample) {
 	waited := those(func(s sample) bool { return s.wait >= slow && !s.bypassed })
 	// On an idle cluster, each write may come shortly before the periodic progress. That ends the wait of one read and
 	// leaves the others none, where load would slow them all.
-	waitedAlone := those(func(s sample) bool {
-		return s.wait >= quick && !s.bypassed && len(those(func(other sample) bool { return other.round == s.round })) == 1
+	suspect := those(func(s sample) bool {
+		alone := len(those(func(other sample) bool { return other.round == s.round })) == 1
+		return !s.bypassed && (s.wait >= slow || s.wait >= quick && alone)
 	})
-	if (rounds(waited) >= 2 || rounds(waitedAlone) >= 3) && len(prompt) < len(late) {
+	if (rounds(waited) >= 2 || rounds(suspect) >= 3) && len(prompt) < len(late) {
 		return Unanswered, late
 	}
 	// What follows a wait closely may only be the same periodic progress reaching other types.
