@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/onsi/gomega"
@@ -59,4 +61,27 @@ func TestChoiceWithNoEngine(t *testing.T) {
 	g.Expect(e2e.Choose(t.Context(), cell, e2e.Options{})).Error().To(gomega.MatchError(gomega.HavePrefix("only kind can run")))
 	cell.EtcdProxy = true
 	g.Expect(e2e.Refusal(cell, e2e.Auto)).To(gomega.MatchError(gomega.HavePrefix("no backend can run it")))
+}
+
+func TestAutoLeavesARootlessEngineThatKindWouldRefuse(t *testing.T) {
+	const docker, podman = `{"SecurityOptions":["name=rootless"],"MemoryLimit":true,"PidsLimit":true,"CPUShares":true,`, `{"host":{"security":{"rootless":true},`
+	for info, want := range map[string]string{
+		docker + `"CgroupVersion":"1","CgroupDriver":"none"}`:                         "cgroup v1",
+		docker + `"CgroupVersion":"2","CgroupDriver":"none"}`:                         "delegates",
+		docker + `"CgroupVersion":"2","CgroupDriver":"systemd"}`:                      "has the images",
+		podman + `"cgroupVersion":"v2","cgroupControllers":["memory","pids"]}}`:       "delegates",
+		podman + `"cgroupVersion":"v2","cgroupControllers":["cpu","memory","pids"]}}`: "has the images",
+	} {
+		g, dir := gomega.NewWithT(t), t.TempDir()
+		client := "#!/bin/sh\ncase $1 in info) echo '" + info + `' ;; image) echo '[{"Id":"any"}]' ;; esac`
+		g.Expect(os.WriteFile(filepath.Join(dir, "podman"), []byte(client), 0o700)).To(gomega.Succeed())
+		t.Setenv("PATH", dir)
+		t.Setenv("KIND_EXPERIMENTAL_PROVIDER", "podman")
+		t.Setenv("CONTAINER_HOST", "")
+
+		backend, reason, err := e2e.Choose(t.Context(), cellOn(t, "3.6"), e2e.Options{})
+
+		g.Expect(reason, err).To(gomega.ContainSubstring(want))
+		g.Expect(backend == e2e.Kind).To(gomega.Equal(want == "has the images"), info)
+	}
 }

@@ -29,9 +29,13 @@ func Doctor(ctx context.Context, cells []matrix.Cell, opts Options) ([]Finding, 
 		return nil, err
 	}
 	engine, noEngine := kind.FindEngine(ctx)
+	obstacle := kind.ErrNoEngine
+	if noEngine == nil {
+		obstacle = engine.Refusal(ctx)
+	}
 	findings, onProcess := backendFindings(cells, func(cell matrix.Cell) (Backend, string) {
-		if noEngine != nil {
-			return Process, kind.ErrNoEngine.Error()
+		if obstacle != nil {
+			return Process, obstacle.Error()
 		}
 		return foresee(ctx, engine, cell, opts.Binaries)
 	})
@@ -106,6 +110,9 @@ func cgroupFinding(facts kind.Facts) Finding {
 	case facts.CgroupV1 && facts.Rootless:
 		return Finding{Topic: "cgroups", State: "v1, on which a rootless engine cannot run kind",
 			Fix: "boot with systemd.unified_cgroup_hierarchy=1, or pass --backend process"}
+	case facts.Refusal() != nil:
+		return Finding{Topic: "cgroups", State: "v2, but " + facts.Refusal().Error(),
+			Fix: "set Delegate=yes for systemd's user@.service, or pass --backend process"}
 	case facts.CgroupV1:
 		return Finding{Topic: "cgroups", State: "v1, which each node's kubelet is told to accept"}
 	default:

@@ -26,8 +26,7 @@ func inotifyFindings(root fs.FS, forNodes bool) []Finding {
 		name    string
 		advised int
 	}{{"max_user_instances", 512}, {"max_user_watches", 524288}} {
-		text, _ := fs.ReadFile(root, "proc/sys/fs/inotify/"+limit.name)
-		value, err := strconv.Atoi(strings.TrimSpace(string(text)))
+		value, err := inotifyLimit(root, limit.name)
 		if err != nil {
 			return nil
 		}
@@ -42,6 +41,11 @@ func inotifyFindings(root fs.FS, forNodes bool) []Finding {
 		finding.Fix = "sudo sysctl " + strings.Join(raises, " ")
 	}
 	return []Finding{finding}
+}
+
+func inotifyLimit(root fs.FS, name string) (int, error) {
+	text, _ := fs.ReadFile(root, "proc/sys/fs/inotify/"+name)
+	return strconv.Atoi(strings.TrimSpace(string(text)))
 }
 
 func diskFinding(dir, fix string) Finding {

@@ -21,11 +21,12 @@ func TestLowInotifyLimitIsAProblemOnlyForNodes(t *testing.T) {
 	g.Expect(inotifyFindings(fstest.MapFS{}, true)).To(gomega.BeEmpty())
 }
 
-func TestCgroupV1IsAProblemOnlyWithoutRoot(t *testing.T) {
+func TestCgroupsAreAProblemOnlyWithoutRoot(t *testing.T) {
 	g := gomega.NewWithT(t)
 	g.Expect(cgroupFinding(kind.Facts{CgroupV1: true, Rootless: true}).Fix).To(gomega.ContainSubstring("unified_cgroup_hierarchy"))
 	g.Expect(cgroupFinding(kind.Facts{CgroupV1: true}).Fix).To(gomega.BeEmpty())
-	g.Expect(cgroupFinding(kind.Facts{Rootless: true}).Fix).To(gomega.BeEmpty())
+	g.Expect(cgroupFinding(kind.Facts{Rootless: true, Delegated: true}).Fix).To(gomega.BeEmpty())
+	g.Expect(cgroupFinding(kind.Facts{Rootless: true}).Fix).To(gomega.ContainSubstring("Delegate=yes"))
 }
 
 func TestEachChoiceOfBackendIsToldOnce(t *testing.T) {
@@ -40,4 +41,15 @@ func TestEachChoiceOfBackendIsToldOnce(t *testing.T) {
 	g.Expect(findings).To(gomega.HaveExactElements(
 		gomega.HaveField("State", "for 12 of 15 cells, auto takes process: no image"),
 		gomega.HaveField("State", "for 3 of 15 cells, auto takes kind: it can")))
+}
+
+func TestNodesAreLimitedByTheEnginesMachineAndByInotify(t *testing.T) {
+	const gibibyte = 1 << 30
+	g, macOS := gomega.NewWithT(t), fstest.MapFS{}
+	stockLinux := fstest.MapFS{"proc/sys/fs/inotify/max_user_instances": {Data: []byte("128\n")}}
+	g.Expect(nodesAtOnce(kind.Facts{Memory: 3 * gibibyte, Cores: 8}, macOS, gibibyte)).To(gomega.Equal(3))
+	g.Expect(nodesAtOnce(kind.Facts{Memory: 8 * gibibyte, Cores: 2}, macOS, gibibyte)).To(gomega.Equal(2))
+	g.Expect(nodesAtOnce(kind.Facts{Memory: gibibyte / 2, Cores: 2}, macOS, gibibyte)).To(gomega.Equal(1))
+	g.Expect(nodesAtOnce(kind.Facts{Memory: 64 * gibibyte, Cores: 32}, stockLinux, gibibyte)).To(gomega.Equal(4))
+	g.Expect(nodesAtOnce(kind.Facts{}, stockLinux, gibibyte)).To(gomega.Equal(4))
 }

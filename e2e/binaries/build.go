@@ -112,16 +112,25 @@ func (s *Store) compile(ctx context.Context, tool goTool, module pin, what, out 
 	defer unlock()
 	s.Progressf("building %s from source; a first build takes minutes, then it is cached", what)
 	started := time.Now()
-	stop := s.beat(func() string { return fmt.Sprintf("still building %s (%s)", what, since(started)) })
-	defer stop()
+	tool = tool.forProject(module.project)
+	// The linker drops debug information, so the compiler need not spend time on it.
+	args := slices.Concat([]string{"-trimpath", "-gcflags=all=-dwarf=false"}, targets)
 
+	stop := s.beat(func() string { return fmt.Sprintf("still getting the source of %s (%s)", what, since(started)) })
+	progress, err := newEstimate(ctx, tool, args)
+	stop()
+	if err != nil {
+		return err
+	}
 	linkFlags, err := module.linkFlags(ctx, tool)
 	if err != nil {
 		return err
 	}
-	// The linker drops debug information, so the compiler need not spend time on it.
-	args := []string{"build", "-trimpath", "-gcflags=all=-dwarf=false", "-ldflags", linkFlags, "-o", out}
-	if _, err := tool.forProject(module.project).run(ctx, append(args, targets...)...); err != nil {
+	compiling := time.Now()
+	defer s.beat(func() string {
+		return fmt.Sprintf("still building %s (%s): %s", what, since(started), progress.after(time.Since(compiling)))
+	})()
+	if _, err := tool.runFollowed(ctx, progress, slices.Concat([]string{"build", "-v", "-ldflags", linkFlags, "-o", out}, args)...); err != nil {
 		return err
 	}
 	s.Progressf("built %s in %s", what, since(started))

@@ -1,12 +1,15 @@
 package binaries
 
 import (
+	"crypto/rand"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
@@ -167,4 +170,56 @@ func TestWritePinGivesAModuleAndItsChecksums(t *testing.T) {
 
 	g.Expect(os.ReadFile(goSum)).To(ContainSubstring(etcdProject.module() + " v3.5.99 h1:"))
 	g.Expect(WritePin(t.Context(), Etcd, version(t, "3.5"), dir)).Error().To(MatchError(ContainSubstring("needs a patch number")))
+}
+
+func TestABuildTellsHowMuchIsLeft(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	padding := "// " + rand.Text() + strings.Repeat(".", 10_000) + "\n"
+	g.Expect(os.CopyFS(dir, fstest.MapFS{
+		"go.mod":         {Data: []byte("module mine\ngo 1.22")},
+		"small/small.go": {Data: []byte(padding + "package small")},
+		"main.go":        {Data: []byte(strings.Repeat(padding, 3) + `package main; import _ "mine/small"; func main() {}`)},
+	})).To(Succeed())
+	tool, err := newGoTool(t.Context(), dir)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(tool.run(t.Context(), "build", "runtime")).To(BeEmpty())
+	progress, err := newEstimate(t.Context(), tool, []string{"."})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(progress.after(time.Second)).To(Equal("just begun"))
+
+	g.Expect(tool.runFollowed(t.Context(), progress, "build", "-v", "./small")).To(BeEmpty())
+	g.Expect(progress.after(time.Minute)).To(Equal("25%, about 3 min left"))
+	g.Expect(tool.runFollowed(t.Context(), progress, "build", "-v", ".")).To(BeEmpty())
+	g.Expect(progress.after(time.Minute)).To(Equal("finishing"))
+}
+
+func TestAutoTakesTheSameReleaseFromEnvtest(t *testing.T) {
+	useModuleProxy(t, "v3.5.98", "v3.5.99")
+	holding := func(patch string) string {
+		s := newSite(t)
+		binary, err := s.store(Build).Get(t.Context(), Etcd, version(t, patch))
+		s.Expect(err).NotTo(HaveOccurred())
+		return filepath.Dir(binary.Path)
+	}
+	same, other, script, home := holding("3.5.99"), holding("3.5.98"), t.TempDir(), t.TempDir()
+	g := NewWithT(t)
+	g.Expect(os.WriteFile(filepath.Join(script, "etcd"), []byte("#!/bin/sh\necho v3.5.99"), 0o700)).To(Succeed())
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_DATA_HOME", "")
+	downloads := func(source Source, assets string) int32 {
+		t.Setenv("KUBEBUILDER_ASSETS", assets)
+		s := newSite(t)
+		s.publish()
+		s.Expect(s.get(source)).Error().NotTo(HaveOccurred())
+		return s.downloads.Load()
+	}
+
+	g.Expect(downloads(Auto, same)).To(BeZero())
+	g.Expect(downloads(Download, same)).To(BeEquivalentTo(1))
+	g.Expect(downloads(Auto, other)).To(BeEquivalentTo(1))
+	g.Expect(downloads(Auto, script)).To(BeEquivalentTo(1))
+	for _, store := range []string{".local/share/kubebuilder-envtest", "Library/Application Support/io.kubebuilder.envtest"} {
+		g.Expect(os.CopyFS(filepath.Join(home, store, "k8s/1.33.0-linux-amd64"), os.DirFS(same))).To(Succeed())
+	}
+	g.Expect(downloads(Auto, "")).To(BeZero())
 }

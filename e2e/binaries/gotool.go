@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -68,17 +69,25 @@ func (g goTool) with(env ...string) goTool {
 
 // run returns the command's output without the final newline.
 func (g goTool) run(ctx context.Context, args ...string) (string, error) {
+	return g.runFollowed(ctx, io.Discard, args...)
+}
+
+// runFollowed also hands the command's standard error to follower as it comes.
+func (g goTool) runFollowed(ctx context.Context, follower io.Writer, args ...string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.dir, g.env, &stdout, &stderr
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.dir, g.env, &stdout, io.MultiWriter(&stderr, follower)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = interruptGrace
 	if err := cmd.Run(); err != nil {
 		if ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		}
+		// A line of one word is the name of a package that was compiled.
 		lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(stderr.String()), "\n"),
-			func(line string) bool { return strings.HasPrefix(line, "go: downloading ") })
+			func(line string) bool {
+				return strings.HasPrefix(line, "go: downloading ") || !strings.Contains(line, " ")
+			})
 		return "", fmt.Errorf("go %s: %w: %s", args[0], err, strings.Join(lines[:min(len(lines), errorLines)], "\n"))
 	}
 	return strings.TrimSpace(stdout.String()), nil

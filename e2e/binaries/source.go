@@ -9,7 +9,7 @@ import (
 type Source string
 
 const (
-	// Auto tries Download, and says so when it falls back to Build.
+	// Auto takes the same release from envtest's folders, or tries Download, and says so when it falls back to Build.
 	Auto Source = "auto"
 	// Download takes the official release and verifies its checksum.
 	Download Source = "download"

@@ -128,6 +128,16 @@ func (s *Store) obtain(ctx context.Context, wanted release, workDir, out string)
 	if s.source == Build {
 		return s.build(ctx, wanted, workDir, out)
 	}
+	if s.source == Auto {
+		if path, found := findInEnvtest(ctx, wanted); found {
+			s.Progressf("taking %s from %s", wanted, filepath.Dir(path))
+			program, err := os.ReadFile(path)
+			if err != nil {
+				return err
+			}
+			return os.WriteFile(out, program, 0o600)
+		}
+	}
 	downloadErr := s.download(ctx, wanted, workDir, out)
 	if downloadErr == nil || s.source == Download || ctx.Err() != nil {
 		return downloadErr

@@ -184,3 +184,14 @@ func TestTheCompositeActionIsStrictByDefault(t *testing.T) {
 	u.Expect(u.report("_artifacts").Cells[0].Results).To(HaveExactElements(HaveField("Outcome", report.Fail), HaveField("Outcome", report.Pass)))
 	u.Expect(filepath.Join(a.artifacts, "results", report.HTMLFile)).To(BeARegularFile())
 }
+
+func TestTheCompositeActionFindsGoInTheToolCache(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.Expect(os.MkdirAll(u.path("tools/go/1.26.11/arm64/bin"), 0o755)).To(Succeed())
+	u.Expect(os.WriteFile(u.path("tools/go/1.26.11/arm64/bin/go"), []byte("#!/bin/sh\necho cached go \"$3\""), 0o755)).To(Succeed())
+	u.write("step.sh", "PATH=/nowhere\n"+newActions(t, "actions/run/action.yml").file.Runs.Steps[2].Run)
+	u.env = append(u.env, "RUNNER_TEMP="+u.home, "RUNNER_TOOL_CACHE="+u.path("tools"))
+
+	u.Expect(u.run(0, "bash -e step.sh").out()).To(Equal("cached go build\n"))
+}

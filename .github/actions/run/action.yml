@@ -62,6 +62,8 @@ runs:
       run: |
         binary="$RUNNER_TEMP/watchmatrix-bin/watchmatrix"
         if [[ ! -x "$binary" ]]; then
+          # GitHub's macOS runners have Go only in their tool cache.
+          for cached in "$RUNNER_TOOL_CACHE"/go/*/*/bin; do PATH=$PATH:$cached; done
           go -C "$GITHUB_ACTION_PATH/../../.." build -ldflags "-X main.version=$VERSION" -o "$binary" ./tools/watchmatrix
         fi
 

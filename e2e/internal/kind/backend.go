@@ -18,9 +18,15 @@ const engineFile = "engine"
 // Backend is the kind backend.
 type Backend struct{}
 
-// Ready finds an engine and gets the cell's images. It says what the cell would run on.
+// Ready finds an engine that kind accepts, and gets the cell's images. It says what the cell would run on.
 func Ready(ctx context.Context, spec cluster.Spec) (string, error) {
-	engine, _, err := prepare(ctx, spec)
+	engine, err := FindEngine(ctx)
+	if err == nil {
+		err = engine.Refusal(ctx)
+	}
+	if err == nil {
+		_, err = engine.getImages(ctx, spec.Cell, spec.PodNetwork, spec.Binaries)
+	}
 	if err != nil {
 		return "", err
 	}

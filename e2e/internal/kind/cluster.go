@@ -62,7 +62,10 @@ func (c *kindCluster) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("reading etcd's client certificate: %w", err)
 	}
-	return c.startHealth(ctx)
+	if err := c.startHealth(ctx); err != nil {
+		return err
+	}
+	return c.awaitNode(ctx)
 }
 
 // Kubeconfig implements cluster.Cluster.

@@ -36,4 +36,9 @@ func TestStartIsGivenUpOnlyWhenItIsHopeless(t *testing.T) {
 	g.Expect(diagnose(complaint(apiServer, "CrashLoopBackOff") + complaint(etcdServer, "CrashLoopBackOff"))).To(Equal(etcdServer))
 	g.Expect(diagnose(strings.Repeat(noImage, startErrorsBorne+1))).Error().To(MatchError(MatchRegexp("cannot start etcd: .*ErrImageNeverPull")))
 	g.Expect(diagnose(strings.Repeat(`"command failed" err="cgroups"`+"\n", 20))).Error().To(MatchError(MatchRegexp("keeps exiting: .*cgroups")))
+
+	slowImport, backingOff := strings.Repeat(noImage, 10), complaint(apiServer, "CrashLoopBackOff")
+	g.Expect(diagnose(sinceImport(slowImport+noImage+backingOff, slowImport))).To(BeEmpty())
+	g.Expect(diagnose(sinceImport(slowImport+complaint(etcdServer, "CrashLoopBackOff"), slowImport))).To(Equal(etcdServer))
+	g.Expect(diagnose(sinceImport(backingOff, ""))).To(Equal(apiServer))
 }

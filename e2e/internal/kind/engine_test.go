@@ -65,8 +65,8 @@ func TestFindEngine(t *testing.T) {
 
 func TestFactsOfEitherEngine(t *testing.T) {
 	for info, want := range map[string]Facts{
-		`{"ServerVersion":"28.2.2","CgroupVersion":"2","DockerRootDir":"/d","SecurityOptions":["name=rootless"]}`: {Version: "28.2.2", Rootless: true, DataDir: "/d"},
-		`{"host":{"cgroupVersion":"v1"},"store":{"graphRoot":"/p"},"version":{"Version":"4.3.1"}}`:                {Version: "4.3.1", CgroupV1: true, DataDir: "/p"},
+		`{"ServerVersion":"28.2.2","CgroupVersion":"2","DockerRootDir":"/d","SecurityOptions":["name=rootless"],"MemTotal":9,"NCPU":2}`: {Version: "28.2.2", Memory: 9, Cores: 2, Rootless: true, DataDir: "/d"},
+		`{"host":{"cgroupVersion":"v1","memTotal":9,"cpus":2},"store":{"graphRoot":"/p"},"version":{"Version":"4.3.1"}}`:                {Version: "4.3.1", Memory: 9, Cores: 2, CgroupV1: true, DataDir: "/p"},
 	} {
 		NewWithT(t).Expect(writeClient(t, t.TempDir(), Docker, "echo '"+info+"'").Facts(t.Context())).To(Equal(want))
 	}

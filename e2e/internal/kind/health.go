@@ -49,6 +49,9 @@ func (c *kindCluster) startHealth(ctx context.Context) error {
 		if s.pid, err = c.node.exec(ctx, "pgrep", "--oldest", "--exact", string(s.name)); err != nil {
 			return fmt.Errorf("finding the process of %s: %w\n%s", s.name, err, c.lastLines(ctx, s.name))
 		}
+		if err := c.confirmFlags(ctx, s.name, s.pid); err != nil {
+			return err
+		}
 	}
 	return nil
 }

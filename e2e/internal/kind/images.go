@@ -41,6 +41,9 @@ func publishedNodes() map[string]string {
 // publishedEtcds are the patches that a request for a minor gets.
 func publishedEtcds() []string { return []string{"3.5.21", "3.6.8", "3.7.0"} }
 
+// unpublishedEtcds are the gaps in Kubernetes' list of the images that it has promoted, as far as 3.6.1.
+func unpublishedEtcds() []string { return []string{"3.5.18", "3.5.19", "3.5.20", "3.6.0"} }
+
 // Image is an image that the engine has.
 type Image struct {
 	Name string
@@ -148,6 +151,9 @@ func publishedNode(request matrix.Version) (string, error) {
 }
 
 func publishedEtcd(request matrix.Version) (string, error) {
+	if slices.Contains(unpublishedEtcds(), request.String()) {
+		return "", fmt.Errorf("no image of etcd %s was published: name one as images.etcd, or pass --backend process", request)
+	}
 	version, pinned := newestAccepted(request, publishedEtcds())
 	if request.HasPatch() {
 		version = request.String()

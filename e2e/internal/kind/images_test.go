@@ -54,6 +54,7 @@ func TestImagesOfACell(t *testing.T) {
 		"build pulls none":          {kubernetes: "1.33", etcd: "3.6", source: binaries.Build, refusal: `pulls none; "go run ./tools/nodeimage --k8s 1.33"`},
 		"not in its registry":       {kubernetes: "1.36", etcd: "3.6", own: matrix.Images{Node: "missing:1"}, refusal: "missing:1 is not here and cannot be pulled"},
 		"a minor with no pin":       {kubernetes: "1.99", etcd: "3.6", refusal: "no node image is pinned for Kubernetes 1.99"},
+		"an etcd with no image":     {kubernetes: "1.36", etcd: "3.5.18", refusal: "no image of etcd 3.5.18 was published"},
 		"an etcd with no pin":       {kubernetes: "1.36", etcd: "3.99", refusal: "no image is pinned for etcd 3.99"},
 	} {
 		t.Run(name, func(t *testing.T) {

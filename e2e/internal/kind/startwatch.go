@@ -9,14 +9,14 @@ import (
 
 const (
 	startPoll = 2 * time.Second
-	// startErrorsBorne lets a pod get over an image that is still being imported. The kubelet tries again within 15 s.
+	// startErrorsBorne lets a pod get over an image that has only just been imported. The kubelet tries again within 15 s.
 	startErrorsBorne = 3
 )
 
 // watchStart returns when the control plane can no longer come up, which kubeadm would take four minutes to admit,
 // or when ctx ends. On the way it gives the node its etcd image.
 func (c *kindCluster) watchStart(ctx context.Context) error {
-	needsEtcd := !c.images.etcdBundled
+	needsEtcd, whileImporting := !c.images.etcdBundled, ""
 	for {
 		select {
 		case <-ctx.Done():
@@ -30,11 +30,9 @@ func (c *kindCluster) watchStart(ctx context.Context) error {
 			if err := c.node.load(ctx, c.images.etcd, loadedEtcd); err != nil {
 				return err
 			}
-			needsEtcd = false
+			needsEtcd, whileImporting = false, c.complaints(ctx)
 		}
-		// This fails while there is no node, and while nothing matches. If the node has died, kind notices.
-		complaints, _ := c.node.exec(ctx, "sh", "-c", "journalctl --unit=kubelet --output=cat | grep -e 'Error syncing pod' -e 'command failed'")
-		crashed, err := diagnose(complaints)
+		crashed, err := diagnose(sinceImport(c.complaints(ctx), whileImporting))
 		if crashed != "" {
 			return fmt.Errorf("%s keeps crashing\n%s", crashed, c.lastLines(ctx, crashed))
 		}
@@ -44,10 +42,27 @@ func (c *kindCluster) watchStart(ctx context.Context) error {
 	}
 }
 
+// complaints are the kubelet's. There are none while there is no node. If the node has died, kind notices.
+func (c *kindCluster) complaints(ctx context.Context) string {
+	lines, _ := c.node.exec(ctx, "sh", "-c", "journalctl --unit=kubelet --output=cat | grep -e 'Error syncing pod' -e 'command failed'")
+	return lines
+}
+
+// sinceImport leaves out what a slow import of etcd's image explains. An API server that had to start without etcd goes on
+// backing off for a while after it, so that one is left for kubeadm to judge.
+func sinceImport(complaints, whileImporting string) string {
+	if complaints = strings.TrimPrefix(complaints, whileImporting); !strings.Contains(whileImporting, podOf(etcdServer)) {
+		return complaints
+	}
+	return strings.ReplaceAll(complaints, podOf(apiServer), "")
+}
+
+func podOf(s server) string { return `pod="kube-system/` + string(s) + "-" }
+
 // diagnose reads the kubelet's complaints for a server that keeps crashing, or something that cannot be started at all.
 func diagnose(complaints string) (crashed server, err error) {
 	for _, s := range servers() {
-		about := linesWith(complaints, `pod="kube-system/`+string(s)+"-")
+		about := linesWith(complaints, podOf(s))
 		if len(linesWith(strings.Join(about, "\n"), "CrashLoopBackOff")) > 0 {
 			return s, nil
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -31,7 +32,12 @@ type tab struct {
 func newTab(t *testing.T) tab {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+	options := chromedp.DefaultExecAllocatorOptions[:]
+	// chromedp would take Chromium first. Ubuntu 24.04 lets only Google's Chrome and its own snap start their sandbox.
+	if chrome, err := exec.LookPath("google-chrome"); err == nil {
+		options = append(options, chromedp.ExecPath(chrome))
+	}
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(options,
 		chromedp.DisableGPU, chromedp.StartTimeout(patience), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))...)
 	t.Cleanup(cancel)
@@ -73,6 +79,20 @@ func (b tab) photograph(name string) {
 	picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 	b.Expect(err).NotTo(HaveOccurred())
 	b.Expect(os.WriteFile(filepath.Join(b.t.ArtifactDir(), name+".png"), picture, 0o644)).To(Succeed())
+}
+
+func TestBrowserIsChromeWhereChromiumHasNoSandbox(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	browser, err := exec.LookPath("google-chrome")
+	if err != nil {
+		browser, err = exec.LookPath("chromium")
+	}
+	g.Expect(err).NotTo(HaveOccurred())
+	for name, script := range map[string]string{"chromium": "echo 'No usable sandbox!' >&2; exit 1", "google-chrome": fmt.Sprintf(`exec %q "$@"`, browser)} {
+		g.Expect(os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script), 0o700)).To(Succeed())
+	}
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	newTab(t)
 }
 
 func TestBrowserShowsAFailingCellsCauseOnAClick(t *testing.T) {

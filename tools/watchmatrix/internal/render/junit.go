@@ -104,7 +104,7 @@ func newJUnitSuite(v view, cell *cellView) junitSuite {
 		suite.Cases = append(suite.Cases, c)
 	}
 	if cell.Forecast != nil {
-		c := junitCase{Name: Clean("forecast " + cell.Forecast.To), Classname: suite.Name}
+		c := junitCase{Name: Clean("forecast " + cell.Forecast.To), Classname: className(cell.ID)}
 		if trouble := (&junitMessage{Message: Clean(cell.ForecastTitle()), Text: cell.forecastTrouble()}); cell.Forecast.Verdict == report.Breaks {
 			c.Failure = trouble
 		} else if trouble.Text != "" {
@@ -121,9 +121,12 @@ func newJUnitSuite(v view, cell *cellView) junitSuite {
 	return suite
 }
 
+// className has no dots, as Jenkins takes all before the last one for a Java package.
+func className(cell report.CellID) string { return strings.ReplaceAll(Clean(string(cell)), ".", "_") }
+
 func newJUnitCase(r resultView) junitCase {
 	c := junitCase{
-		Name: Clean(r.Name()), Classname: Clean(string(r.Cell.ID)), Time: seconds(r.DurationMS),
+		Name: Clean(r.Name()), Classname: className(r.Cell.ID), Time: seconds(r.DurationMS),
 		Output: cleanBlock(strings.Join(append(r.Tags(), r.Notes...), "\n")),
 	}
 	if r.isCutShort() {

@@ -29,6 +29,7 @@ func TestJUnitOpensInAnotherParserWithTheRightCounts(t *testing.T) {
 		"k8s-1.36_etcd-3.6": {errors: 1},             // it is missing
 	}))
 	g.Expect(suites[1].Tests[1].Error).To(And(HaveField("Type", "in-stream-error"), HaveField("Body", ContainSubstring(upgrade))))
+	g.Expect(suites[1].Tests).To(HaveEach(HaveField("Classname", "k8s-1_31_etcd-3_6")), "Jenkins splits it at a dot")
 	g.Expect(suites[5].Tests[0].Error).To(HaveField("Body", ContainSubstring("unknown flag --nope")))
 }
 

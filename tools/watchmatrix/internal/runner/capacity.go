@@ -22,6 +22,8 @@ type appetite struct {
 	start time.Duration
 	// alone is set for a cell that needs every core.
 	alone bool
+	// node is set for a cell that runs in the container engine.
+	node bool
 }
 
 func appetiteOf(cell matrix.Cell, backend e2e.Backend) appetite {
@@ -31,7 +33,7 @@ func appetiteOf(cell matrix.Cell, backend e2e.Backend) appetite {
 		// Its scenarios run side by side already, and copies of the program in two cells could fight over a port.
 		return appetite{start: 30 * time.Second, alone: true}
 	case backend == e2e.Kind:
-		return appetite{memory: 1400 * mebibyte, perCore: 1, start: 2 * time.Minute}
+		return appetite{memory: 1400 * mebibyte, perCore: 1, start: 2 * time.Minute, node: true}
 	case !cell.KCP.IsZero():
 		return appetite{memory: 1000 * mebibyte, perCore: 2, start: time.Minute}
 	case slices.ContainsFunc(selected, func(s scenarios.Scenario) bool { return s.Slow }):
@@ -58,15 +60,18 @@ type capacity struct {
 	cores  int
 	// parallel, if not zero, is the user's own limit on running cells.
 	parallel int
+	// nodes is how many cells the engine has room for. Only a kind cell asks.
+	nodes func() int
 
 	running, starting *semaphore.Weighted
 }
 
-func newCapacity(memory byteCount, cores, parallel int) *capacity {
+func newCapacity(memory byteCount, cores, parallel int, nodes func(memoryEach int64) int) *capacity {
 	return &capacity{
 		memory:   memory,
 		cores:    cores,
 		parallel: parallel,
+		nodes:    sync.OnceValue(func() int { return nodes(int64(appetiteOf(matrix.Cell{}, e2e.Kind).memory)) }),
 		running:  semaphore.NewWeighted(wholeMachine),
 		starting: semaphore.NewWeighted(int64(cores)),
 	}
@@ -82,6 +87,9 @@ func (c *capacity) share(need appetite) int64 {
 	}
 	byMemory := int64(float64(wholeMachine) * float64(need.memory) / float64(max(c.memory, need.memory)))
 	byCores := wholeMachine / int64(c.cores*need.perCore)
+	if need.node {
+		return max(byMemory, byCores, wholeMachine/int64(c.nodes()))
+	}
 	return max(byMemory, byCores)
 }
 

@@ -26,6 +26,8 @@ func queue(ctx context.Context, c *capacity, backend e2e.Backend, cells int) <-c
 	return admitted
 }
 
+func fiveNodes(int64) int { return 5 }
+
 func TestHowManyCellsRunAtOnce(t *testing.T) {
 	for name, test := range map[string]struct {
 		memory          byteCount
@@ -38,12 +40,13 @@ func TestHowManyCellsRunAtOnce(t *testing.T) {
 		"less memory than one cell needs":  {memory: 0, cores: 8, backend: e2e.Process, want: 1},
 		"kind takes a core":                {memory: 16000 * mebibyte, cores: 2, backend: e2e.Kind, want: 2},
 		"kind takes more memory":           {memory: 4500 * mebibyte, cores: 8, backend: e2e.Kind, want: 3},
+		"the engine has less room":         {memory: 64000 * mebibyte, cores: 16, backend: e2e.Kind, want: 5},
 		"--parallel lowers the number":     {memory: 16000 * mebibyte, cores: 8, parallel: 3, backend: e2e.Process, want: 3},
 		"--parallel overrides our guesses": {memory: 100 * mebibyte, cores: 1, parallel: 7, backend: e2e.Kind, want: 7},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				admitted := queue(t.Context(), newCapacity(test.memory, test.cores, test.parallel), test.backend, 15)
+				admitted := queue(t.Context(), newCapacity(test.memory, test.cores, test.parallel, fiveNodes), test.backend, 15)
 				running := 0
 				for ; len(admitted) > 0; synctest.Wait() {
 					(<-admitted).started()
@@ -58,7 +61,7 @@ func TestHowManyCellsRunAtOnce(t *testing.T) {
 func TestOnlyACellPerCoreStartsAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := gomega.NewWithT(t)
-		admitted := queue(t.Context(), newCapacity(16000*mebibyte, 2, 0), e2e.Process, 15)
+		admitted := queue(t.Context(), newCapacity(16000*mebibyte, 2, 0, fiveNodes), e2e.Process, 15)
 		g.Expect(admitted).To(gomega.HaveLen(2))
 
 		first := <-admitted
@@ -73,7 +76,7 @@ func TestOnlyACellPerCoreStartsAtOnce(t *testing.T) {
 }
 
 func TestACellUnderHeavyLoadHasTheMachineToItself(t *testing.T) {
-	g, c := gomega.NewWithT(t), newCapacity(64000*mebibyte, 8, 0)
+	g, c := gomega.NewWithT(t), newCapacity(64000*mebibyte, 8, 0, fiveNodes)
 	share := func(suite string) int64 {
 		return c.share(appetiteOf(matrix.Cell{Suites: []string{suite}}, e2e.Process))
 	}
