@@ -187,6 +187,14 @@ func (s *Session) runAcross(ctx context.Context, scenario Scenario) report.Resul
 			s.learnt.partlyBroken.Store(true)
 		case some && seen.count() > 1:
 			diagnosis.AtSomeServers(&result)
+		case some:
+			s.learnt.lookalikes.Store(true)
+		}
+		for i, other := range results {
+			if note := fmt.Sprintf("at %s it fails with %s", routes[i], other.Violation); other.Outcome == report.Fail &&
+				other.Violation != result.Violation && !slices.Contains(result.Notes, note) {
+				result.Notes = append(result.Notes, note)
+			}
 		}
 	}
 	return result

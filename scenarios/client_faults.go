@@ -255,6 +255,8 @@ func clientSplitEvent() clientScenario {
 			c.AwaitSent(c.Create)
 			c.AwaitSent(c.Enlarge)
 			c.ExpectRecovery()
+			// One that chokes on an event and lists again comes to believe the right thing too.
+			c.ExpectNoHangUp(faultTime)
 		}),
 	}
 }
@@ -286,6 +288,7 @@ func clientExpiredPage() clientScenario {
 		sound:   "begins the LIST again when a later page gets 410, and never takes the pages so far for the whole",
 		manners: manners(func(c *rig.Copy) {
 			var expired atomic.Pointer[string]
+			var shortened atomic.Bool
 			written := make(chan struct{})
 			c.Break(rig.Fault{Does: "a LIST comes in pages, and the second gets 410", Refuse: func(call *proxy.Call) (proxy.Refusal, bool) {
 				if token := call.Query.Get("continue"); token != "" {
@@ -298,6 +301,7 @@ func clientExpiredPage() clientScenario {
 				}
 				// A server may send fewer objects than the limit, and pages at any version if it has no cache.
 				if limit, _ := strconv.Atoi(call.Query.Get("limit")); limit > 0 && call.Lists() && expired.Load() == nil {
+					shortened.Store(true)
 					call.Query.Set("limit", strconv.Itoa(min(limit, 2)))
 					call.Query.Del("resourceVersion")
 					call.Query.Del("resourceVersionMatch")
@@ -307,6 +311,9 @@ func clientExpiredPage() clientScenario {
 			}})
 			c.Launch()
 			if !c.AwaitRequest(func() bool { return expired.Load() != nil }) {
+				if shortened.Load() {
+					c.ExpectBeliefAfter("a LIST comes in pages, and it asks for no second")
+				}
 				c.Inapplicablef("the program asks for no later page of a LIST")
 			}
 			c.Create() // so that a new LIST has a new token

@@ -32,6 +32,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
@@ -53,6 +54,10 @@ func flawsCaught() map[flaw]caught {
 		decodesEachChunk:   {"client/split-event": v.WrongBelief},
 		onlyStreams:        {"client/no-streaming": v.ClientExited},
 		takesFirstPages:    {"client/expired-page": v.WrongBelief},
+		ignoresPages:       {"client/expired-page": v.WrongBelief},
+		chokesAndLists:     {"client/split-event": v.CutsWatch},
+		loopsOnDiscovery:   {"client/bad-start": v.HotLoop},
+		diesWhileItBeats:   {"client/unavailable": v.StoppedWatching},
 		hasADeadline:       {"client/long-watch": v.CutsWatch},
 		watchesTwice:       {"client/close": v.DoubledWatch},
 	}
@@ -137,6 +142,15 @@ func TestClients(t *testing.T) {
 		results := tryClient(t, target, scenarios.Client{Run: watcher{flaw: quitsAtTheEnd}.run, Restart: true}, "*close", "*missed-delete")
 		expectSound(t, results, report.BeliefFromEvents)
 		NewWithT(t).Expect(results["client/close"].Notes).To(ContainElement(HavePrefix("it exited and was started again")))
+	})
+	tests.run(t, "nor is an exit with Restart a watch that was hung up", func(t *testing.T) {
+		livesFor15s := func(ctx context.Context, env []string, stdout, stderr io.Writer) error {
+			ctx, quit := context.WithTimeout(ctx, 15*time.Second)
+			defer quit()
+			defer time.Sleep(300 * time.Millisecond) // as a process takes time to be found gone
+			return watcher{}.run(ctx, env, stdout, stderr)
+		}
+		expectSound(t, tryClient(t, target, scenarios.Client{Run: livesFor15s, Restart: true}, "*long-watch"), report.BeliefFromEvents)
 	})
 	for name, test := range map[string]func(*testing.T, scenarios.Target){
 		"a program that cannot be tested is told why": testUntestable,
@@ -374,6 +388,8 @@ func testController(t *testing.T, target scenarios.Target) {
 	expectSound(t, results, report.BeliefVerified)
 	NewWithT(t).Expect(results["client/close"].Notes).To(ContainElement("judged on widgets.example.test; its watches of configmaps were not"))
 
-	vacuous := scenarios.Client{Run: watcher{silent: true}.run, Verify: func(context.Context, []string, io.Writer, io.Writer) error { return nil }}
+	vacuous := scenarios.Client{Run: watcher{silent: true}.run, Verify: func(ctx context.Context, _ []string, _, _ io.Writer) error {
+		return control.Sleep(ctx, 4*time.Second)
+	}}
 	expectSound(t, tryClient(t, target, vacuous, "*close"), report.BeliefNotJudged)
 }

@@ -16,9 +16,12 @@ import (
 
 	"golang.org/x/net/websocket"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/transport"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 )
 
 // flaw is a mistake that people have made in a watch loop.
@@ -40,6 +43,10 @@ const (
 	decodesEachChunk   flaw = "decodes each chunk as text"
 	onlyStreams        flaw = "knows only streaming lists"
 	takesFirstPages    flaw = "takes the pages so far for the whole"
+	ignoresPages       flaw = "asks for a page, and never for the next"
+	chokesAndLists     flaw = "lists again at a line of over 64 KiB"
+	loopsOnDiscovery   flaw = "repeats its discovery with no pause"
+	diesWhileItBeats   flaw = "keeps a heartbeat, and loses its slow loop on HTML"
 	hasADeadline       flaw = "gives each request 7 s"
 	watchesTwice       flaw = "starts two watches after an end"
 )
@@ -96,6 +103,13 @@ func (w watcher) run(ctx context.Context, env []string, stdout, stderr io.Writer
 	w.path = strings.Replace(w.path, "NS", variable(env, "WATCHMATRIX_NAMESPACE"), 1)
 	w.stdout, w.known = stdout, map[string]bool{}
 
+	for w.flaw == loopsOnDiscovery && ctx.Err() == nil && !w.discovers(ctx) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if w.flaw == diesWhileItBeats {
+		go wait.UntilWithContext(ctx, func(ctx context.Context) { w.discovers(ctx) }, time.Second)
+	}
+
 	for round := 0; ctx.Err() == nil; round++ {
 		began := time.Now()
 		if round == 1 && w.flaw == watchesTwice {
@@ -107,11 +121,13 @@ func (w watcher) run(ctx context.Context, env []string, stdout, stderr io.Writer
 		fmt.Fprintln(stderr, "the watch is over:", err)
 		switch {
 		case w.flaw == quitsAtTheEnd, w.flaw == quitsAtTheStart && round == 0, w.flaw == onlyStreams,
-			w.flaw == quitsWhenRefused && errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, bufio.ErrTooLong):
+			w.flaw == quitsWhenRefused && errors.Is(err, syscall.ECONNREFUSED), w.flaw == hasShortLines && errors.Is(err, bufio.ErrTooLong):
 			return err
-		case w.flaw == diesOnPlainText && errors.Is(err, errPlainText):
+		case (w.flaw == diesOnPlainText || w.flaw == diesWhileItBeats) && errors.Is(err, errPlainText):
 			<-ctx.Done()
-		case errors.Is(err, errGone) && w.flaw != keepsItsVersion, w.flaw == skipsAhead, w.flaw == startsAfresh:
+		case w.flaw == diesWhileItBeats:
+			_ = control.Sleep(ctx, 8*time.Second)
+		case errors.Is(err, errGone) && w.flaw != keepsItsVersion, w.flaw == skipsAhead, w.flaw == startsAfresh, w.flaw == chokesAndLists:
 			w.version = ""
 		}
 		if w.flaw != neverPauses && w.flaw != ignoresErrorEvents && time.Since(began) < time.Second {
@@ -122,6 +138,11 @@ func (w watcher) run(ctx context.Context, env []string, stdout, stderr io.Writer
 		}
 	}
 	return nil
+}
+
+func (w *watcher) discovers(ctx context.Context) bool {
+	body, err := (&watcher{config: w.config, client: w.client, path: "/version?"}).get(ctx, "")
+	return err == nil && body.Close() == nil
 }
 
 func (w *watcher) listAndWatch(ctx context.Context) error {
@@ -153,6 +174,9 @@ func (w *watcher) list(ctx context.Context) error {
 			return err
 		}
 		all, version, token = append(all, page.Items...), page.GetResourceVersion(), page.GetContinue()
+		if w.flaw == ignoresPages {
+			break
+		}
 	}
 	if w.version = version; w.flaw == skipsAhead && len(w.known) > 0 {
 		return nil
@@ -188,7 +212,7 @@ func (w *watcher) watch(ctx context.Context) error {
 	if w.flaw == decodesEachChunk {
 		lines = bufio.NewScanner(chunkDecoder{body})
 	}
-	if w.flaw != hasShortLines {
+	if w.flaw != hasShortLines && w.flaw != chokesAndLists {
 		lines.Buffer(nil, 16<<20)
 	}
 	for lines.Scan() {

@@ -16,16 +16,14 @@ import (
 )
 
 // Forecast says what becomes of LIST and WATCH on a Live cluster when its API servers are upgraded. It rests on the
-// results of this session, and on a few further reads. resources are all that the cluster serves.
+// results of this session, and on a few further reads. resources are all that the cluster serves,
+// in the versions that a sweep reads.
 func (s *Session) Forecast(ctx context.Context, to semver.Version, resources []Resource, results []report.Result) report.Forecast {
 	sight := diagnosis.Sight{
 		To: &to, Results: results, Progress: s.learnt.progress.worst(),
-		Bookmarks:  func() diagnosis.Bookmarks { return s.bookmarks(ctx) },
-		Aggregated: func() ([]string, error) { return s.aggregatedAPIs(ctx, resources) },
-		ReadsFromCache: func() bool {
-			samples, err := readMetric(ctx, s.client, "apiserver_watch_cache_consistent_read_total")
-			return err == nil && len(samples) > 0
-		},
+		Bookmarks:      func() diagnosis.Bookmarks { return s.bookmarks(ctx) },
+		Aggregated:     func() ([]string, error) { return s.aggregatedAPIs(ctx, resources) },
+		ReadsFromCache: func() bool { return s.readsFromCache(ctx) },
 	}
 	for _, text := range s.survey(ctx).versions {
 		if version, err := semver.NewVersion(text); err == nil && (sight.From == nil || version.LessThan(sight.From)) {
@@ -39,6 +37,19 @@ func (s *Session) Forecast(ctx context.Context, to semver.Version, resources []R
 		}
 	}
 	return forecast
+}
+
+// readsFromCache must hold for every API server, as one that was not restarted hides among the others.
+func (s *Session) readsFromCache(ctx context.Context) bool {
+	seen := s.survey(ctx)
+	routes := seen.servers()
+	if seen.perRequest {
+		routes = seen.routes
+	}
+	return !slices.ContainsFunc(routes, func(r route) bool {
+		samples, err := readMetric(ctx, r.client, "apiserver_watch_cache_consistent_read_total")
+		return err != nil || len(samples) == 0
+	})
 }
 
 func (s *Session) aggregatedAPIs(ctx context.Context, resources []Resource) ([]string, error) {

@@ -72,7 +72,7 @@ func (s *Session) placeFault(ctx context.Context, scenario Scenario, result repo
 	case straight.Outcome == report.Fail:
 		fix, _ := diagnosis.BelowFront(straight)
 		result.Remedy = "first mend what fails without the front too: " + fix
-	case straight.Outcome == report.Pass && s.target.Live != nil && scenario.reach == oneConnection && s.survey(ctx).count() > 1:
+	case straight.Outcome == report.Pass && s.target.Live != nil && s.survey(ctx).count() > 1 && (scenario.reach == oneConnection || s.survey(ctx).perRequest):
 		note += "; that may be another of the API servers, so the fault may lie on either side"
 	case straight.Outcome == report.Pass:
 		// A fault below the front that shows only now and then may have spared that one try.

@@ -72,7 +72,7 @@ func (s *Session) compare(ctx context.Context, scenario Scenario, server diagnos
 		c.OnBuiltIn = confirmed(s.onBuiltIn(ctx, scenario))
 	}
 	// Where there are several API servers, another connection may pass for having reached another.
-	if c.OnBuiltIn != report.Pass && s.survey(ctx).count() == 1 {
+	if c.OnBuiltIn != report.Pass && s.survey(ctx).count() == 1 && !s.learnt.lookalikes.Load() {
 		if c.Uncompressed = by(wire.Way{Uncompressed: true}); c.Uncompressed != report.Pass && s.client.HasSpokenHTTP2() {
 			c.OverHTTP1 = by(wire.Way{HTTP1: true})
 		}

@@ -59,6 +59,13 @@ func (s *Session) newInquiry(ctx context.Context) *inquiry {
 		readsOff: sync.OnceValue(func() bool {
 			gates, _ := readGates(ctx, client)
 			on, known := gates["ConsistentListFromCache"]
+			if !known && s.target.Live != nil {
+				// The gate is on by default from 1.31.
+				return slices.ContainsFunc(s.survey(ctx).versions, func(text string) bool {
+					version, err := semver.NewVersion(text)
+					return err == nil && version.Minor() < 31
+				})
+			}
 			return known && !on
 		}),
 		second: sync.OnceValue(func() bool { return hasSecondStore(ctx, client) }),

@@ -39,10 +39,12 @@ type learnt struct {
 	survey   *survey
 	// partlyBroken is set once some requests, at random, are known to reach an API server that fails.
 	partlyBroken atomic.Bool
-	progress     progressSeen
-	buffering    sync.Mutex
-	buffers      atomic.Bool
-	comparisons  memo[kinship, diagnosis.Comparison]
+	// lookalikes is set once connections fare differently, though their API servers cannot be told apart.
+	lookalikes  atomic.Bool
+	progress    progressSeen
+	buffering   sync.Mutex
+	buffers     atomic.Bool
+	comparisons memo[kinship, diagnosis.Comparison]
 }
 
 // Open checks that the target answers. Nothing is written until a scenario needs it.

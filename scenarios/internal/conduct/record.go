@@ -24,6 +24,8 @@ type Request struct {
 	// Line is the method, the path and the query.
 	Line             string
 	Watch, Streaming bool
+	// Discovery is set for a refused request that asks what the server serves.
+	Discovery bool
 	// From is zero if the request names no version, or any.
 	From      history.RV
 	Bookmarks bool

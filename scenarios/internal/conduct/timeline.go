@@ -67,6 +67,8 @@ func (r *Request) brief() bool {
 
 func (r *Request) verb() string {
 	switch {
+	case r.Discovery:
+		return r.Line
 	case r.Streaming:
 		return "streaming list"
 	case r.Watch:

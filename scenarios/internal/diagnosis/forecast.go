@@ -14,7 +14,8 @@ import (
 
 const (
 	// streaming are the versions that offer streaming lists by default.
-	streaming = "1.32.x || >=1.34.0"
+	streaming        = "1.32.x || >=1.34.0"
+	firstCompressing = 37
 	// newestKnown is the last minor whose changes to LIST and WATCH are accounted for here.
 	newestKnown = "1.38"
 
@@ -52,14 +53,25 @@ func Forecast(s Sight) []report.Prospect {
 	case s.To.Major() != s.From.Major() || s.To.Minor() < s.From.Minor():
 		return []report.Prospect{unknown(report.RoleAPIServer, fmt.Sprintf("the cluster already runs %s, so this is no upgrade", s.From), "")}
 	}
+	// A range holds no version with a suffix, such as a provider's "-gke.1".
+	s.To = semver.New(s.To.Major(), s.To.Minor(), s.To.Patch(), "", "")
 	prospects := []report.Prospect{s.store()}
-	if has(s.To, streaming) {
-		prospects = append(append(prospects, s.front()), s.aggregated()...)
+	if s.meetsStreaming() {
+		front := s.front()
+		if front.Verdict == report.Safe && s.From.Minor() < firstCompressing && s.To.Minor() >= firstCompressing {
+			front.Reason += "; from 1.37 streaming lists are compressed, which could not be tried on it"
+		}
+		prospects = append(append(prospects, front), s.aggregated()...)
 	}
 	if has(s.To, ">"+newestKnown) {
 		prospects = append(prospects, unknown(report.RoleAPIServer, "this watchmatrix knows Kubernetes up to "+newestKnown, "use a newer watchmatrix"))
 	}
 	return prospects
+}
+
+// meetsStreaming counts the minors on the way too, as an upgrade cannot skip one.
+func (s Sight) meetsStreaming() bool {
+	return has(s.To, streaming) || s.From.Minor() < 32 && s.To.Minor() > 32
 }
 
 func unknown(part report.Role, missing, remedy string) report.Prospect {
@@ -101,7 +113,7 @@ func (s Sight) streams() bool {
 func (s Sight) store() report.Prospect {
 	const unchanged = "as today, reads of quiet types wait for seconds, or end in \"too large resource version\"; this upgrade does not mend that"
 	what := func(onceStreaming string) string {
-		if has(s.To, streaming) {
+		if s.meetsStreaming() {
 			return onceStreaming
 		}
 		return unchanged

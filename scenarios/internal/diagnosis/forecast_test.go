@@ -47,8 +47,16 @@ func TestAForecastIsSafeOnlyOnEvidence(t *testing.T) {
 		"hidden APIServices": {
 			func(s *Sight) { s.Aggregated = func() ([]string, error) { return nil, errors.New("403") } }, report.RoleAggregated, report.Unknown,
 		},
-		"a downgrade":       {func(s *Sight) { s.To = semver.MustParse("1.32") }, report.RoleAPIServer, report.Unknown},
-		"an unknown future": {func(s *Sight) { s.To = semver.MustParse("1.39") }, report.RoleAPIServer, report.Unknown},
+		"a provider's version": {func(s *Sight) { fails(frontBuffers)(s); s.To = semver.MustParse("1.34.1-gke.1200") }, report.RoleFront, report.Breaks},
+		"1.32 on the way": {
+			func(s *Sight) {
+				fails(frontBuffers)(s)
+				s.From, s.To = semver.MustParse("1.31"), semver.MustParse("1.33")
+			}, report.RoleFront, report.Breaks,
+		},
+		"a provider's future": {func(s *Sight) { s.To = semver.MustParse("1.39.0-gke.1") }, report.RoleAPIServer, report.Unknown},
+		"a downgrade":         {func(s *Sight) { s.To = semver.MustParse("1.32") }, report.RoleAPIServer, report.Unknown},
+		"an unknown future":   {func(s *Sight) { s.To = semver.MustParse("1.39") }, report.RoleAPIServer, report.Unknown},
 	} {
 		sight := Sight{
 			From: semver.MustParse("1.33.4-eks-1"), To: semver.MustParse("1.38.2"), Progress: sweep.Answered,

@@ -74,7 +74,9 @@ type Bench struct {
 	types atomic.Pointer[[]Type]
 	// told is set once any copy has printed events, and vacuous if Verify passes with no program.
 	told, vacuous atomic.Bool
-	firstVerify   sync.Once
+	// triedEarly is closed when the one run of Verify with no program, which tryingEarly claims, has given verifiedEarly.
+	tryingEarly   atomic.Bool
+	triedEarly    chan struct{}
 	verifiedEarly error
 	// alone is set once copies are known to get in each other's way.
 	alone          atomic.Bool
@@ -86,11 +88,12 @@ type Bench struct {
 // NewBench starts nothing yet.
 func NewBench(setup Setup) *Bench {
 	return &Bench{
-		Setup:    setup,
-		turn:     semaphore.NewWeighted(slotCount),
-		starting: semaphore.NewWeighted(int64(startsPerCore * runtime.GOMAXPROCS(0))),
-		slots:    newSlots("watchmatrix-" + strings.ToLower(rand.Text()[:5])),
-		output:   rate.NewLimiter(outputRate, outputRate/100),
+		Setup:      setup,
+		triedEarly: make(chan struct{}),
+		turn:       semaphore.NewWeighted(slotCount),
+		starting:   semaphore.NewWeighted(int64(startsPerCore * runtime.GOMAXPROCS(0))),
+		slots:      newSlots("watchmatrix-" + strings.ToLower(rand.Text()[:5])),
+		output:     rate.NewLimiter(outputRate, outputRate/100),
 	}
 }
 

@@ -56,14 +56,19 @@ func (c *Copy) ExpectKeptWatch(gap, d time.Duration) {
 			c.Againf("a write came %s late, so the watch was not kept busy", trial.Round(late))
 		}
 		c.Touch()
-		finding := read(c.way, func(record conduct.Record) *history.Finding { return conduct.CutsWatch(record, c.broke, 2*gap) })
-		if finding != nil {
-			c.Pass(warm) // A program that has ended has hung up too.
-			c.check(finding)
-		}
+		c.ExpectNoHangUp(2 * gap)
 	}
 	c.expectWatching(backLimit)
 	c.expectBelief()
+}
+
+// ExpectNoHangUp fails a program that has hung up a watch since the fault began, within a gap after an event.
+func (c *Copy) ExpectNoHangUp(gap time.Duration) {
+	cut := func(record conduct.Record) *history.Finding { return conduct.CutsWatch(record, c.broke, gap) }
+	if read(c.way, cut) != nil {
+		c.Pass(warm) // A program that has ended has hung up too.
+		c.check(read(c.way, cut))
+	}
 }
 
 // AwaitSent makes a change, and waits until that has gone to the program as an event, or has cost it its watch.
@@ -178,6 +183,13 @@ func (c *Copy) giveWay() {
 	}
 	c.bench.alone.Store(true)
 	c.Againf("the program ended because its port was taken")
+}
+
+// ExpectBeliefAfter judges a program that took no notice of something.
+func (c *Copy) ExpectBeliefAfter(what string) {
+	c.fault = what
+	c.expectWatching(backLimit)
+	c.expectBelief()
 }
 
 func (c *Copy) expectBelief() {

@@ -18,6 +18,12 @@ const verifyLimit, verifyPause = 30 * time.Second, time.Second
 
 // RecordBelief says in a result what the program's belief has been judged by.
 func (b *Bench) RecordBelief(result *report.Result) {
+	if b.tryingEarly.Load() {
+		<-b.triedEarly
+	}
+	if b.vacuous.Load() {
+		result.Notes = append(result.Notes, "--verify passes before the program has even started, so its passing shows nothing")
+	}
 	switch {
 	case b.Verify != nil && !b.vacuous.Load():
 		result.Belief = report.BeliefVerified
@@ -41,17 +47,19 @@ func (c *Copy) expectVerifyToFail() {
 	})
 	c.Must(err, "making a way for --verify")
 	c.verifier = &verifier
-	c.bench.firstVerify.Do(func() {
-		ctx, cancel := context.WithTimeout(c.ctx, longestStart)
+	if c.bench.tryingEarly.CompareAndSwap(false, true) {
+		ctx, cancel := context.WithTimeout(c.ctx, verifyLimit)
 		defer cancel()
 		c.bench.verifiedEarly = c.bench.Verify(ctx, verifier.env, io.Discard, io.Discard)
 		c.bench.vacuous.Store(c.bench.verifiedEarly == nil)
-	})
-	if notFound(c.bench.verifiedEarly) {
-		c.Errorf("a command of --verify was not found (exit status 127)")
+		close(c.bench.triedEarly)
 	}
-	if c.bench.vacuous.Load() {
-		c.Notef("--verify passes before the program has even started, so its passing shows nothing")
+	select {
+	case <-c.bench.triedEarly:
+		if notFound(c.bench.verifiedEarly) {
+			c.Errorf("a command of --verify was not found (exit status 127)")
+		}
+	case <-time.After(longestStart): // A line that waits for the work holds up only the copy that runs it.
 	}
 }
 

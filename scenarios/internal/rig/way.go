@@ -95,7 +95,13 @@ func (w *way) notef(kind report.MomentKind, format string, args ...any) {
 // nextLife ends the watches of a process that has gone, so that they do not count as hung up.
 func (w *way) nextLife() {
 	w.endAll(conduct.Cut)
-	w.locked(func() { w.life++ })
+	w.locked(func() {
+		w.life++
+		// Its connections closed some time before its end was known.
+		for _, r := range w.record.Where(func(r *conduct.Request) bool { return r.End == conduct.HungUp && time.Since(r.Ended) < afterwards }) {
+			r.End, r.Faulted = conduct.Cut, true
+		}
+	})
 }
 
 // endAll records that something below HTTP has ended the requests under way, and tells how many of them were watches.
@@ -142,19 +148,43 @@ func (w *way) handle(c *proxy.Call) {
 }
 
 func (w *way) handleOther(c *proxy.Call, p *phase) {
-	if p.Everything {
+	var reached bool
+	w.locked(func() { reached = w.hits > 0 })
+	// A fault that ends a watch waits for the next one, or a heartbeat could use it up.
+	if p.Everything && (p.Open == nil || reached) {
 		if refusal, refused := p.refusal(c); refused {
-			var first bool
-			w.locked(func() { w.hits++; first = w.hits <= maxHeard })
-			if first {
-				w.notef(report.MomentError, "%s %s: %d %s", c.Method, c.URL.Path, refusal.Code, refusal.Says)
-			}
+			w.refusedOther(c, p, refusal)
 			c.Refuse(refusal)
 			return
 		}
 	}
 	w.confine(c)
 	c.Forward(func(response *http.Response) { w.heard(c, response.StatusCode) })
+}
+
+// refusedOther records the discovery of a program that is starting, as that may loop too. It keeps to one try in each
+// burst, as a program's many controllers may all ask at once.
+func (w *way) refusedOther(c *proxy.Call, p *phase, refusal proxy.Refusal) {
+	const burst = 100 * time.Millisecond
+	var first bool
+	w.locked(func() {
+		w.hits++
+		first = w.hits <= maxHeard
+		if p.Open != nil || c.Method != http.MethodGet || !c.Resource.Empty() {
+			return
+		}
+		line, now := fmt.Sprintf("GET %.500s", c.URL.Path), time.Now()
+		if last := w.record.Where(func(r *conduct.Request) bool { return r.Line == line }).Last(); last == nil || now.Sub(last.Sent) >= burst {
+			w.add(&conduct.Request{
+				Life: w.life, View: line, Line: line, Discovery: true, Status: refusal.Code, Says: refusal.Says,
+				Sent: now, Answered: now, Ended: now, Faulted: true, End: conduct.Closed,
+			})
+		}
+		first = false
+	})
+	if first {
+		w.notef(report.MomentError, "%s %s: %d %s", c.Method, c.URL.Path, refusal.Code, refusal.Says)
+	}
 }
 
 func (p *phase) refusal(c *proxy.Call) (proxy.Refusal, bool) {
@@ -216,12 +246,16 @@ func (w *way) begin(c *proxy.Call) exchange {
 	}
 	w.locked(func() {
 		r.Life, r.Sent = w.life, time.Now()
-		if len(w.record) >= maxRequests {
-			w.forgetOne()
-		}
-		w.record = append(w.record, r)
+		w.add(r)
 	})
 	return exchange{w, r}
+}
+
+func (w *way) add(r *conduct.Request) {
+	if len(w.record) >= maxRequests {
+		w.forgetOne()
+	}
+	w.record = append(w.record, r)
 }
 
 // forgetOne drops the request that matters least: the oldest LIST that was answered, or else the oldest that is over.

@@ -109,6 +109,7 @@ func (c *Check) sweep(ctx context.Context) error {
 	now, err := c.discover(ctx)
 	if late := slices.DeleteFunc(c.toSweep(now), c.wasSwept); len(late) > 0 {
 		read(late)
+		c.all = append(c.all, late...)
 	}
 	return err
 }
@@ -158,6 +159,6 @@ func (c *Check) forecast(ctx context.Context) *report.Forecast {
 	if c.options.UpgradeTo.IsZero() || ctx.Err() != nil {
 		return nil
 	}
-	forecast := c.session.Forecast(ctx, *semver.MustParse(c.options.UpgradeTo.String()), c.all, c.resultsSoFar())
+	forecast := c.session.Forecast(ctx, *semver.MustParse(c.options.UpgradeTo.String()), c.toSweep(c.all), c.resultsSoFar())
 	return &forecast
 }
