@@ -24,7 +24,7 @@ func loadBurst() Scenario {
 		ID:          "load/burst",
 		Promise:     "After bursts of large objects from several writers, beside consistent LISTs, every event arrives and the cache has caught up.",
 		Disruptive:  true,
-		needs:       []need{needDisposableCluster()},
+		needs:       []need{needDisposableCluster("this load could freeze a live cluster")},
 		defaultWith: "kine",
 		run: func(s *stage) {
 			// The 50 MB stay out of the namespaces that other scenarios read whole.

@@ -30,8 +30,8 @@ func needDisposableEtcd() need {
 	return need{met: func(t Target) bool { return t.Etcd.Disposable() }, lacking: "this etcd may not be written or compacted"}
 }
 
-func needDisposableCluster() need {
-	return need{met: func(t Target) bool { return t.Etcd != nil && t.Etcd.Disposable() }, lacking: "this load could freeze a live cluster"}
+func needDisposableCluster(lacking string) need {
+	return need{met: func(t Target) bool { return t.Etcd != nil && t.Etcd.Disposable() }, lacking: lacking}
 }
 
 // needNoKine is for a scenario about what only etcd does. The reason goes on from "kine, which".

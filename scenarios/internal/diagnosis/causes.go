@@ -204,5 +204,11 @@ func Causes() []Cause {
 			Fix:        "restore with etcdutl snapshot restore --bump-revision=1000000000 --mark-compacted",
 			Violations: codes{violation.RevisionWentBack},
 		},
+		{
+			ID:         "custom-assertion",
+			Cause:      "an assertion of a custom scenario does not hold",
+			Fix:        "compare the message with that scenario's promise",
+			Violations: codes{violation.AssertionFailed},
+		},
 	}, kineCauses(), frontCauses(), clientCauses())
 }

@@ -67,6 +67,9 @@ const (
 	DoubledWatch    report.Violation = "doubled-watch"
 )
 
+// AssertionFailed is how a scenario of a user's own fails.
+const AssertionFailed report.Violation = "assertion-failed"
+
 // All lists every code.
 func All() []report.Violation {
 	return []report.Violation{
@@ -77,6 +80,7 @@ func All() []report.Violation {
 		InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify,
 		MemberUnresolved, MemberUnreachable, MemberCertificate, MixedVersions, MembersChanged, LostWrite, RevisionWentBack,
 		ClientExited, HotLoop, StoppedWatching, WrongBelief, StaleResume, CutsWatch, DoubledWatch,
+		AssertionFailed,
 	}
 }
 
