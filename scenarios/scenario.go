@@ -108,11 +108,12 @@ func Select(suites, focus []string) ([]Scenario, error) { return SelectFor(nil, 
 // With the setting "clients", it selects from the ClientCatalogue, and with "live" from the LiveCatalogue.
 func SelectFor(settings []report.Setting, suites, focus []string) ([]Scenario, error) {
 	catalogue := Catalogue()
-	if slices.Contains(settings, liveSetting) {
+	switch {
+	case slices.Contains(settings, liveSetting):
 		catalogue = LiveCatalogue()
-	} else if slices.Contains(settings, clientSetting) {
+	case slices.Contains(settings, clientSetting):
 		catalogue = ClientCatalogue()
-	} else if slices.ContainsFunc(slices.Concat(suites, focus), func(name string) bool { return strings.HasPrefix(name+"/", clientSuite+"/") }) {
+	case slices.ContainsFunc(slices.Concat(suites, focus), func(name string) bool { return strings.HasPrefix(name+"/", clientSuite+"/") }):
 		return nil, errors.New(`the client scenarios need a program to test: use "watchmatrix client", or clients in a matrix file`)
 	}
 	var wanted, unwanted []string
