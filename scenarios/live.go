@@ -41,7 +41,7 @@ func LiveCatalogue() []Scenario {
 	for i := range safe {
 		safe[i].defaultWith = ""
 	}
-	return slices.Concat([]Scenario{sweepReplicas(), sweepProgress(), {ID: SweepID, Promise: SweepPromise, ReadOnly: true}}, safe)
+	return slices.Concat([]Scenario{sweepReplicas(), sweepProgress(), {ID: SweepID, Promise: sweepPromise, ReadOnly: true}}, safe)
 }
 
 // QuietTypes are the built-in types that the read-only scenarios use. They are seldom written, and all but the

@@ -14,7 +14,11 @@ import (
 const SweepID report.ScenarioID = "sweep/resource"
 
 // SweepPromise is what Sweep demands of each resource.
-const SweepPromise = "The resource streams a list or says that it offers none, and its plain watches start, repeat nothing and expire aloud."
+//
+// Deprecated: the LiveCatalogue has it in plainer words.
+const SweepPromise = "The resource streams a list or refuses cleanly, and its plain watches start, repeat nothing and expire aloud."
+
+const sweepPromise = "The resource streams a list or says that it offers none, and its plain watches start, repeat nothing and expire aloud."
 
 const (
 	// sweepRate is in requests a second to each API server.
