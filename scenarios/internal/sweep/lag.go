@@ -71,7 +71,8 @@ func Lag(t *trial.T, quiet []wire.Collection, uncached func() bool, found func(P
 		t.Together(probes...)
 		for _, s := range taken {
 			if s != nil {
-				s.round, samples = round, append(samples, *s)
+				s.round = round
+				samples = append(samples, *s)
 			}
 		}
 		if lastRV = slices.Max(revisions); round == 0 {
