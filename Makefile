@@ -36,7 +36,7 @@ incidents: build ## Reproduce five public incidents, each beside its fix
 
 stacks: build ## Run stacks that fail in one part, each beside its fix
 	bin/watchmatrix run --matrix matrix/stacks.yaml $(strip $(RUN_FLAGS))
-	RUN_OUT=$(call quote,$(or $(OUT),_artifacts)) go test -tags incidents -count 1 -run '^TestStacks' ./matrix ./e2e/internal/process
+	RUN_OUT=$(call quote,$(or $(OUT),_artifacts)) go test -tags incidents -count 1 -run '^TestStacks' ./matrix ./e2e/internal/process ./scenarios/internal/proxy
 
 # The clients are installed outside the checkout, and the matrix files find them by this variable.
 clients client-releases: export CLIENTS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/watchmatrix-clients
