@@ -2,18 +2,22 @@ package main
 
 import (
 	"archive/tar"
+	"compress/gzip"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
 )
@@ -35,85 +39,74 @@ type file struct {
 	executable bool
 }
 
-// tarFile is a layer or an image archive on disk.
-type tarFile struct{ path, sha256 string }
+// tarFile is the path of a layer or an image archive.
+type tarFile string
 
 // image is what an engine loads.
 type image struct {
 	name   string
-	config runConfig
+	config v1.Config
 	layers []tarFile
-}
-
-type runConfig struct {
-	Env        []string
-	Entrypoint []string          `json:",omitempty"`
-	StopSignal string            `json:",omitempty"`
-	Labels     map[string]string `json:",omitempty"`
 }
 
 // epoch dates every file, so that the same programs give the same image.
 func epoch() time.Time { return time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC) }
 
 // archive writes images in the format of "docker save", which Podman and containerd read too.
-// Nothing is compressed: each layer would be unpacked again within seconds.
-func (w workshop) archive(ctx context.Context, images ...image) (tarFile, error) {
-	type manifest struct {
-		Config           string
-		RepoTags, Layers []string
-	}
-	var manifests []manifest
-	var files []file
-	add := func(f file) string {
-		if !slices.ContainsFunc(files, func(other file) bool { return other.name == f.name }) {
-			files = append(files, f)
-		}
-		return f.name
-	}
+func (w workshop) archive(images ...image) (tarFile, error) {
+	tagged := map[name.Tag]v1.Image{}
 	for _, img := range images {
-		var layers, digests []string
-		for _, layer := range img.layers {
-			layers = append(layers, add(file{name: layer.sha256 + ".tar", from: layer.path}))
-			digests = append(digests, "sha256:"+layer.sha256)
+		tag, err := name.NewTag(img.name)
+		if err == nil {
+			tagged[tag], err = img.assemble()
 		}
-		config, err := json.Marshal(map[string]any{
-			"os": "linux", "architecture": runtime.GOARCH, "created": epoch(), "config": img.config,
-			"rootfs": map[string]any{"type": "layers", "diff_ids": digests},
-		})
 		if err != nil {
-			return tarFile{}, err
+			return "", fmt.Errorf("making the image %s: %w", img.name, err)
 		}
-		configName := add(file{name: fmt.Sprintf("%x.json", sha256.Sum256(config)), data: config})
-		manifests = append(manifests, manifest{Config: configName, RepoTags: []string{img.name}, Layers: layers})
 	}
-	index, err := json.Marshal(manifests)
+	out := filepath.Join(w.dir, rand.Text())
+	return tarFile(out), tarball.MultiWriteToFile(out, tagged)
+}
+
+func (img image) assemble() (v1.Image, error) {
+	layers := make([]v1.Layer, len(img.layers))
+	for i, from := range img.layers {
+		// Each layer is unpacked again within seconds.
+		layer, err := tarball.LayerFromFile(string(from), tarball.WithCompressionLevel(gzip.NoCompression))
+		if err != nil {
+			return nil, err
+		}
+		layers[i] = layer
+	}
+	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS: "linux", Architecture: runtime.GOARCH, Created: v1.Time{Time: epoch()}, Config: img.config, RootFS: v1.RootFS{Type: "layers"},
+	})
 	if err != nil {
-		return tarFile{}, err
+		return nil, err
 	}
-	return w.tar(ctx, append(files, file{name: "manifest.json", data: index})...)
+	return mutate.AppendLayers(base, layers...)
 }
 
 // tar writes the files, each after the folders that hold it.
 func (w workshop) tar(ctx context.Context, files ...file) (tarFile, error) {
 	out, err := os.Create(filepath.Join(w.dir, rand.Text()))
 	if err != nil {
-		return tarFile{}, err
+		return "", err
 	}
 	defer out.Close()
-	hash := sha256.New()
-	writer := tarWriter{Writer: tar.NewWriter(io.MultiWriter(out, hash)), folders: map[string]bool{".": true}}
+	writer := tarWriter{Writer: tar.NewWriter(out), folders: map[string]bool{".": true}}
 	for _, f := range files {
 		if ctx.Err() != nil {
-			return tarFile{}, context.Cause(ctx)
+			return "", context.Cause(ctx)
 		}
 		if err := writer.add(f); err != nil {
-			return tarFile{}, fmt.Errorf("packing %s: %w", f.name, err)
+			return "", fmt.Errorf("packing %s: %w", f.name, err)
 		}
 	}
 	if err := writer.Close(); err != nil {
-		return tarFile{}, err
+		return "", err
 	}
-	return tarFile{path: out.Name(), sha256: fmt.Sprintf("%x", hash.Sum(nil))}, out.Close()
+	return tarFile(out.Name()), out.Close()
 }
 
 type tarWriter struct {

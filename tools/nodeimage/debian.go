@@ -43,17 +43,10 @@ func (w workshop) debianRoot(ctx context.Context) (tarFile, error) {
 	if _, err := os.Stat(cached); errors.Is(err, fs.ErrNotExist) {
 		w.store.Progressf("making a Debian %s root; it takes a minute or two, then it is cached", debianSuite)
 		if err := bootstrap(ctx, cached); err != nil {
-			return tarFile{}, fmt.Errorf("making the Debian root: %w", err)
+			return "", fmt.Errorf("making the Debian root: %w", err)
 		}
 	}
-	root, err := os.Open(cached)
-	if err != nil {
-		return tarFile{}, err
-	}
-	defer root.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, root)
-	return tarFile{path: cached, sha256: fmt.Sprintf("%x", hash.Sum(nil))}, err
+	return tarFile(cached), nil
 }
 
 func bootstrap(ctx context.Context, target string) error {
@@ -93,7 +86,7 @@ func aptSources(ctx context.Context) []string {
 
 // read returns a regular file of the tar file.
 func (t tarFile) read(name string) ([]byte, error) {
-	source, err := os.Open(t.path)
+	source, err := os.Open(string(t))
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +94,7 @@ func (t tarFile) read(name string) ([]byte, error) {
 	for files := tar.NewReader(source); ; {
 		header, err := files.Next()
 		if err != nil {
-			return nil, fmt.Errorf("looking for %s in %s: %w", name, t.path, err)
+			return nil, fmt.Errorf("looking for %s in %s: %w", name, t, err)
 		}
 		if path.Clean(header.Name) == name && header.Typeflag == tar.TypeReg {
 			return io.ReadAll(files)

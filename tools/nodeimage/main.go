@@ -94,11 +94,11 @@ func run(asked request) error {
 	if err != nil {
 		return err
 	}
-	archive, err := work.archive(ctx, images...)
+	archive, err := work.archive(images...)
 	if err != nil {
 		return err
 	}
-	if err := os.Rename(archive.path, asked.out); err != nil {
+	if err := os.Rename(string(archive), asked.out); err != nil {
 		return err
 	}
 	for _, node := range images {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -55,7 +57,7 @@ func TestArchiveHoldsASharedLayerOnceUnderItsDigest(t *testing.T) {
 		return made
 	}
 
-	archive, err := work.archive(t.Context(),
+	archive, err := work.archive(
 		image{name: "n:1", layers: []tarFile{layer("shared"), layer("one")}}, image{name: "n:2", layers: []tarFile{layer("shared"), layer("two")}})
 
 	g.Expect(err).NotTo(HaveOccurred())
@@ -68,7 +70,11 @@ func TestArchiveHoldsASharedLayerOnceUnderItsDigest(t *testing.T) {
 	g.Expect(json.Unmarshal(index, &images)).To(Succeed())
 	g.Expect(images[0].Layers[0]).To(Equal(images[1].Layers[0]))
 	for _, name := range images[1].Layers {
-		data, err := archive.read(name)
+		packed, err := archive.read(name)
+		g.Expect(err).NotTo(HaveOccurred())
+		unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+		g.Expect(err).NotTo(HaveOccurred())
+		data, err := io.ReadAll(unpacked)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(archive.read(images[1].Config)).To(ContainSubstring(`"sha256:%x"`, sha256.Sum256(data)))
 	}

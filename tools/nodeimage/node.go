@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
@@ -53,7 +55,7 @@ func (w workshop) nodes(ctx context.Context, asked request) ([]image, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := runConfig{
+	config := v1.Config{
 		Env:        []string{searchPath, "container=docker"},
 		Entrypoint: []string{"/" + entrypoint, "/usr/local/bin/entrypoint", "/sbin/init"},
 		StopSignal: "SIGRTMIN+3", // systemd's request to halt
@@ -95,14 +97,14 @@ func (w workshop) kubernetesLayer(ctx context.Context, version matrix.Version) (
 	for _, program := range append(inPods, binaries.Kubeadm, binaries.Kubelet, binaries.Kubectl) {
 		binary, err := w.store.Get(ctx, program, version)
 		if err != nil {
-			return tarFile{}, "", err
+			return "", "", err
 		}
 		// The first program settles the patch of a minor that has no pin.
 		version, tag = binary.Version, "v"+binary.Version.String()
 		f := file{name: "usr/bin/" + string(program), from: binary.Path, executable: true}
 		if slices.Contains(inPods, program) {
 			if f, err = w.podImage(ctx, kubeadmRegistry+"/"+string(program)+":"+tag, f); err != nil {
-				return tarFile{}, "", err
+				return "", "", err
 			}
 			defer os.Remove(f.from)
 		}
@@ -120,7 +122,7 @@ func (w workshop) podImage(ctx context.Context, name string, program file, entry
 	if err != nil {
 		return file{}, err
 	}
-	defer os.Remove(layer.path)
-	archive, err := w.archive(ctx, image{name: name, config: runConfig{Env: []string{searchPath}, Entrypoint: entrypoint}, layers: []tarFile{layer}})
-	return file{name: "kind/images/" + strings.NewReplacer("/", "_", ":", "_").Replace(name) + ".tar", from: archive.path}, err
+	defer os.Remove(string(layer))
+	archive, err := w.archive(image{name: name, config: v1.Config{Env: []string{searchPath}, Entrypoint: entrypoint}, layers: []tarFile{layer}})
+	return file{name: "kind/images/" + strings.NewReplacer("/", "_", ":", "_").Replace(name) + ".tar", from: string(archive)}, err
 }
