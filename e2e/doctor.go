@@ -23,6 +23,8 @@ type Finding struct {
 
 // Doctor says which backend Auto would take for the cells, and what could get in its way.
 // It starts, pulls and builds nothing.
+//
+// Deprecated: only watchmatrix itself needs this.
 func Doctor(ctx context.Context, cells []matrix.Cell, opts Options) ([]Finding, error) {
 	opts, err := opts.withBinaries()
 	if err != nil {

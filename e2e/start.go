@@ -31,6 +31,8 @@ type Options struct {
 }
 
 // NewName returns a name that no other cluster has.
+//
+// Deprecated: only watchmatrix itself needs this.
 func NewName() string {
 	return cluster.NamePrefix + strings.ToLower(rand.Text()[:10])
 }

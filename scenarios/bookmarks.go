@@ -22,6 +22,7 @@ func bookmarkProgress() Scenario {
 	return Scenario{
 		ID:      "consistent-watch/bookmark-progress",
 		Promise: "A quiet type's bookmarks follow the store's revision.",
+		waits:   true,
 		run: func(s *stage) {
 			// This is a promise of the cluster's store, so the user's own type does not stand in.
 			objects := s.objectsOf(s.ownType(), 1)

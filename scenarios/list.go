@@ -47,6 +47,7 @@ func notOlderThan() Scenario {
 	return Scenario{
 		ID:      "consistent-watch/not-older-than",
 		Promise: "A LIST of a quiet type at a resourceVersion that the server just issued succeeds.",
+		waits:   true,
 		run: func(s *stage) {
 			objects := s.quietObjects()
 			objects.Seed()

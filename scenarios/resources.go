@@ -71,6 +71,8 @@ func (r Resource) versionedName() string {
 
 // Called tells whether kubectl would take the name for this resource, such as "deploy" or "deployments.v1.apps".
 // An API group that did not answer goes by every name in the group.
+//
+// Deprecated: only watchmatrix itself needs this.
 func (r Resource) Called(name string) bool {
 	alias, qualifier, qualified := strings.Cut(strings.ToLower(name), ".")
 	inGroup := qualifier == r.Resource.Group || strings.TrimSuffix(qualifier, ".") == strings.TrimSuffix(apiServiceName(r.Resource.GroupVersion()), ".")

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/fixture"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
@@ -28,9 +29,12 @@ type Scenario struct {
 	Disruptive bool
 	// SideBySide scenarios may run at the same time in one session, though none beside itself.
 	SideBySide bool
-	// Background scenarios only read and wait, so they may run beside any other.
+	// Background scenarios write nothing that another reads, so they may run beside any that is not Disruptive.
 	Background bool
 
+	// waits is set if most of the time goes to the servers' timers.
+	waits bool
+	owner fixture.Owner
 	needs []need
 	// exercises are the settings that only a scenario which names them puts to the test.
 	exercises []report.Setting

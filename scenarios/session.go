@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,7 +19,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// Session runs scenarios on one target, one after another unless they are SideBySide: some need their type to be quiet.
+// Session runs scenarios on one target, one after another unless they are SideBySide or Background: some need their type to be quiet.
 type Session struct {
 	target   Target
 	client   *wire.Client
@@ -87,12 +88,14 @@ func Open(ctx context.Context, target Target) (*Session, error) {
 func (s *Session) Ready(ctx context.Context) error { return s.client.Ready(ctx) }
 
 // Creates says, a line each, what the scenarios that are not slow may create, beside objects of the subject.
+//
+// Deprecated: only watchmatrix itself needs this.
 func (s *Session) Creates() []string {
 	var lines []string
 	if given := s.fixtures.Given(); len(given) > 0 {
-		lines = append(lines, fmt.Sprintf("nothing outside the namespaces %s, and no CRD: it uses %s", strings.Join(given, ", "), s.fixtures.CRDName()))
+		lines = append(lines, fmt.Sprintf("nothing outside the namespaces %s, and no CRD: it uses %s", strings.Join(given, ", "), s.fixtures.CRDName(fixture.Common)))
 	} else {
-		lines = append(lines, "CustomResourceDefinition "+s.fixtures.CRDName())
+		lines = append(lines, "CustomResourceDefinition "+s.fixtures.CRDName(fixture.Common))
 		for number := range placeCount + 1 {
 			lines = append(lines, "Namespace "+s.fixtures.NamespaceName(number))
 		}
@@ -106,6 +109,18 @@ func (s *Session) With(subject Subject) *Session {
 	other := *s
 	other.target.Subject = &subject
 	return &other
+}
+
+// Overlap moves the scenarios that mostly wait for the servers' timers to the Background, each on a CRD of its own, so
+// that they share their waits. It changes nothing on a Live cluster, or where all must use the Subject.
+func (s *Session) Overlap(list []Scenario) []Scenario {
+	list = slices.Clone(list)
+	for i, scenario := range list {
+		if scenario.waits && s.target.Live == nil && s.target.Subject == nil {
+			list[i].Background, list[i].owner = true, fixture.Owner(strings.ReplaceAll(string(scenario.ID), "/", "-"))
+		}
+	}
+	return list
 }
 
 // Run runs one scenario. A failure comes with its evidence, its cause and its fix.
@@ -133,6 +148,7 @@ func (s *Session) runOnce(ctx context.Context, scenario Scenario) report.Result 
 	var last *stage
 	result := trial.Run(ctx, s.clock, func(t *trial.T) {
 		last = newStage(t, s)
+		last.owner = scenario.owner
 		if scenario.run == nil {
 			t.Errorf("the scenario is not from the catalogue")
 		}

@@ -30,6 +30,7 @@ type stage struct {
 	*trial.T
 	session *Session
 	target  Target
+	owner   fixture.Owner
 	// inEtcd is set once the scenario talks to etcd itself.
 	inEtcd      bool
 	usedSubject atomic.Bool
@@ -91,7 +92,7 @@ func (s *stage) objectsAcross(namespaces int) *trial.Objects {
 		}
 		return s.objectsOf(subject.trialType(), namespaces)
 	}
-	if err := s.session.fixtures.CRD(s.Context()); wire.Code(err) == http.StatusForbidden || errors.Is(err, fixture.ErrNotInstalled) {
+	if err := s.session.fixtures.CRD(s.Context(), s.owner); wire.Code(err) == http.StatusForbidden || errors.Is(err, fixture.ErrNotInstalled) {
 		s.Notef("ran on ConfigMaps, for want of a CRD that this user may use")
 		return s.objectsOf(configMaps(), namespaces)
 	}
@@ -109,12 +110,12 @@ func (s *stage) quietObjects() *trial.Objects {
 // ownType is the session's CRD, which nothing else writes, or the installed one, which only other sessions do.
 func (s *stage) ownType() trial.Type {
 	fixtures := s.session.fixtures
-	err := fixtures.CRD(s.Context())
+	err := fixtures.CRD(s.Context(), s.owner)
 	if errors.Is(err, fixture.ErrNotInstalled) {
 		s.Skipf("%v", err)
 	}
 	s.Must(err, "getting a CRD ready")
-	return trial.Type{Resource: fixtures.Resource(), Kind: fixture.Kind, Shared: len(fixtures.Given()) > 0}
+	return trial.Type{Resource: fixtures.Resource(s.owner), Kind: fixture.Kind, Shared: len(fixtures.Given()) > 0}
 }
 
 func (s *stage) objectsOf(kind trial.Type, namespaces int) *trial.Objects {

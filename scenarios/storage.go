@@ -42,6 +42,7 @@ func progressNotify() Scenario {
 	return Scenario{
 		ID:       "storage/progress-notify",
 		Promise:  "etcd sends periodic progress to a quiet watch.",
+		waits:    true,
 		ReadOnly: true,
 		needs:    []need{needEtcd()},
 		inStore:  true,

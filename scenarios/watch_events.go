@@ -44,6 +44,7 @@ func resume() Scenario {
 	return Scenario{
 		ID:      "consistent-watch/resume",
 		Promise: "Reconnecting from the last live event or bookmark loses and repeats nothing.",
+		waits:   true,
 		run: func(s *stage) {
 			objects := s.objects()
 			view := objects.Here()

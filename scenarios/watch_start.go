@@ -12,6 +12,7 @@ func mostRecent() Scenario {
 	return Scenario{
 		ID:      "consistent-watch/most-recent",
 		Promise: "A watch with no resourceVersion on a quiet type starts promptly and reaches the current state.",
+		waits:   true,
 		run: func(s *stage) {
 			objects := s.quietObjects()
 			s.expectBareWatch(objects, objects.Here())
@@ -64,6 +65,7 @@ func prompt() Scenario {
 	return Scenario{
 		ID:      "consistent-watch/prompt",
 		Promise: "An idle watch from a LIST's resourceVersion gets its headers at once, one small event arrives at once, and timeoutSeconds ends it.",
+		waits:   true,
 		run: func(s *stage) {
 			objects := s.objects()
 			view := objects.Here().Ours()

@@ -14,6 +14,7 @@ func wildcardMostRecent() Scenario {
 	return Scenario{
 		ID:      "wildcard/most-recent",
 		Promise: "A bare watch across all namespaces, and on kcp across all logical clusters, starts and delivers.",
+		waits:   true,
 		run: func(s *stage) {
 			s.eachWildcard(s.quietObjects, func(objects *trial.Objects) {
 				for _, place := range objects.Places {

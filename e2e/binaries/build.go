@@ -41,6 +41,8 @@ func (s *Store) build(ctx context.Context, wanted release, workDir, out string) 
 
 // BuildMain compiles a main package, the Go files at the top of source, against the modules of a pinned Kubernetes
 // version. The files' build constraints are ignored. The cache keeps one binary for each source and pin.
+//
+// Deprecated: only watchmatrix itself needs this.
 func (s *Store) BuildMain(ctx context.Context, name string, source fs.FS, kubernetes matrix.Version) (Binary, error) {
 	pinned := Pinned(KubeAPIServer)
 	index := slices.IndexFunc(pinned, kubernetes.Accepts)

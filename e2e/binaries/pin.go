@@ -109,6 +109,8 @@ func (p pin) siblingVersion() (version string, needed bool) {
 
 // WritePin writes into dir the two files that pin a version of the program, and of the others in its Go module,
 // for Linux and macOS. It is how the embedded pins are made. It returns the files' paths.
+//
+// Deprecated: only watchmatrix itself needs this.
 func WritePin(ctx context.Context, program Program, version matrix.Version, dir string) ([]string, error) {
 	if err := program.validate(); err != nil {
 		return nil, err

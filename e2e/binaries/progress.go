@@ -8,6 +8,8 @@ import (
 const heartbeat = 20 * time.Second
 
 // Progressf writes a line to the store's progress, for those who get other things for a cell, such as images.
+//
+// Deprecated: only watchmatrix itself needs this.
 func (s *Store) Progressf(format string, args ...any) {
 	s.progressMu.Lock()
 	defer s.progressMu.Unlock()

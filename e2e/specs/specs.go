@@ -3,7 +3,6 @@ package specs
 
 import (
 	"context"
-	"slices"
 
 	"github.com/onsi/ginkgo/v2"
 
@@ -13,20 +12,14 @@ import (
 )
 
 // Register adds a spec for each scenario to the suite, labelled with the scenario's suite. They run in order, those
-// that are SideBySide at the same time, and one failure does not stop the rest. Background scenarios start
-// with the first spec, and their own specs come last. Call it while the spec tree is built.
+// that are SideBySide at the same time, and one failure does not stop the rest. Background scenarios start early, and
+// their specs come last, though before any that is Disruptive. Call it while the spec tree is built.
 //
 // session is called when a spec starts, so a BeforeSuite may open it. record, unless nil, gets every result.
 // A spec fails if its scenario fails or cannot tell, and is skipped if the target lacks what it needs.
 func Register(list []scenarios.Scenario, session func() *scenarios.Session, record func(report.Result)) bool {
 	return ginkgo.Describe("watchmatrix", ginkgo.Ordered, ginkgo.ContinueOnFailure, func() {
-		background := batches(slices.DeleteFunc(slices.Clone(list), func(s scenarios.Scenario) bool { return !s.Background }))
-		all := append(batches(slices.DeleteFunc(slices.Clone(list), func(s scenarios.Scenario) bool { return s.Background })), background...)
-		ginkgo.BeforeAll(func(ctx context.Context) {
-			for _, b := range background {
-				b.start(ctx, session())
-			}
-		})
+		all := arrange(list)
 		for _, b := range all {
 			for i, scenario := range b.list {
 				ginkgo.It(string(scenario.ID), ginkgo.Label(scenario.Suite()), func(ctx context.Context) {

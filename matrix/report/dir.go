@@ -21,6 +21,8 @@ type Dir struct {
 }
 
 // Create starts a run in the folder. It removes what an earlier run wrote there, and nothing else.
+//
+// Deprecated: only watchmatrix itself needs this.
 func Create(path string, plan Plan) (*Dir, error) {
 	return open(path, plan, func(d *Dir) error {
 		if err := d.removeEarlier(); err != nil {
@@ -31,6 +33,8 @@ func Create(path string, plan Plan) (*Dir, error) {
 }
 
 // Resume carries on a run of the same plan, keeping its cells. With no earlier run it is Create.
+//
+// Deprecated: only watchmatrix itself needs this.
 func Resume(path string, plan Plan) (*Dir, error) {
 	earlier, err := readPlan(path)
 	if errors.Is(err, os.ErrNotExist) {

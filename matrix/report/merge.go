@@ -19,6 +19,8 @@ func Merge(paths ...string) (Report, error) {
 // MergeInto merges as Merge does, and makes out a result folder that holds every cell.
 // If out is one of the parts it is added to; otherwise it is replaced, as by Create.
 // If only the writing fails, the report is returned with the error.
+//
+// Deprecated: only watchmatrix itself needs this.
 func MergeInto(out string, paths ...string) (*Dir, Report, error) {
 	parts, err := findAll(paths, out)
 	if err != nil {

@@ -70,3 +70,17 @@ func TestSlowEachFixEndsItsFailure(t *testing.T) {
 		})
 	}
 }
+
+// Beside it, other scenarios make consistent reads, each of which asks the store for progress.
+func TestSlowSharedWaitsDoNotHideMissingProgress(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("matrix.yaml", "{kubernetes: [1.33, 1.36], etcd: 3.6, progressNotify: off}")
+	run := u.run(1, "watchmatrix run --matrix matrix.yaml")
+	for _, cell := range u.report("_artifacts").Cells {
+		for _, id := range []report.ScenarioID{"consistent-watch/bookmark-progress", "storage/progress-notify"} {
+			u.Expect(u.result(cell, id)).To(HaveField("CauseID", BeEquivalentTo("no-progress-interval")), run.transcript)
+		}
+		u.Expect(cell.Count()).To(Equal(map[report.Outcome]int{report.Fail: 2, report.Pass: len(cell.Results) - 2}), run.transcript)
+	}
+}

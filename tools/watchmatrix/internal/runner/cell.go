@@ -131,7 +131,7 @@ func (c *cellRun) sweep(ctx context.Context) error {
 	return nil
 }
 
-// agenda is the order in which the worker's results are due.
+// agenda lists the results that are due from the worker. Those of scenarios that overlap come out of order.
 func (c *cellRun) agenda() []report.ScenarioID {
 	var agenda []report.ScenarioID
 	for round := range c.Repeat {
@@ -145,11 +145,16 @@ func (c *cellRun) agenda() []report.ScenarioID {
 }
 
 func (c *cellRun) activity(told transcript) string {
-	agenda, done := c.agenda(), len(told.results)
-	if told.problem != "" || done >= len(agenda) {
+	left, done := c.agenda(), len(told.results)
+	for _, result := range told.results {
+		if i := slices.Index(left, result.Scenario); i >= 0 {
+			left = slices.Delete(left, i, i+1)
+		}
+	}
+	if told.problem != "" || len(left) == 0 {
 		return "finishing"
 	}
-	return fmt.Sprintf("%d/%d %s", done+1, len(agenda), agenda[done])
+	return fmt.Sprintf("%d/%d %s", done+1, done+len(left), left[0])
 }
 
 func (c *cellRun) result(problem error) report.Cell {

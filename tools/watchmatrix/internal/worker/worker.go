@@ -109,7 +109,7 @@ func (w *worker) test(ctx context.Context, cluster *e2e.Cluster) error {
 	if err != nil {
 		return guard.blame(ctx, fmt.Errorf("setting up the scenarios: %w", err))
 	}
-	runSpecs(ctx, w.job.Cell.ID(), slices.Repeat(list, w.job.Repeat), session, record)
+	runSpecs(ctx, w.job.Cell.ID(), slices.Repeat(session.Overlap(list), w.job.Repeat), session, record)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
