@@ -35,6 +35,9 @@ func (o Options) whyStale(stored report.Cell, cell matrix.Cell, programs map[str
 			return name + " has changed since"
 		}
 	}
+	if cell.Front.Run != "" || cell.Client != nil {
+		return "its front or client reads files that are not known here, and that may have changed since"
+	}
 	for _, image := range []string{cell.Images.Node, cell.Images.Etcd} {
 		if image != "" && !strings.Contains(image, "@") {
 			return "the image " + image + " is not named by its digest, and may have changed since"
