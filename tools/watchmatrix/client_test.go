@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 	"os/exec"
-	"strings"
+	"path/filepath"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -68,7 +68,10 @@ func TestClientTeachesAndItsRerunLineWorks(t *testing.T) {
 
 	rerun := u.result(cell, "client/bad-start").Rerun
 	u.Expect(rerun).To(HaveSuffix(`--its-own 'a b'`))
-	u.Expect(strings.Count(u.run(1, rerun).out(), "client-exited")).To(Equal(1))
+	u.run(1, rerun)
+	again := u.cell(filepath.Join(defaultOutName, report.AsideDir), cell.ID)
+	u.Expect(again.Results).To(HaveExactElements(And(
+		HaveField("Scenario", BeEquivalentTo("client/bad-start")), HaveField("Violation", BeEquivalentTo("client-exited")))))
 }
 
 // The line that reruns a cell names its scenario, which only one sort of cell has.
