@@ -86,6 +86,7 @@ func TestFilesAsPeopleTypeThemGiveTheCleanFilesCells(t *testing.T) {
 		"CRLF":                "kubernetes:\r\n  - 1.30\r\n  - 1.34\r\netcd: 3.6\r\napiserverArgs: --v=2\r\n",
 		"comments":            "# top\n\nkubernetes: [1.30, 1.34] # why" + rest + "# end",
 		"a tight comment":     "kubernetes: [1.30, 1.34]# why" + rest,
+		"a tab after a brace": "{\tkubernetes: [1.30, 1.34], etcd: 3.6, apiserverArgs: --v=2}",
 		"document markers":    "# top\n---\n" + clean + "...\n",
 		"a stray marker":      clean + "---\n",
 		"unquoted, single":    "kubernetes: [1.30, 1.34]" + rest,

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/watchmatrix/watchmatrix/matrix"
@@ -29,7 +30,8 @@ func BenchmarkCell(b *testing.B) {
 	}
 }
 
-// benchmarkAgainstEnvtest times a whole run, and then envtest only starting and stopping the same binaries in turn.
+// benchmarkAgainstEnvtest times a whole run, and then envtest only starting and stopping the same binaries:
+// in turn, and side by side as our cells run.
 func benchmarkAgainstEnvtest(b *testing.B, selection string, cells []matrix.Cell) {
 	u := newUser(b)
 	var pairs []map[string]string
@@ -37,7 +39,7 @@ func benchmarkAgainstEnvtest(b *testing.B, selection string, cells []matrix.Cell
 		pairs = append(pairs, u.servers(fmt.Sprintf("--k8s %s --etcd %s", cell.Kubernetes, cell.Etcd)))
 	}
 
-	var ours, theirs, cpu time.Duration
+	var ours, theirs, together, cpu time.Duration
 	var own, resident float64
 	for b.Loop() {
 		started := time.Now()
@@ -52,29 +54,44 @@ func benchmarkAgainstEnvtest(b *testing.B, selection string, cells []matrix.Cell
 
 		started = time.Now()
 		for _, pair := range pairs {
-			u.startAndStopEnvtest(pair)
+			u.Expect(startAndStopEnvtest(pair)).To(Succeed())
 		}
 		theirs += time.Since(started)
+
+		started = time.Now()
+		var all errgroup.Group
+		for _, pair := range pairs {
+			all.Go(func() error { return startAndStopEnvtest(pair) })
+		}
+		u.Expect(all.Wait()).To(Succeed())
+		together += time.Since(started)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours.Seconds()/float64(b.N), "watchmatrix-s")
 	b.ReportMetric(cpu.Seconds()/float64(b.N), "watchmatrix-cpu-s")
 	b.ReportMetric(theirs.Seconds()/float64(b.N), "envtest-s")
 	b.ReportMetric(ours.Seconds()/theirs.Seconds(), "x-envtest")
+	b.ReportMetric(together.Seconds()/float64(b.N), "side-by-side-s")
+	b.ReportMetric(ours.Seconds()/together.Seconds(), "x-side-by-side")
 	b.ReportMetric(own, "own-MiB/cell")
 	b.ReportMetric(resident, "rss-sum-MiB/cell")
 }
 
-func (u *user) startAndStopEnvtest(servers map[string]string) {
+func startAndStopEnvtest(servers map[string]string) error {
 	environment := &envtest.Environment{
 		UseExistingCluster: new(false), // whatever the environment variables say
+		// Servers that start side by side outlast the default limits.
+		ControlPlaneStartTimeout: 5 * time.Minute,
+		ControlPlaneStopTimeout:  5 * time.Minute,
 		ControlPlane: envtest.ControlPlane{
 			APIServer: &envtest.APIServer{Path: servers["kube-apiserver"]},
 			Etcd:      &envtest.Etcd{Path: servers["etcd"]},
 		},
 	}
-	u.Expect(environment.Start()).Error().NotTo(HaveOccurred())
-	u.Expect(environment.Stop()).To(Succeed())
+	if _, err := environment.Start(); err != nil {
+		return fmt.Errorf("starting envtest: %w", err)
+	}
+	return environment.Stop()
 }
 
 // memory is resident memory in MiB. The worker is the largest one.

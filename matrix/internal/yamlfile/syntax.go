@@ -11,8 +11,8 @@ import (
 var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
 // syntaxError finds the first line by which the text has this error. The parser itself names
-// no line, or one near the start of the enclosing block. Its version 4 names the right line, but refuses
-// files that must keep opening, such as one with a comment right after a bracket.
+// no line, or one near the start of the enclosing block. Parsers that name the right line refuse files that
+// must keep opening: its version 4 a comment right after a bracket, and goccy/go-yaml a tab after a brace.
 func syntaxError(file string, data []byte, err error) error {
 	lines := strings.SplitAfter(string(data), "\n")
 	index := sort.Search(len(lines)-1, func(i int) bool {
