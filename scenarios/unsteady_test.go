@@ -144,6 +144,7 @@ func TestAnUnsteadyWay(t *testing.T) {
 		"clean-up outlasts an outage":          cleanUpOutlastsAnOutage,
 		"an informer resumes a broken watch":   anInformerResumesABrokenWatch,
 		"no error shows the token":             noErrorShowsTheToken,
+		"a slow start is not a still store":    aSlowStartIsNotAStillStore,
 	} {
 		tests.run(t, name, func(t *testing.T) { test(t, server) })
 	}
@@ -203,6 +204,19 @@ func lastingMishaps() map[string]lastingCase {
 		"a panic in an informer":   {panics.when(asks("watch=true")), "watchlist/fallback", report.Error, ""},
 		"a panic in a churn write": {panics.when(asks("PATCH", "-004-")), fromList, report.Error, ""},
 	}
+}
+
+// The first round of the probe takes longer than the probe waits for a write.
+func aSlowStartIsNotAStillStore(t *testing.T, server *rest.Config) {
+	dawdles := mishap(func(_ *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
+		time.Sleep(1500 * time.Millisecond)
+		return forward()
+	})
+	firstRound := func(n int32) bool { return int(n) <= 2*len(scenarios.QuietTypes()) }
+	live := scenarios.LiveCatalogue()
+	probe := live[slices.IndexFunc(live, func(s scenarios.Scenario) bool { return s.ID == "sweep/progress" })]
+	result := open(t, dawdles.at(firstRound, asks("labelSelector", "absent")).before(server)).Run(t.Context(), probe)
+	NewWithT(t).Expect(result.Outcome).To(Equal(report.Pass), describe(result))
 }
 
 func retryAfterHoldsEveryRequestBack(t *testing.T, server *rest.Config) {

@@ -58,8 +58,10 @@ type sample struct {
 func Lag(t *trial.T, quiet []wire.Collection, uncached func() bool, found func(Progress)) {
 	var samples []sample
 	var firstRV, lastRV history.RV
+	var firstRead time.Time
 	var turn sync.Mutex
 	for round, start := 0, time.Now(); time.Since(start) < lagLimit; round++ {
+		began := time.Now()
 		taken, revisions := make([]*sample, len(quiet)), make([]history.RV, len(quiet))
 		probes := []func(){func() { t.Sleep(5 * stagger) }}
 		for i, collection := range quiet {
@@ -76,7 +78,7 @@ func Lag(t *trial.T, quiet []wire.Collection, uncached func() bool, found func(P
 			}
 		}
 		if lastRV = slices.Max(revisions); round == 0 {
-			firstRV = lastRV
+			firstRV, firstRead = lastRV, time.Now()
 		}
 		progress, proof := weigh(samples)
 		if len(samples) == 0 && lastRV > firstRV && uncached() {
@@ -89,7 +91,8 @@ func Lag(t *trial.T, quiet []wire.Collection, uncached func() bool, found func(P
 			conclude(t, progress, proof)
 			return
 		}
-		if lastRV == firstRV && time.Since(start) > stillLimit {
+		// Only the time between two readings counts, however long a round takes.
+		if lastRV == firstRV && began.Sub(firstRead) > stillLimit {
 			t.Skipf("could not tell whether the store reports progress, as nothing was written to it in %s; --write can", stillLimit)
 		}
 	}
