@@ -13,18 +13,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// BenchmarkSweep times the read-only check of a stock server, of 20 contexts that lead to it, and then with 500 CRDs that hold 50,000 objects.
+// BenchmarkSweep times the read-only check of a stock server, and then with 500 CRDs that hold 50,000 objects.
 func BenchmarkSweep(b *testing.B) {
 	const definitions, objectsEach = 500, 100
 	for b.Loop() {
 		c := newUser(b).liveCluster("1.36", "3.6")
 		stock := c.measureCheck(b, "stock", "")
-		fleet := map[string]string{}
-		for i := range 20 {
-			fleet[fmt.Sprint("cluster-", i)] = c.cluster.Target().Config.Host
-		}
-		c.writeFleet(fleet)
-		b.ReportMetric(c.measureCheck(b, "fleet", "--kubeconfig fleet --all-contexts")/stock, "fleet-x-stock")
 
 		widget := func(kind, number int) string {
 			return fmt.Sprintf("{apiVersion: example.test/v1, kind: Widget%dx, metadata: {name: w%d, namespace: default}, spec: {size: 1}}", kind, number)
@@ -33,6 +27,29 @@ func BenchmarkSweep(b *testing.B) {
 		c.createAll(definitions*objectsEach, func(i int) string { return widget(i%definitions, i/definitions) })
 		b.ReportMetric(c.measureCheck(b, "large", "")/stock, "large-x-stock")
 		c.Expect(len(c.checked("_artifacts"))).To(BeNumerically(">", definitions))
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkFleet times the read-only check of 20 clusters against that of one. They are 20 servers, as checks of the
+// same one would bring its caches up to date for each other, and leave sweep/progress little to measure.
+func BenchmarkFleet(b *testing.B) {
+	var clusters []liveCluster
+	fleet := map[string]string{}
+	for i := range 20 {
+		clusters = append(clusters, newUser(b).liveCluster("1.36", "3.6"))
+		fleet[fmt.Sprint("cluster-", i)] = clusters[i].cluster.Target().Config.Host
+	}
+	clusters[0].writeFleet(fleet)
+	for b.Loop() {
+		// A check waits up to 10 s for the next write, so one alone would be a matter of luck.
+		const samples = 5
+		var one float64
+		for _, c := range clusters[:samples] {
+			one += c.measureCheck(b, "one", "") / samples
+		}
+		b.ReportMetric(one, "one-s")
+		b.ReportMetric(clusters[0].measureCheck(b, "fleet", "--kubeconfig fleet --all-contexts")/one, "fleet-x-one")
 	}
 	b.ReportMetric(0, "ns/op")
 }
