@@ -2,12 +2,9 @@ package binaries
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+	"github.com/opencontainers/go-digest"
 	"golang.org/x/sys/unix"
 )
 
@@ -154,11 +152,11 @@ func measure(path string) (record, error) {
 		return record{}, err
 	}
 	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
+	sum, err := digest.FromReader(file)
+	if err != nil {
 		return record{}, err
 	}
-	return record{SHA256: hex.EncodeToString(hash.Sum(nil)), File: state}, nil
+	return record{SHA256: sum.Encoded(), File: state}, nil
 }
 
 func stat(path string) (fileState, error) {

@@ -58,21 +58,25 @@ func benchmarkAgainstEnvtest(b *testing.B, selection string, cells []matrix.Cell
 		}
 		theirs += time.Since(started)
 
-		started = time.Now()
-		var all errgroup.Group
-		for _, pair := range pairs {
-			all.Go(func() error { return startAndStopEnvtest(pair) })
+		if len(pairs) > 1 {
+			started = time.Now()
+			var all errgroup.Group
+			for _, pair := range pairs {
+				all.Go(func() error { return startAndStopEnvtest(pair) })
+			}
+			u.Expect(all.Wait()).To(Succeed())
+			together += time.Since(started)
 		}
-		u.Expect(all.Wait()).To(Succeed())
-		together += time.Since(started)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours.Seconds()/float64(b.N), "watchmatrix-s")
 	b.ReportMetric(cpu.Seconds()/float64(b.N), "watchmatrix-cpu-s")
 	b.ReportMetric(theirs.Seconds()/float64(b.N), "envtest-s")
 	b.ReportMetric(ours.Seconds()/theirs.Seconds(), "x-envtest")
-	b.ReportMetric(together.Seconds()/float64(b.N), "side-by-side-s")
-	b.ReportMetric(ours.Seconds()/together.Seconds(), "x-side-by-side")
+	if together > 0 {
+		b.ReportMetric(together.Seconds()/float64(b.N), "side-by-side-s")
+		b.ReportMetric(ours.Seconds()/together.Seconds(), "x-side-by-side")
+	}
 	b.ReportMetric(own, "own-MiB/cell")
 	b.ReportMetric(resident, "rss-sum-MiB/cell")
 }

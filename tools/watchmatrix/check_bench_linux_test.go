@@ -36,10 +36,13 @@ func BenchmarkSweep(b *testing.B) {
 func BenchmarkFleet(b *testing.B) {
 	var clusters []liveCluster
 	fleet := map[string]string{}
+	// A real fleet has machines of its own. These servers take less from the check's when each has one thread.
+	b.Setenv("GOMAXPROCS", "1")
 	for i := range 20 {
 		clusters = append(clusters, newUser(b).liveCluster("1.36", "3.6"))
 		fleet[fmt.Sprint("cluster-", i)] = clusters[i].cluster.Target().Config.Host
 	}
+	b.Setenv("GOMAXPROCS", "")
 	clusters[0].writeFleet(fleet)
 	for b.Loop() {
 		// A check waits up to 10 s for the next write, so one alone would be a matter of luck.
@@ -77,6 +80,7 @@ func (c liveCluster) measureCheck(b *testing.B, name, flags string) (seconds flo
 	check := c.run(0, "watchmatrix check --strict "+flags)
 	seconds = time.Since(started).Seconds()
 	b.ReportMetric(seconds, name+"-s")
+	b.ReportMetric((check.process.ProcessState.UserTime() + check.process.ProcessState.SystemTime()).Seconds(), name+"-cpu-s")
 	b.ReportMetric(float64(check.process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, name+"-MiB")
 	return seconds
 }

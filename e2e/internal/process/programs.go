@@ -3,14 +3,13 @@ package process
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+
+	"github.com/opencontainers/go-digest"
 
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
@@ -68,9 +67,9 @@ func ownProgram(path string, version matrix.Version) (binaries.Binary, error) {
 		return binaries.Binary{}, fmt.Errorf("reading the cell's own binary: %w", err)
 	}
 	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
+	sum, err := digest.FromReader(file)
+	if err != nil {
 		return binaries.Binary{}, fmt.Errorf("reading the cell's own binary: %w", err)
 	}
-	return binaries.Binary{Path: absolute, Version: version, SHA256: hex.EncodeToString(hash.Sum(nil))}, nil
+	return binaries.Binary{Path: absolute, Version: version, SHA256: sum.Encoded()}, nil
 }

@@ -37,6 +37,8 @@ const (
 	quick, slow = 400 * time.Millisecond, 1200 * time.Millisecond
 	// stagger spreads the types over time, so that one periodic progress cannot make them all look quick.
 	stagger = 100 * time.Millisecond
+	// shortestRound is how often a store that stands still is looked at.
+	shortestRound = 250 * time.Millisecond
 	// spell is too short for several rounds of periodic progress.
 	spell = 3 * time.Second
 	// An idle API server writes its own lease every 10 s. stillLimit covers two such writes, and lagLimit six.
@@ -59,15 +61,16 @@ func Lag(t *trial.T, quiet []wire.Collection, uncached func() bool, found func(P
 	var samples []sample
 	var firstRV, lastRV history.RV
 	var firstRead time.Time
-	var turn sync.Mutex
 	for round, start := 0, time.Now(); time.Since(start) < lagLimit; round++ {
 		began := time.Now()
 		taken, revisions := make([]*sample, len(quiet)), make([]history.RV, len(quiet))
-		probes := []func(){func() { t.Sleep(5 * stagger) }}
+		turns := &turns{before: lastRV}
+		probes := []func(){func() { t.Sleep(shortestRound) }}
 		for i, collection := range quiet {
 			probes = append(probes, func() {
-				t.Sleep(time.Duration(i) * stagger)
-				taken[i], revisions[i] = takeSample(t, collection, &turn)
+				if turns.await(t, i) {
+					taken[i], revisions[i] = takeSample(t, collection, turns)
+				}
 			})
 		}
 		t.Together(probes...)
@@ -100,13 +103,38 @@ func Lag(t *trial.T, quiet []wire.Collection, uncached func() bool, found func(P
 		len(samples), len(quiet), lagLimit)
 }
 
+// turns keeps the consistent LISTs of a round apart: a stall of the store then slows down one of them, and the others
+// are quick, while periodic progress ends the wait of one, and leaves the others nothing to wait for.
+type turns struct {
+	sync.Mutex
+	// before is the store's revision in the last round, until the first type has had its turn.
+	before history.RV
+	// still is set if that type found its cache and the store both there.
+	still bool
+}
+
+// await tells whether the type with that number is worth reading. While nothing is written, only the first is.
+func (r *turns) await(t *trial.T, number int) bool {
+	if number == 0 {
+		return true
+	}
+	t.Sleep(stagger)
+	r.Lock()
+	still := r.still
+	r.Unlock()
+	if !still {
+		t.Sleep(time.Duration(number-1) * stagger)
+	}
+	return !still
+}
+
 // takeSample gives none if the cache was not behind, or a request was held up. It also gives the store's revision.
-// The consistent LISTs take turns: a stall of the store then slows down one of them, and the others are quick, while
-// periodic progress ends the wait of one, and leaves the others nothing to wait for.
-func takeSample(t *trial.T, collection wire.Collection, turn *sync.Mutex) (*sample, history.RV) {
+func takeSample(t *trial.T, collection wire.Collection, turn *turns) (*sample, history.RV) {
 	turn.Lock()
 	endTurn := sync.OnceFunc(turn.Unlock)
 	defer endTurn()
+	before := turn.before
+	turn.before = 0
 	held := false
 	list := func(q wire.Query) trial.Answer {
 		// A LIST from the cache ignores its limit.
@@ -120,6 +148,7 @@ func takeSample(t *trial.T, collection wire.Collection, turn *sync.Mutex) (*samp
 	}
 	cached, consistent := list(wire.Query{RV: wire.AnyRV}), list(wire.Query{})
 	if consistent.Err == nil && cached.RV >= consistent.RV {
+		turn.still = consistent.RV == before
 		return nil, consistent.RV
 	}
 	wait := func(a trial.Answer) time.Duration { return a.Answered.Sub(a.Sent) - cached.Answered.Sub(cached.Sent) }

@@ -1,9 +1,21 @@
 package sweep
 
 import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
 const ms = time.Millisecond
@@ -43,5 +55,34 @@ func TestSamplesAreWeighed(t *testing.T) {
 		if got, _ := weigh(c.samples); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+// A real store never stands still for long enough to count on.
+func TestAStillStoreIsReadThroughOneType(t *testing.T) {
+	const enough = 16
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	reads := map[string]*atomic.Int32{"firsts": {}, "seconds": {}}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if count := reads[path.Base(r.URL.Path)]; count != nil && count.Add(1) == enough {
+			stop()
+		}
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"kind": "List", "apiVersion": "v1", "metadata": {"resourceVersion": "7"}, "items": []}`)
+	}))
+	defer server.Close()
+	client, err := wire.NewClient(&rest.Config{Host: server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	of := func(plural string) wire.Collection {
+		return wire.Collection{Client: client, Resource: schema.GroupVersionResource{Version: "v1", Resource: plural}}
+	}
+	trial.Run(ctx, client.Clock(), func(t *trial.T) {
+		Lag(t, []wire.Collection{of("firsts"), of("seconds")}, func() bool { return false }, func(Progress) {})
+	})
+	if first, second := reads["firsts"].Load(), reads["seconds"].Load(); first < enough || second == 0 || second > enough/2 {
+		t.Errorf("the first type was read %d times and the second %d; want %d, and a few", first, second, enough)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -192,6 +193,8 @@ func (o *Object) body(change history.EventType, stamp history.Stamp, selected bo
 	if change == history.Modified && !o.set.Shared {
 		// A copy that a gateway delivers late must not undo a later write.
 		body.SetResourceVersion(o.RV.String())
+		// One empty entry turns off the tracking of who set which field, which is much of what an update costs the server.
+		body.SetManagedFields([]metav1.ManagedFieldsEntry{{}})
 	}
 	annotations := map[string]string{wire.StampAnnotation: fmt.Sprint(stamp)}
 	if o.padding > 0 {

@@ -53,8 +53,8 @@ func Room(backend e2e.Backend) (freeMiB, cellMiB int) {
 // wholeMachine is the number of shares that running cells divide among them.
 const wholeMachine = 1 << 30
 
-// capacity admits cells. A running cell mostly waits, so many run at once. A starting one keeps a core busy,
-// and more of those than cores would only starve the cells that are measuring something.
+// capacity admits cells. A running cell mostly waits, so many run at once. A starting one keeps a core busy, except
+// while etcd elects itself. One more of those than cores fills that gap; more would starve the cells that are measuring.
 type capacity struct {
 	memory byteCount
 	cores  int
@@ -73,7 +73,7 @@ func newCapacity(memory byteCount, cores, parallel int, nodes func(memoryEach in
 		parallel: parallel,
 		nodes:    sync.OnceValue(func() int { return nodes(int64(appetiteOf(matrix.Cell{}, e2e.Kind).memory)) }),
 		running:  semaphore.NewWeighted(wholeMachine),
-		starting: semaphore.NewWeighted(int64(cores)),
+		starting: semaphore.NewWeighted(int64(cores + 1)),
 	}
 }
 

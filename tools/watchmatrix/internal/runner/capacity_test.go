@@ -58,20 +58,20 @@ func TestHowManyCellsRunAtOnce(t *testing.T) {
 	}
 }
 
-func TestOnlyACellPerCoreStartsAtOnce(t *testing.T) {
+func TestOnlyOneMoreCellThanCoresStartsAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := gomega.NewWithT(t)
 		admitted := queue(t.Context(), newCapacity(16000*mebibyte, 2, 0, fiveNodes), e2e.Process, 15)
-		g.Expect(admitted).To(gomega.HaveLen(2))
+		g.Expect(admitted).To(gomega.HaveLen(3))
 
 		first := <-admitted
 		first.started()
 		first.leave()
 		synctest.Wait()
-		g.Expect(admitted).To(gomega.HaveLen(2), "one start that ends lets one more begin")
+		g.Expect(admitted).To(gomega.HaveLen(3), "one start that ends lets one more begin")
 
 		time.Sleep(appetiteOf(matrix.Cell{}, e2e.Process).start + time.Second)
-		g.Expect(admitted).To(gomega.HaveLen(4), "two starts that hang do not hold up the rest")
+		g.Expect(admitted).To(gomega.HaveLen(6), "three starts that hang do not hold up the rest")
 	})
 }
 

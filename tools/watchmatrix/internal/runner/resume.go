@@ -1,14 +1,14 @@
 package runner
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/opencontainers/go-digest"
 
 	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/matrix"
@@ -72,9 +72,8 @@ func (c checksums) of(path string) string {
 		return ""
 	}
 	defer file.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, file); err == nil {
-		c[path] = fmt.Sprintf("sha256:%x", sum.Sum(nil))
+	if sum, err := digest.FromReader(file); err == nil {
+		c[path] = sum.String()
 	}
 	return c[path]
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"syscall"
@@ -96,6 +97,11 @@ func (w *worker) test(ctx context.Context, cluster *e2e.Cluster) error {
 	list, err := scenarios.SelectFor(w.job.Cell.Asked(), w.job.Cell.Suites, w.job.Cell.Focus)
 	if err != nil {
 		return err
+	}
+	// Scenarios that make no load of their own mostly wait, and waking a second thread for each answer is a fifth of their cost.
+	makesLoad := func(s scenarios.Scenario) bool { return s.Slow || s.Suite() == "load" }
+	if w.job.Cell.Client == nil && !slices.ContainsFunc(list, makesLoad) {
+		runtime.GOMAXPROCS(1)
 	}
 	ctx, guard := guardHealth(ctx, cluster)
 	defer guard.close()
