@@ -71,6 +71,25 @@ func TestAFailureThroughAFrontIsTriedWithoutIt(t *testing.T) {
 	}
 }
 
+// Slow control requests stretch a probe's waits, until a front that buffers lets through what it has held.
+func TestWhatComesOnlyWithAWatchsEndIsNoPass(t *testing.T) {
+	t.Parallel()
+	var held atomic.Int32
+	var released atomic.Bool
+	slowAndBuffering := fault{request: func(c *call) bool {
+		switch {
+		case c.query.Get("timeoutSeconds") == "20" && held.Add(1) <= 2:
+			time.Sleep(20 * time.Second)
+			released.Store(true)
+		case !c.watches() && held.Load() > 0 && !released.Load():
+			time.Sleep(time.Second)
+		}
+		return false
+	}}
+	session := open(t, scenarios.Target{Config: through(t, startStreaming(t, "3.5.21", 0).Config, slowAndBuffering)})
+	NewWithT(t).Expect(runOne(t, session, sweep).SetUpAgain).To(ContainElement(ContainSubstring("for which its watches last")))
+}
+
 func TestOnlyWhatGoesThroughAFrontExercisesIt(t *testing.T) {
 	g := NewWithT(t)
 	for _, s := range scenarios.Catalogue() {

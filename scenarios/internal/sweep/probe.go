@@ -3,6 +3,7 @@
 package sweep
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -21,8 +22,13 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// glance is how long a watch with nothing due is observed.
-const glance = time.Second
+const (
+	// glance is how long a watch with nothing due is observed.
+	glance = time.Second
+	// lifetime is when the server ends the other watches. haproxy does not notice that we have hung up on a quiet one,
+	// which would then hold one of its connections for up to an hour.
+	lifetime = 20 * time.Second
+)
 
 type probe struct {
 	*trial.T
@@ -52,6 +58,10 @@ func Probe(t *trial.T, collection wire.Collection, namespace string) {
 	p.expectStream(stream)
 	p.expectPlainWatch(plain)
 	p.expectExpiry()
+	// A proxy that buffers lets everything through when a watch ends.
+	if max(time.Since(stream.Recording().Held), time.Since(plain.Recording().Held)) >= lifetime {
+		t.Againf("the probe took longer than the %s for which its watches last", lifetime)
+	}
 	fromList.ExpectTimeout(glance, trial.Patience)
 	for _, tap := range []*trial.Tap{stream, plain, fromList} {
 		p.expectNoStreamError(tap)
@@ -107,6 +117,7 @@ func (p *probe) first() trial.Answer {
 
 func (p *probe) tap(q wire.Query) *trial.Tap {
 	q.Fields, q.Encoding = fields.OneTermEqualSelector("metadata.name", p.object.Name).String(), wire.Metadata
+	q.Timeout = cmp.Or(q.Timeout, lifetime)
 	tap := p.Tap(p.collection, q, wire.Once)
 	p.Finally(func() { p.expectSound(tap) })
 	return tap
