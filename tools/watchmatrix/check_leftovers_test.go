@@ -3,12 +3,13 @@
 package main
 
 import (
-	"regexp"
-	"strconv"
+	"bytes"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 )
@@ -28,15 +29,19 @@ func TestSetupsKeepNoWatchOfACheck(t *testing.T) {
 }
 
 // openWatches goes by the API server's own metrics.
-func (u *user) openWatches(server *rest.Config) (open int) {
+func (u *user) openWatches(server *rest.Config) (open float64) {
 	metrics, err := discovery.NewDiscoveryClientForConfigOrDie(server).RESTClient().Get().AbsPath("/metrics").DoRaw(u.t.Context())
 	u.Expect(err).NotTo(HaveOccurred())
-	gauges := regexp.MustCompile(`(?m)^apiserver_longrunning_requests\{.*verb="WATCH".* (\d+)$`).FindAllSubmatch(metrics, -1)
-	u.Expect(gauges).NotTo(BeEmpty(), "an API server has watches of its own")
-	for _, gauge := range gauges {
-		count, err := strconv.Atoi(string(gauge[1]))
-		u.Expect(err).NotTo(HaveOccurred())
-		open += count
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(metrics))
+	u.Expect(err).NotTo(HaveOccurred())
+	for _, series := range families["apiserver_longrunning_requests"].GetMetric() {
+		for _, label := range series.GetLabel() {
+			if label.GetName() == "verb" && label.GetValue() == "WATCH" {
+				open += series.GetGauge().GetValue()
+			}
+		}
 	}
+	u.Expect(open).NotTo(BeZero(), "an API server has watches of its own")
 	return open
 }
