@@ -30,6 +30,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/client-go/transport"
 
+	"github.com/watchmatrix/watchmatrix/internal/objects"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
@@ -101,9 +102,9 @@ func expectSound(t *testing.T, results map[report.ScenarioID]report.Result, beli
 func objectsIn(t *testing.T, text string) []*unstructured.Unstructured {
 	path := filepath.Join(t.TempDir(), "objects.yaml")
 	NewWithT(t).Expect(os.WriteFile(path, []byte(text), 0o600)).To(Succeed())
-	objects, err := scenarios.ReadObjects(path)
+	read, err := objects.Read(path)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return objects
+	return read
 }
 
 func expectCaught(t *testing.T, tests *sideBySide, target scenarios.Target, flaws map[flaw]caught) {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+	"github.com/watchmatrix/watchmatrix/internal/objects"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
@@ -70,11 +71,11 @@ func readClientFiles(asked *matrix.Client) (program scenarios.Client, err error)
 		}
 	}
 	for _, path := range asked.Apply {
-		objects, err := readObjects(asked.Dir, path)
+		read, err := readObjects(asked.Dir, path)
 		if err != nil {
 			return program, fmt.Errorf("what the client has to apply: %w", err)
 		}
-		program.Apply = append(program.Apply, objects...)
+		program.Apply = append(program.Apply, read...)
 	}
 	return program, nil
 }
@@ -88,7 +89,7 @@ func readObjects(dir, path string) (all []*unstructured.Unstructured, err error)
 	case err != nil:
 		return nil, err
 	case info.Mode().IsRegular():
-		return scenarios.ReadObjects(path)
+		return objects.Read(path)
 	case !info.IsDir():
 		return nil, fmt.Errorf("%s is a pipe or a device, and has to be read more than once: save it as a file", path)
 	}
@@ -100,11 +101,11 @@ func readObjects(dir, path string) (all []*unstructured.Unstructured, err error)
 		if entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
 			continue
 		}
-		objects, err := scenarios.ReadObjects(filepath.Join(path, entry.Name()))
+		read, err := objects.Read(filepath.Join(path, entry.Name()))
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, objects...)
+		all = append(all, read...)
 	}
 	if len(all) == 0 {
 		return nil, fmt.Errorf("the folder %s has no .yaml, .yml or .json file", path)

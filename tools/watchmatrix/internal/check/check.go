@@ -15,6 +15,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
+	"github.com/watchmatrix/watchmatrix/internal/objects"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/render"
@@ -76,7 +77,7 @@ func readInputs(options Options, progress io.Writer) (_ *inputs, err error) {
 		return nil, err
 	}
 	if options.Sample != "" {
-		if in.samples, err = scenarios.ReadObjects(options.Sample); err != nil {
+		if in.samples, err = objects.Read(options.Sample); err != nil {
 			return nil, fmt.Errorf("--sample: %w", err)
 		}
 	}

@@ -1,4 +1,4 @@
-package scenarios_test
+package objects_test
 
 import (
 	"os"
@@ -8,8 +8,9 @@ import (
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/watchmatrix/watchmatrix/scenarios"
+	"github.com/watchmatrix/watchmatrix/internal/objects"
 )
 
 func TestObjectsAreReadAsPeopleSaveThem(t *testing.T) {
@@ -39,6 +40,14 @@ func TestObjectsAreReadAsPeopleSaveThem(t *testing.T) {
 		strings.Repeat("#\n", 8<<20+10): "larger than 16 MiB",
 	} {
 		g.Expect(os.WriteFile(path, []byte(text), 0o600)).To(Succeed())
-		g.Expect(scenarios.ReadObjects(path)).Error().To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("hunter2")))))
+		g.Expect(objects.Read(path)).Error().To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("hunter2")))))
 	}
+}
+
+func objectsIn(t *testing.T, text string) []*unstructured.Unstructured {
+	path := filepath.Join(t.TempDir(), "objects.yaml")
+	NewWithT(t).Expect(os.WriteFile(path, []byte(text), 0o600)).To(Succeed())
+	read, err := objects.Read(path)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return read
 }

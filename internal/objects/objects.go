@@ -1,4 +1,5 @@
-package scenarios
+// Package objects reads Kubernetes objects from a user's file.
+package objects
 
 import (
 	"bytes"
@@ -42,8 +43,8 @@ func whyUnreadable(data []byte, err error) string {
 	return why
 }
 
-// ReadObjects reads the objects of a YAML or JSON file, for a Subject's or a Client's use. A List gives its items.
-func ReadObjects(path string) (objects []*unstructured.Unstructured, err error) {
+// Read reads the objects of a YAML or JSON file. A List gives its items.
+func Read(path string) (objects []*unstructured.Unstructured, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
