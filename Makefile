@@ -63,11 +63,11 @@ test-slow: ## Run the tests that take minutes, or need Kubernetes 1.36 or kcp
 	go test -timeout 60m -tags slow -p 1 -run '^TestSlow' ./...
 
 test-disturbance: ## Check healthy and broken clusters 120 times, through 503s, resets and restarts
-	go test -tags disturbance -count 1 -timeout 80m -v -run '^TestDisturbance' ./tools/watchmatrix
+	go test -tags disturbance -count 1 -timeout 80m -v -run '^TestDisturbance' ./tools/watchmatrix/integration
 
 test-setups: build ## Check clusters behind real proxies and on real stores, and hold forecasts to what happens; needs nginx, haproxy and Apache
 	bin/watchmatrix fetch --etcd 3.5.12,3.5.21,3.6,3.6.8 --kine 0.14.6,0.17.6 --k8s 1.32,1.33,1.34,1.35,1.36
-	go test -tags setups -count 1 -timeout 170m -v -run '^Test(Setups.*|ForecastsComeTrue|HealthyPairsAlwaysPass)$$' ./tools/watchmatrix
+	go test -tags setups -count 1 -timeout 170m -v -run '^Test(Setups.*|ForecastsComeTrue|HealthyPairsAlwaysPass)$$' ./tools/watchmatrix/integration
 
 test-browser: ## Test the HTML report; needs Chromium or Chrome
 	go test -tags browser -run TestBrowser ./tools/watchmatrix/internal/render
@@ -76,7 +76,7 @@ test-browser: ## Test the HTML report; needs Chromium or Chrome
 test-kind: build ## Test real kind cells; needs root on Debian, and sets up Podman
 	go mod download
 	bin/watchmatrix fetch --k8s 1.33
-	tools/with-podman.sh --k8s 1.36 go test -tags kind -count 1 -timeout 60m -run '^TestOnKind' ./tools/watchmatrix
+	tools/with-podman.sh --k8s 1.36 go test -tags kind -count 1 -timeout 60m -run '^TestOnKind' ./tools/watchmatrix/integration
 
 bench: ## Measure speed and memory
 	go test -tags bench -run '^$$' -bench . -benchtime 1x -p 1 -timeout 2h ./...
@@ -84,7 +84,7 @@ bench: ## Measure speed and memory
 bench-kind: build ## Measure a kind cell; needs what test-kind needs
 	go mod download
 	bin/watchmatrix fetch --k8s 1.33
-	tools/with-podman.sh --k8s 1.36 go test -tags kind,bench -run '^$$' -bench OnKind -benchtime 3x -timeout 60m ./tools/watchmatrix
+	tools/with-podman.sh --k8s 1.36 go test -tags kind,bench -run '^$$' -bench OnKind -benchtime 3x -timeout 60m ./tools/watchmatrix/integration
 
 FUZZTIME ?= 3m
 fuzz: ## Fuzz the readers of versions, matrix files and watch streams, for FUZZTIME each

@@ -1,0 +1,75 @@
+package integration
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
+	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+)
+
+func TestEveryScenarioIsSeenToFail(t *testing.T) {
+	g := NewWithT(t)
+	// "make incidents" is red unless each of its known issues shows.
+	incidents, err := matrix.Load("../../matrix/incidents.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	// These faults need the backend's insides.
+	backendTests, err := os.ReadFile("../../e2e/internal/process/faults_test.go")
+	g.Expect(err).NotTo(HaveOccurred())
+	inBackend := map[report.ScenarioID]string{
+		"wildcard/replicas": "TestSlowReplicasCatchAStaleListAndALostEvent",
+		"load/burst":        "TestSlowBurstCatchesAFrozenCacheAndSparesALiveCluster",
+		"upgrade/rolling":   "TestSlowRollingUpgradeCatchesLostWrites",
+		"upgrade/apiserver": "TestSlowAPIServerUpgradeJudgesTheMixedStep",
+	}
+
+	for _, scenario := range scenarios.Catalogue() {
+		id := scenario.ID
+		inIncident := func(cell matrix.Cell) bool {
+			return slices.ContainsFunc(cell.KnownIssues, func(issue matrix.KnownIssue) bool { return issue.Covers(string(id)) })
+		}
+		switch {
+		case slices.ContainsFunc(allFaults(), func(c faultCase) bool { return c.caught[id] != "" }):
+		case oldEtcdFailures()[id] != "":
+		case slices.ContainsFunc(incidents, inIncident):
+		case inBackend[id] != "":
+			g.Expect(string(backendTests)).To(ContainSubstring("func " + inBackend[id] + "("))
+		default:
+			t.Errorf("no fault and no real cell makes %s fail", id)
+		}
+	}
+}
+
+func TestEveryClientScenarioIsSeenToFail(t *testing.T) {
+	// TestSlowClients waits for this one.
+	failing := caught{"client/stall": v.StoppedWatching}
+	for _, more := range flawsCaught() {
+		maps.Copy(failing, more)
+	}
+	for _, scenario := range scenarios.ClientCatalogue() {
+		NewWithT(t).Expect(failing).To(HaveKey(scenario.ID))
+	}
+}
+
+func TestTheDocsNameEveryScenarioAndViolation(t *testing.T) {
+	g := NewWithT(t)
+	page, err := os.ReadFile("../../docs/scenarios.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	clients, err := os.ReadFile("../../docs/clients.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	check, err := os.ReadFile("../../docs/check.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	page = slices.Concat(page, clients, check)
+	for _, scenario := range slices.Concat(scenarios.Catalogue(), scenarios.ClientCatalogue(), scenarios.LiveCatalogue()) {
+		g.Expect(string(page)).To(ContainSubstring("| %s ", scenario.ID))
+	}
+	for _, code := range scenarios.Violations() {
+		g.Expect(string(page)).To(ContainSubstring("`%s`", code))
+	}
+}

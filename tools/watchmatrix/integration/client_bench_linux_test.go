@@ -1,0 +1,72 @@
+//go:build bench
+
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+)
+
+// BenchmarkClient runs all default scenarios on a client-go informer, and then the longest of them alone.
+func BenchmarkClient(b *testing.B) {
+	u := newUser(b)
+	u.build("informer", informerSource)
+	u.run(0, "watchmatrix fetch --k8s 1.36 --etcd 3.6")
+	var all, longest time.Duration
+	var resident float64
+	for b.Loop() {
+		started := time.Now()
+		run := u.start("watchmatrix client -- ./informer")
+		peak := run.peakMemory()
+		run.exits(0)
+		all += time.Since(started)
+		resident = max(resident, peak.worker+peak.parent)
+
+		results := u.report(defaultOutName).Cells[0].Results
+		slowest := slices.MaxFunc(results, func(a, b report.Result) int { return int(a.DurationMS - b.DurationMS) })
+		started = time.Now()
+		u.run(0, "watchmatrix client --focus "+string(slowest.Scenario)+" -- ./informer")
+		longest += time.Since(started)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(all.Seconds()/float64(b.N), "all-s")
+	b.ReportMetric(longest.Seconds()/float64(b.N), "longest-s")
+	b.ReportMetric(all.Seconds()/longest.Seconds(), "x-longest")
+	b.ReportMetric(resident, "rss-sum-MiB")
+}
+
+// BenchmarkClientThatHammers has the program ask for 2,000 LISTs a second beside its informer.
+func BenchmarkClientThatHammers(b *testing.B) {
+	u := newUser(b)
+	u.build("informer", informerSource)
+	u.build("hammer", "./testdata/hammer")
+	u.run(0, "watchmatrix fetch --k8s 1.36 --etcd 3.6")
+	var resident float64
+	for b.Loop() {
+		run := u.start("watchmatrix client --focus client/long-watch -- sh -c './hammer & ./informer'")
+		peak := run.peakMemory()
+		resident = max(resident, peak.worker+peak.parent)
+	}
+	logs, err := filepath.Glob(u.path(defaultOutName, "*", "*", "client-long-watch-1.log"))
+	u.Expect(logs, err).To(HaveLen(1))
+	log, err := os.ReadFile(logs[0])
+	u.Expect(err).NotTo(HaveOccurred())
+	var rates []int
+	for _, found := range regexp.MustCompile(`requests a second: (\d+)`).FindAllSubmatch(log, -1) {
+		rate, _ := strconv.Atoi(string(found[1]))
+		rates = append(rates, rate)
+	}
+	slices.Sort(rates)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(rates[len(rates)/2]), "median-requests/s")
+	b.ReportMetric(resident, "rss-sum-MiB")
+}
