@@ -8,6 +8,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/kind"
 	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // Refusal names a setting of the cell that the backend cannot honour, or for Auto, that neither can.
@@ -70,7 +71,7 @@ func againstKind(cell matrix.Cell) error {
 	}
 	selected, _ := cluster.Scenarios(cell) // Whoever runs them reports a bad selection.
 	for _, scenario := range selected {
-		if scenario.Slow {
+		if scenario.Cost >= scenarios.CostServers {
 			return fmt.Errorf("kind cannot start the further servers of %s", scenario.ID)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
@@ -29,11 +30,12 @@ type Custom struct {
 
 // Scenario gives what a Session, Ginkgo and e2e-framework run as they do the catalogue's.
 func (c Custom) Scenario() Scenario {
-	return Scenario{ID: report.ScenarioID("custom/" + c.Name), Promise: c.Promise, Disruptive: c.Disruptive, run: func(s *stage) {
-		if c.Disruptive {
-			s.require([]need{needDisposableCluster("it is disruptive, and the cluster may be a live one")})
-		}
-		g := gomega.NewGomega(func(message string, _ ...int) { s.Failf(trial.Exchange{}, violation.AssertionFailed, "%s", message) })
-		c.Run(s.Context(), g, rest.CopyConfig(s.target.Config), s.namespace(customNamespace))
+	needs := []Capability{suite.Write}
+	if c.Disruptive {
+		needs = append(needs, suite.Disposable)
+	}
+	return Scenario{ID: report.ScenarioID("custom/" + c.Name), Promise: c.Promise, Needs: needs, Run: func(t *suite.T) {
+		g := gomega.NewGomega(func(message string, _ ...int) { t.Failf(trial.Exchange{}, violation.AssertionFailed, "%s", message) })
+		c.Run(t.Context(), g, rest.CopyConfig(t.Target.Config), t.Namespace(customNamespace))
 	}}
 }

@@ -2,111 +2,108 @@ package scenarios
 
 import (
 	"context"
-	"net/http"
+	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/fixture"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/forecast"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// Live describes a cluster that somebody else runs. What stands before its API servers is not known, so a session
-// looks for them on several connections, and tries a failure in other ways to find the hop at fault.
-type Live struct {
-	// Namespace is where to read what may not be read everywhere.
-	Namespace string
-	// Only are the resources whose caches are compared with the store. With none, all are.
-	Only []Resource
-	// Within are namespaces that exist. With any, scenarios write only there, in the CRD that ProbeCRD gives.
-	Within []string
-	// Prepared lets a user who may create no namespace write in those that "check --print-rbac --write" prints.
-	Prepared bool
-	// Idle is the least time for which a quiet watch is held open. It is held longer until Over is closed.
-	Idle time.Duration
-	Over <-chan struct{}
+// Permissions are what scenarios need in a live cluster, beyond the resources that the user names.
+type Permissions struct {
+	// Watch and Get are the types to list and watch, and to get, in all namespaces.
+	Watch, Get []schema.GroupResource
+	// Write are the types to write, in the namespaces that an administrator has prepared.
+	Write []schema.GroupResource
+	// CRD is for that administrator to install. It is nil if nothing is written.
+	CRD *unstructured.Unstructured
 }
 
-// ProbeCRD is what an administrator installs for sessions that stay Within some namespaces. Other sessions make a CRD
-// with the same plural in a group of their own.
-func ProbeCRD() *unstructured.Unstructured { return fixture.Installed() }
-
-// liveSetting makes SelectFor select from the LiveCatalogue.
-const liveSetting report.Setting = "live"
-
-// LiveCatalogue lists the scenarios that are safe on a Live cluster, in the order in which they are best run.
-// The one with SweepID stands for Session.Sweep.
-func LiveCatalogue() []Scenario {
-	safe := keep(Catalogue(), func(s Scenario) bool { return !s.Slow && !s.Disruptive })
-	for i := range safe {
-		safe[i].defaultWith = ""
+// PermissionsFor covers these scenarios, and the diagnosis of their failures.
+func PermissionsFor(list []Scenario) Permissions {
+	namespaces, apiServices := schema.ParseGroupResource("namespaces"), schema.ParseGroupResource("apiservices.apiregistration.k8s.io")
+	p := Permissions{
+		Watch: []schema.GroupResource{namespaces, apiserver.PriorityClasses().Resource.GroupResource(), apiServices},
+		Get:   []schema.GroupResource{namespaces, apiServices},
 	}
-	return slices.Concat([]Scenario{sweepReplicas(), sweepProgress(), sweepCache(), {ID: SweepID, Promise: sweepPromise, ReadOnly: true}}, safe)
-}
-
-// QuietTypes are the built-in types that the read-only scenarios use. They are seldom written, and all but the
-// first may be read by a user with the role "view" in one namespace.
-func QuietTypes() []schema.GroupVersionResource {
-	var types []schema.GroupVersionResource
-	for _, name := range []string{
-		"podtemplates", "limitranges", "replicationcontrollers", "serviceaccounts", "resourcequotas",
-		"networkpolicies.networking.k8s.io", "ingresses.networking.k8s.io", "poddisruptionbudgets.policy",
-	} {
-		types = append(types, schema.ParseGroupResource(name).WithVersion("v1"))
+	for _, quiet := range suite.QuietTypes() {
+		p.Watch = append(p.Watch, quiet.GroupResource())
 	}
-	return types
-}
-
-// readNamespace is where even a user with few permissions may read.
-func (s *Session) readNamespace() string {
-	if live := s.target.Live; live != nil && live.Namespace != "" {
-		return live.Namespace
+	if slices.ContainsFunc(list, func(s Scenario) bool { return s.Requires(suite.Write) }) {
+		p.CRD = fixture.Installed()
+		p.Write = []schema.GroupResource{{Resource: "configmaps"}, {Resource: "serviceaccounts"}, schema.ParseGroupResource(p.CRD.GetName())}
+		p.Watch = append(p.Watch, p.Write...)
 	}
-	return "default"
+	return p
 }
 
-// readable is the resource in that namespace, if it lies in any.
-func (s *Session) readable(ctx context.Context, client *wire.Client, resource Resource) wire.Collection {
-	collection := wire.Collection{Client: client, Resource: resource.Resource}
-	if !resource.ClusterScoped {
-		collection.Namespace = readableNamespace(ctx, collection, s.readNamespace())
+// Forecast is what RunAll has found that an upgrade to Live.UpgradeTo will do, or nil if it did not get that far.
+func (s *Session) Forecast() *report.Forecast { return s.forecast }
+
+func (s *Session) makeForecast(ctx context.Context, results []report.Result) {
+	if live := s.env.Target.Live; live == nil || live.UpgradeTo == nil || s.forecast != nil || ctx.Err() != nil {
+		return
 	}
-	return collection
+	if all, err := s.env.Resources(ctx); err == nil {
+		s.forecast = new(forecast.Make(ctx, s.env, s.wantedVersions(all), results))
+	}
 }
 
-// quietTypes gives at most that many of the QuietTypes that the user may list, and skips the scenario if there is none.
-func (s *stage) quietTypes(most int) (found []wire.Collection) {
-	namespace := s.session.readNamespace()
-	var names []string
-	for _, resource := range QuietTypes() {
-		collection := wire.Collection{Client: s.session.client, Resource: resource, Namespace: namespace}
-		_, err := collection.First(s.Context(), wire.Query{RV: wire.AnyRV, Fields: absent, Encoding: wire.MetadataList})
-		// Any other trouble is for the scenario to judge.
-		if code := wire.Code(err); code != http.StatusForbidden && code != http.StatusNotFound && code != http.StatusMethodNotAllowed {
-			found = append(found, collection)
-		}
-		if names = append(names, resource.Resource); len(found) == most {
-			break
+func (s *Session) logf(format string, args ...any) {
+	if log := s.env.Target.Live.Log; log != nil {
+		log(format, args...)
+	}
+}
+
+// announceWrites says once, before the first write, all that may be created.
+func (s *Session) announceWrites() {
+	if s.announced {
+		return
+	}
+	s.announced = true
+	s.logf("--write creates the following, and removes it afterwards:")
+	fixtures := s.env.Fixtures
+	if given := fixtures.Given(); len(given) > 0 {
+		s.logf("  no namespace and no CRD: it uses the namespaces %s, and %s", strings.Join(given, ", "), fixtures.CRDName(fixture.Common))
+	} else {
+		s.logf("  CustomResourceDefinition %s", fixtures.CRDName(fixture.Common))
+		for number := range suite.Namespaces + 1 {
+			s.logf("  Namespace %s", fixtures.NamespaceName(number))
 		}
 	}
-	if len(found) == 0 {
-		s.Skipf("could not tell, for want of the right to list and watch these in the namespace %s: %s", namespace, strings.Join(names, ", "))
+	s.logf("  objects of that CRD, ConfigMaps and at most one ServiceAccount a scenario, all labelled %s=%s", wire.RunLabel, fixtures.Run)
+	for _, resource := range s.env.Known.Chosen {
+		s.logf("  %s, with the same label", resource.Name)
 	}
-	return found
 }
 
-// absent selects no object.
-const absent = "metadata.name=watchmatrix-absent"
-
-// memo works out the value for each key once, however many ask at the same time.
-type memo[K comparable, V any] struct{ values sync.Map }
-
-func (m *memo[K, V]) get(key K, work func() V) V {
-	value, _ := m.values.LoadOrStore(key, sync.OnceValue(work))
-	return value.(func() V)()
+// wroteNothing is an error if every scenario that writes was skipped in a live cluster. The sweep alone would
+// otherwise pass a cluster that only writing shows to be faulty.
+func (s *Session) wroteNothing(list []Scenario, results []report.Result) error {
+	if s.env.Target.Live == nil {
+		return nil
+	}
+	var last error
+	for _, result := range results {
+		writes := slices.ContainsFunc(list, func(s Scenario) bool { return s.ID == result.Scenario && s.Requires(suite.Write) })
+		switch {
+		case writes && result.Outcome != report.Skip:
+			return nil
+		case writes:
+			last = fmt.Errorf("--write could write nothing: %s", result.Message)
+		// Nothing is written on caches that differ from the store, and that failure is the verdict.
+		case result.Violation == violation.RevisionWentBack, result.Violation == violation.CacheDiverged:
+			return nil
+		}
+	}
+	return last
 }

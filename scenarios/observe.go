@@ -1,123 +1,38 @@
 package scenarios
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"fmt"
-	"io"
-	"net/http"
-	"net/url"
-	"slices"
-	"strings"
-
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
 // Observe reads versions and feature gates from the target's running servers. The etcd version is that of the
 // oldest endpoint. What the API server refuses to tell is left out.
 func Observe(ctx context.Context, target Target) (report.Environment, error) {
-	var seen report.Environment
 	client, err := wire.NewClient(target.Config)
+	if err != nil {
+		return report.Environment{}, err
+	}
+	seen, err := apiserver.Observe(ctx, client)
+	if err != nil || target.Etcd == nil {
+		return seen, err
+	}
+	oldest, err := etcdcheck.Oldest(ctx, target.Etcd.ClientConfig())
 	if err != nil {
 		return seen, err
 	}
-	var version struct{ GitVersion string }
-	if err := ask(client, func(c *wire.Client) error { return c.Do(ctx, wire.Request{Path: "/version"}, &version) }); err != nil {
-		return seen, fmt.Errorf("asking the API server for its version: %w", err)
-	}
-	// kcp calls itself "v1.31.0+kcp-v0.26.0".
-	seen.Kubernetes.Observed, seen.KCP.Observed, _ = strings.Cut(strings.TrimPrefix(version.GitVersion, "v"), "+kcp-v")
-	if seen.Gates, err = readGates(ctx, client); err == nil && len(seen.Gates) == 0 && seen.KCP.Observed != "" {
-		seen.Gates, err = probeWatchList(ctx, client)
-	}
-	if err != nil {
-		return seen, fmt.Errorf("reading the API server's feature gates: %w", err)
-	}
-	if target.Etcd != nil {
-		oldest, err := store.Oldest(ctx, target.Etcd.ClientConfig())
-		if err != nil {
-			return seen, err
-		}
-		if identify(ctx, target.Etcd) == store.Kine {
-			seen.Kine.Emulates = oldest.Version.String()
-		} else {
-			seen.Etcd.Observed = oldest.Version.String()
-		}
+	if etcdcheck.Identify(ctx, target.Etcd) == etcdcheck.Kine {
+		seen.Kine.Emulates = oldest.Version.String()
+	} else {
+		seen.Etcd.Observed = oldest.Version.String()
 	}
 	return seen, nil
 }
 
-// ask turns to the server as a whole if its logical cluster refuses. If that does too, the fact stays unknown.
-func ask(client *wire.Client, request func(*wire.Client) error) error {
-	for _, c := range []*wire.Client{client, client.Server()} {
-		if err := request(c); wire.Code(err) == 0 || wire.Code(err) == http.StatusUnauthorized {
-			return err
-		}
-	}
-	return nil
-}
-
-func readMetric(ctx context.Context, client *wire.Client, name string) ([]*dto.Metric, error) {
-	// A large cluster has megabytes of other metrics.
-	var samples bytes.Buffer
-	keep := func(body io.Reader) error {
-		lines := bufio.NewScanner(body)
-		for lines.Scan() {
-			if bytes.HasPrefix(lines.Bytes(), []byte(name+"{")) {
-				fmt.Fprintln(&samples, lines.Text())
-			}
-		}
-		return lines.Err()
-	}
-	metrics := wire.Request{Path: "/metrics", Accept: "text/plain"}
-	if err := ask(client, func(c *wire.Client) error { return c.Read(ctx, metrics, keep) }); err != nil {
-		return nil, err
-	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(&samples)
-	return families[name].GetMetric(), err
-}
-
-func readGates(ctx context.Context, client *wire.Client) (map[string]bool, error) {
-	samples, err := readMetric(ctx, client, "kubernetes_feature_enabled")
-	if err != nil {
-		return nil, err
-	}
-	relevant := []string{
-		"WatchList", "ConsistentListFromCache", "ListFromCacheSnapshot", "ResilientWatchCacheInitialization",
-		"WatchFromStorageWithoutResourceVersion",
-	}
-	gates := map[string]bool{}
-	for _, sample := range samples {
-		for _, label := range sample.GetLabel() {
-			if label.GetName() == "name" && slices.Contains(relevant, label.GetValue()) {
-				gates[label.GetValue()] = sample.GetUntyped().GetValue() == 1
-			}
-		}
-	}
-	return gates, nil
-}
-
-// probeWatchList is for kcp, which has no metric of its gates. Only with WatchList on is a streaming list accepted.
-func probeWatchList(ctx context.Context, client *wire.Client) (map[string]bool, error) {
-	stream := wire.Request{Path: "/api/v1/namespaces", Query: url.Values{
-		"watch": {"true"}, "sendInitialEvents": {"true"}, "resourceVersionMatch": {"NotOlderThan"},
-		"fieldSelector": {"metadata.name=default"},
-	}}
-	err := client.Read(ctx, stream, func(io.Reader) error { return nil })
-	switch code := wire.Code(err); {
-	case err == nil || code == http.StatusUnprocessableEntity:
-		return map[string]bool{"WatchList": err == nil}, nil
-	case code == 0:
-		return nil, err
-	default:
-		return nil, nil
-	}
+// APIServers lists those that several connections reach, each named by the address that it advertises.
+func (s *Session) APIServers(ctx context.Context) []report.Component {
+	return s.env.Replicas(ctx).Components()
 }

@@ -3,81 +3,89 @@ package scenarios
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 )
 
-// Resource is a watchable type in the server's discovery, or an API group that did not answer it.
-type Resource struct {
-	// Name is the plural and the group, with the version between them unless it is the preferred one.
-	Name string
-	Subject
-
-	aliases     []string
-	unavailable error
-}
-
 // Resources lists every version of every type that can be listed and watched. It waits for a server that is starting.
-func (s *Session) Resources(ctx context.Context) ([]Resource, error) {
-	found, err := s.client.Discover(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("discovering the server's resources: %w", err)
+func (s *Session) Resources(ctx context.Context) ([]Resource, error) { return s.env.Resources(ctx) }
+
+// Only has a Schedule read and write these resources, and no others. Call it before any scenario runs.
+func (s *Session) Only(resources []Resource) { s.env.Known.Chosen = resources }
+
+// runOnResources runs a scenario on each resource that it is meant for.
+func (s *Session) runOnResources(ctx context.Context, env suite.Env, scenario Scenario) (results []report.Result, _ error) {
+	chosen := env.Known.Chosen
+	if scenario.Requires(suite.Write) && env.Target.Live != nil {
+		s.announceWrites()
 	}
-	groups, lists, failed := found.Groups, found.Lists, found.Failed
-	served := map[string][]metav1.APIResource{}
-	for _, list := range lists {
-		served[list.GroupVersion] = list.APIResources
+	switch {
+	case scenario.Scope == suite.EachResource && len(chosen) > 0:
+		return s.sweep(ctx, env, scenario, chosen), nil
+	case scenario.Scope == suite.EachResource && env.Target.Live != nil:
+		return s.sweepAll(ctx, env, scenario)
+	case len(chosen) == 0 || !scenario.Requires(suite.Write):
+		return []report.Result{s.run(ctx, env, scenario)}, nil
 	}
-	var resources []Resource
-	named := map[string]bool{}
-	for _, group := range groups {
-		for _, version := range slices.Concat([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions) {
-			for _, found := range served[version.GroupVersion] {
-				if r, ok := watchable(schema.GroupVersion{Group: group.Name, Version: version.Version}, found); ok {
-					if named[r.Name] {
-						r.Name = r.versionedName()
-					}
-					resources, named[r.Name] = append(resources, r), true
-				}
-			}
-			delete(served, version.GroupVersion)
+	for _, resource := range chosen {
+		result := s.run(ctx, env.With(resource.Subject), scenario)
+		// A result with no resource is the same whatever the subject.
+		if results = append(results, result); result.Resource == "" || ctx.Err() != nil {
+			break
 		}
 	}
-	byName := func(a, b schema.GroupVersion) int { return strings.Compare(a.String(), b.String()) }
-	for _, version := range slices.SortedFunc(maps.Keys(failed), byName) {
-		r := Resource{Subject: Subject{Resource: version.WithResource("*")}, unavailable: failed[version]}
-		r.Name = r.versionedName()
-		resources = append(resources, r)
-	}
-	return resources, nil
+	return results, nil
 }
 
-func watchable(version schema.GroupVersion, found metav1.APIResource) (Resource, bool) {
-	subject := Subject{Resource: version.WithResource(found.Name), Kind: found.Kind, ClusterScoped: !found.Namespaced}
-	resource := Resource{
-		Name: subject.Resource.GroupResource().String(), Subject: subject,
-		aliases: append([]string{found.Name, found.SingularName, found.Kind}, found.ShortNames...),
+// sweepAll looks again at the end, as a server that hides whether it is ready may have been starting.
+func (s *Session) sweepAll(ctx context.Context, env suite.Env, scenario Scenario) ([]report.Result, error) {
+	all, err := env.Resources(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return resource, slices.Contains(found.Verbs, "watch") && slices.Contains(found.Verbs, "list") && !strings.Contains(found.Name, "/")
+	results := s.sweep(ctx, env, scenario, s.wantedVersions(all))
+	if err := env.Client.Ready(ctx); err != nil {
+		return results, fmt.Errorf("some resources may be missing: %w", err)
+	}
+	now, err := env.Discover(ctx)
+	late := slices.DeleteFunc(s.wantedVersions(now), func(r Resource) bool {
+		return slices.ContainsFunc(all, func(known Resource) bool {
+			return known.Resource == r.Resource || r.Unavailable != nil && known.APIService() == r.APIService()
+		})
+	})
+	if len(late) > 0 {
+		results = append(results, s.sweep(ctx, env, scenario, late)...)
+	}
+	return results, err
 }
 
-func (r Resource) versionedName() string {
-	return strings.TrimSuffix(r.Resource.Resource+"."+apiServiceName(r.Resource.GroupVersion()), ".")
+func (s *Session) wantedVersions(all []Resource) []Resource {
+	if s.env.Target.Live.AllVersions {
+		return slices.Clone(all)
+	}
+	return apiserver.Preferred(all)
 }
 
-// Called tells whether kubectl would take the name for this resource, such as "deploy" or "deployments.v1.apps".
-// An API group that did not answer goes by every name in the group.
-//
-// Deprecated: only watchmatrix itself needs this.
-func (r Resource) Called(name string) bool {
-	alias, qualifier, qualified := strings.Cut(strings.ToLower(name), ".")
-	inGroup := qualifier == r.Resource.Group || strings.TrimSuffix(qualifier, ".") == strings.TrimSuffix(apiServiceName(r.Resource.GroupVersion()), ".")
-	if r.unavailable != nil {
-		return qualified && inGroup
+// sweep runs a scenario that only reads on several resources at a time.
+func (s *Session) sweep(ctx context.Context, env suite.Env, scenario Scenario, resources []Resource) []report.Result {
+	if live := env.Target.Live; live != nil {
+		s.logf("reading %d resources of %s", len(resources), live.Name)
 	}
-	return alias != "" && (!qualified || inGroup) && slices.ContainsFunc(r.aliases, func(a string) bool { return strings.EqualFold(a, alias) })
+	// One set of facts serves the diagnoses of all.
+	shared := env.Facts(ctx, env)
+	env.Facts = func(context.Context, suite.Env) diagnosis.Facts { return shared }
+	results := make([]report.Result, len(resources))
+	env.ForEach(resources, func(i int, resource Resource) {
+		scenario := scenario
+		if resource.Unavailable != nil {
+			scenario.Run = func(t *suite.T) { t.Errorf("the API group is unavailable: %v", resource.Unavailable) }
+		}
+		results[i] = s.run(ctx, env.With(resource.Subject), scenario)
+		results[i].Resource, results[i].APIService = resource.Name, resource.APIService()
+	})
+	return results
 }

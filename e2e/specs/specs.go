@@ -11,36 +11,49 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// Register adds a spec for each scenario to the suite, labelled with the scenario's suite. They run in order, those
-// that are SideBySide at the same time, and one failure does not stop the rest. Background scenarios start early, and
-// their specs come last, though before any that is Disruptive. Call it while the spec tree is built.
+// Register adds a spec for each scenario to the suite, labelled with the scenario's suite. They run in the order of a
+// scenarios.Schedule, and one failure does not stop the rest. Background scenarios start early, unless Ginkgo filters
+// the specs. Call it while the spec tree is built.
 //
 // session is called when a spec starts, so a BeforeSuite may open it. record, unless nil, gets every result.
 // A spec fails if its scenario fails or cannot tell, and is skipped if the target lacks what it needs.
 func Register(list []scenarios.Scenario, session func() *scenarios.Session, record func(report.Result)) bool {
 	return ginkgo.Describe("watchmatrix", ginkgo.Ordered, ginkgo.ContinueOnFailure, func() {
-		all := arrange(list)
-		for _, b := range all {
-			for i, scenario := range b.list {
-				ginkgo.It(string(scenario.ID), ginkgo.Label(scenario.Suite()), func(ctx context.Context) {
-					ginkgo.By(scenario.Promise)
-					conclude(b.result(ctx, session(), i), record)
-				})
-			}
+		all := scenarios.NewSchedule(list)
+		ginkgo.AfterAll(all.Stop)
+		for i, scenario := range all.Scenarios() {
+			ginkgo.It(string(scenario.ID), ginkgo.Label(scenario.Suite()), func(ctx context.Context) {
+				ginkgo.By(scenario.Promise)
+				schedule, index := all, i
+				if filtered() {
+					schedule, index = scenarios.NewSchedule([]scenarios.Scenario{scenario}), 0
+				}
+				results, err := schedule.Results(ctx, session(), index)
+				conclude(results, err, record)
+			})
 		}
-		ginkgo.AfterAll(func() {
-			for _, b := range all {
-				b.stop()
-			}
-		})
 	})
 }
 
-func conclude(result report.Result, record func(report.Result)) {
-	if record != nil {
-		record(result)
+// filtered tells whether some specs may be left out. Ginkgo does not say beforehand which, so none may start early.
+func filtered() bool {
+	config, _ := ginkgo.GinkgoConfiguration()
+	return config.LabelFilter != "" || len(config.FocusStrings)+len(config.SkipStrings)+len(config.FocusFiles)+len(config.SkipFiles) > 0
+}
+
+func conclude(results []report.Result, incomplete error, record func(report.Result)) {
+	for _, result := range results {
+		if record != nil {
+			record(result)
+		}
 	}
-	switch result.Outcome {
+	if incomplete != nil {
+		ginkgo.Fail(incomplete.Error())
+	}
+	if len(results) == 0 {
+		ginkgo.Fail("the scenario was not run")
+	}
+	switch result := report.Worst(results); result.Outcome {
 	case report.Pass:
 	case report.Skip:
 		ginkgo.Skip(result.Message)

@@ -29,7 +29,9 @@ func TestEveryScenarioIsSeenToFail(t *testing.T) {
 		"upgrade/apiserver": "TestSlowAPIServerUpgradeJudgesTheMixedStep",
 	}
 
-	for _, scenario := range scenarios.Catalogue() {
+	all, err := scenarios.Select([]string{"all"}, nil)
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, scenario := range all {
 		id := scenario.ID
 		inIncident := func(cell matrix.Cell) bool {
 			return slices.ContainsFunc(cell.KnownIssues, func(issue matrix.KnownIssue) bool { return issue.Covers(string(id)) })
@@ -52,8 +54,10 @@ func TestEveryClientScenarioIsSeenToFail(t *testing.T) {
 	for _, more := range flawsCaught() {
 		maps.Copy(failing, more)
 	}
-	for _, scenario := range scenarios.ClientCatalogue() {
-		NewWithT(t).Expect(failing).To(HaveKey(scenario.ID))
+	for _, scenario := range scenarios.Catalogue() {
+		if scenario.Requires(scenarios.CapabilityProgram) {
+			NewWithT(t).Expect(failing).To(HaveKey(scenario.ID))
+		}
 	}
 }
 
@@ -66,7 +70,7 @@ func TestTheDocsNameEveryScenarioAndViolation(t *testing.T) {
 	check, err := os.ReadFile("../../docs/check.md")
 	g.Expect(err).NotTo(HaveOccurred())
 	page = slices.Concat(page, clients, check)
-	for _, scenario := range slices.Concat(scenarios.Catalogue(), scenarios.ClientCatalogue(), scenarios.LiveCatalogue()) {
+	for _, scenario := range scenarios.Catalogue() {
 		g.Expect(string(page)).To(ContainSubstring("| %s ", scenario.ID))
 	}
 	for _, code := range scenarios.Violations() {

@@ -46,6 +46,23 @@ func open(t *testing.T, target scenarios.Target) *scenarios.Session {
 	return session
 }
 
+// withoutLive lets a scenario for live clusters run on a plain target, whose failures are not compared across connections.
+func withoutLive(t *testing.T, id report.ScenarioID) scenarios.Scenario {
+	scenario, found := scenarios.Lookup(id)
+	NewWithT(t).Expect(found).To(BeTrue(), string(id))
+	scenario.Needs = slices.DeleteFunc(scenario.Needs, func(c scenarios.Capability) bool { return c == scenarios.CapabilityLive })
+	return scenario
+}
+
+// runOn runs a scenario on each of the resources.
+func runOn(t *testing.T, session *scenarios.Session, id report.ScenarioID, resources []scenarios.Resource) (results []report.Result) {
+	session.Only(resources)
+	defer session.Only(nil)
+	err := session.RunAll(t.Context(), []scenarios.Scenario{withoutLive(t, id)}, func(r report.Result) { results = append(results, r) })
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return results
+}
+
 // runOne runs a scenario, or the sweep on a type that always has objects and that no test writes.
 func runOne(t *testing.T, session *scenarios.Session, id report.ScenarioID) report.Result {
 	g := NewWithT(t)
@@ -53,7 +70,7 @@ func runOne(t *testing.T, session *scenarios.Session, id report.ScenarioID) repo
 		resources, err := session.Resources(t.Context())
 		g.Expect(err).NotTo(HaveOccurred())
 		resources = slices.DeleteFunc(resources, func(r scenarios.Resource) bool { return !r.Called("priorityclasses") })
-		return session.Sweep(t.Context(), resources, "")[0]
+		return runOn(t, session, sweep, resources)[0]
 	}
 	list, err := scenarios.Select(nil, []string{string(id)})
 	g.Expect(err).NotTo(HaveOccurred())
@@ -173,7 +190,7 @@ func TestAStreamMayBeLong(t *testing.T) {
 	session := open(t, scenarios.Target{Config: through(t, startStreaming(t, "3.5.21", 0).Config, slow)})
 	configMaps := scenarios.Subject{Resource: schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Kind: "ConfigMap"}
 	// The first leaves over a hundred objects where the second streams.
-	for _, result := range []report.Result{runOne(t, session.With(configMaps), stream), runOne(t, session, "watchlist/encodings")} {
+	for _, result := range []report.Result{runOn(t, session, stream, []scenarios.Resource{{Subject: configMaps}})[0], runOne(t, session, "watchlist/encodings")} {
 		NewWithT(t).Expect(result.Outcome).To(Equal(report.Pass), describe(result))
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios"
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
@@ -25,7 +24,7 @@ type faultCase struct {
 }
 
 const (
-	sweep      = scenarios.SweepID
+	sweep      = report.ScenarioID("sweep/resource")
 	fromList   = "consistent-watch/from-list"
 	stream     = "watchlist/stream"
 	restricted = "restricted"

@@ -58,7 +58,7 @@ func TestAFailureThroughAFrontIsTriedWithoutIt(t *testing.T) {
 		"buffering hides events":   {sameName, fault{noFlush: true}, fault{}, report.RoleFront, "front-buffers", "proxy_buffering off", "it passes$"},
 		"the fault is below":       {sameName, fault{}, twice, "", "events-altered", "^look up", "front is not at fault"},
 		"the fault shows once":     {sameName, fault{}, once, "", "events-altered", "", "either side"},
-		"there is a fault in each": {sameName, twice, losesDeletes, "", "events-altered", "^first mend", "fails with lost-event"},
+		"there is a fault in each": {sameName, twice, losesDeletes, "", "events-altered", "^first fix", "fails with lost-event"},
 	} {
 		tests.run(t, name, func(t *testing.T) {
 			direct := through(t, server, c.below)
@@ -93,8 +93,8 @@ func TestWhatComesOnlyWithAWatchsEndIsNoPass(t *testing.T) {
 func TestOnlyWhatGoesThroughAFrontExercisesIt(t *testing.T) {
 	g := NewWithT(t)
 	for _, s := range scenarios.Catalogue() {
-		past := slices.Contains([]string{"storage", "upgrade"}, s.Suite()) || s.ID == "wildcard/replicas"
-		g.Expect(s.Exercises("front", report.RoleFront)).To(Equal(!past), string(s.ID))
+		past := slices.Contains([]string{"storage", "upgrade", "client"}, s.Suite()) || s.ID == "wildcard/replicas"
+		g.Expect(s.Covers("front", report.RoleFront)).To(Equal(!past), string(s.ID))
 	}
 	isIdle := HaveField("ID", BeEquivalentTo(idle))
 	g.Expect(scenarios.SelectFor([]report.Setting{"front"}, nil, nil)).To(ContainElement(isIdle))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,7 +19,9 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
 // mishap stands between a session and a real server. It answers a request itself, or has forward do so.
@@ -212,9 +215,8 @@ func aSlowStartIsNotAStillStore(t *testing.T, server *rest.Config) {
 		time.Sleep(1500 * time.Millisecond)
 		return forward()
 	})
-	firstRound := func(n int32) bool { return int(n) <= 2*len(scenarios.QuietTypes()) }
-	live := scenarios.LiveCatalogue()
-	probe := live[slices.IndexFunc(live, func(s scenarios.Scenario) bool { return s.ID == "sweep/progress" })]
+	firstRound := func(n int32) bool { return int(n) <= 2*len(suite.QuietTypes()) }
+	probe := withoutLive(t, "sweep/progress")
 	result := open(t, dawdles.at(firstRound, asks("labelSelector", "absent")).before(server)).Run(t.Context(), probe)
 	NewWithT(t).Expect(result.Outcome).To(Equal(report.Pass), describe(result))
 }
@@ -241,7 +243,7 @@ func retryAfterHoldsEveryRequestBack(t *testing.T, server *rest.Config) {
 	g := NewWithT(t)
 	resources, err := session.Resources(t.Context())
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(session.Sweep(t.Context(), resources[:30], "")).To(HaveEach(HaveField("Outcome", report.Pass)))
+	g.Expect(runOn(t, session, sweep, resources[:30])).To(HaveEach(HaveField("Outcome", report.Pass)))
 	mu.Lock()
 	defer mu.Unlock()
 	g.Expect(early).To(BeEmpty())
@@ -266,15 +268,14 @@ func cleanUpOutlastsAnOutage(t *testing.T, server *rest.Config) {
 	var closing atomic.Bool
 	session := open(t, restart(func(*http.Request) bool { return closing.Load() }, 2*time.Second, time.Second).before(server))
 	g.Expect(runOne(t, session, "consistent-watch/fresh-list").Outcome).To(Equal(report.Pass))
+	run := regexp.MustCompile(`watchmatrix-(\w+)-1`).FindStringSubmatch(fmt.Sprint(session.Leftovers()))[1]
 	closing.Store(true)
 	g.Expect(session.Close(t.Context())).To(Succeed())
 
 	client, err := rest.HTTPClientFor(server)
 	g.Expect(err).NotTo(HaveOccurred())
-	run := session.Creates()[len(session.Creates())-1]
-	run = run[strings.LastIndex(run, " ")+1:]
 	for _, path := range []string{"/api/v1/namespaces", "/api/v1/configmaps", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"} {
-		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.Host+path+"?labelSelector="+run, nil)
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.Host+path+"?labelSelector="+wire.RunLabel+"="+run, nil)
 		response, err := client.Do(request)
 		g.Expect(response, err).To(HaveHTTPBody(ContainSubstring(`"items":[]`)))
 		_ = response.Body.Close()
@@ -318,5 +319,5 @@ func noErrorShowsTheToken(t *testing.T, server *rest.Config) {
 	resources, err := session.Resources(t.Context())
 	g.Expect(err).NotTo(HaveOccurred())
 	resources = slices.DeleteFunc(resources, func(r scenarios.Resource) bool { return r.Resource.Group != "apps" })
-	g.Expect(describe(session.Sweep(t.Context(), resources, "")[0])).To(redacted)
+	g.Expect(describe(runOn(t, session, sweep, resources)[0])).To(redacted)
 }

@@ -14,23 +14,23 @@ import (
 
 // refusesWatchesAtLast is an upgrade whose API server, once restarted, answers LISTs and no watch.
 type refusesWatchesAtLast struct {
-	scenarios.Upgrades
-	scenarios.Rehearsal
+	scenarios.EtcdUpgrades
+	scenarios.EtcdUpgrade
 	restarted *atomic.Bool
 }
 
-func (r refusesWatchesAtLast) StartRehearsal(ctx context.Context) (_ scenarios.Rehearsal, err error) {
-	r.Rehearsal, err = r.Upgrades.StartRehearsal(ctx)
+func (r refusesWatchesAtLast) StartEtcdUpgrade(ctx context.Context) (_ scenarios.EtcdUpgrade, err error) {
+	r.EtcdUpgrade, err = r.EtcdUpgrades.StartEtcdUpgrade(ctx)
 	return r, err
 }
 
 func (r refusesWatchesAtLast) FinishUpgrade(ctx context.Context) error {
 	r.restarted.Store(true)
-	return r.Rehearsal.FinishUpgrade(ctx)
+	return r.EtcdUpgrade.FinishUpgrade(ctx)
 }
 
 func (r refusesWatchesAtLast) Target() scenarios.Target {
-	target := r.Rehearsal.Target()
+	target := r.EtcdUpgrade.Target()
 	refused := func(request *http.Request) bool { return r.restarted.Load() && asks("watch=true")(request) }
 	target.Config = answers(http.StatusUnprocessableEntity, "no watches", "").when(refused).before(target.Config).Config
 	return target
@@ -39,7 +39,7 @@ func (r refusesWatchesAtLast) Target() scenarios.Target {
 func TestSlowRollingUpgradeJudgesItsClientsAfterTheRestart(t *testing.T) {
 	t.Parallel()
 	target := startStreaming(t, "3.5.21", 0)
-	target.Upgrades = refusesWatchesAtLast{Upgrades: target.Upgrades, restarted: &atomic.Bool{}}
+	target.EtcdUpgrades = refusesWatchesAtLast{EtcdUpgrades: target.EtcdUpgrades, restarted: &atomic.Bool{}}
 	result := runOne(t, open(t, target), "upgrade/rolling")
 	expectFailure(t, result, v.RequestRefused)
 	if result.Step != "after finishing the upgrade" {

@@ -11,7 +11,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/e2e/internal/aggregated"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/matrix"
-	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // Backend is the process backend.
@@ -56,7 +56,7 @@ func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
 		return err
 	}
 	for _, scenario := range selected {
-		if err := prepareFor(ctx, spec, scenario.ID); err != nil {
+		if err := prepareFor(ctx, spec, scenario); err != nil {
 			return err
 		}
 	}
@@ -64,20 +64,20 @@ func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
 }
 
 // prepareFor gets the further programs that a scenario would otherwise wait for within the cell's deadline.
-func prepareFor(ctx context.Context, spec cluster.Spec, scenario report.ScenarioID) (err error) {
+func prepareFor(ctx context.Context, spec cluster.Spec, scenario scenarios.Scenario) (err error) {
 	to := upgradeVersion(spec.Cell)
-	upgrades := !to.IsZero() && !spec.Cell.Etcd.IsZero() && (scenario == "upgrade/rolling" || scenario == "upgrade/progress-support")
+	upgrades := !to.IsZero() && !spec.Cell.Etcd.IsZero() && scenario.Requires(scenarios.CapabilityNewerEtcd)
 	if upgrades {
 		if _, err := etcdProgram(ctx, spec, to); err != nil {
 			return err
 		}
 	}
 	switch {
-	case scenario == "upgrade/apiserver" && !spec.Cell.Upgrade.Kubernetes.IsZero():
+	case scenario.Requires(scenarios.CapabilityNewerAPIServer) && !spec.Cell.Upgrade.Kubernetes.IsZero():
 		_, err = nextAPIServerProgram(ctx, spec)
-	case scenario == "watchlist/aggregated":
+	case scenario.Requires(scenarios.CapabilityAggregator):
 		_, err = aggregated.Build(ctx, spec.Binaries)
-	case scenario == "upgrade/restore" && !spec.Cell.Etcd.IsZero(), scenario == "upgrade/rolling" && upgrades:
+	case scenario.Requires(scenarios.CapabilitySnapshots) && !spec.Cell.Etcd.IsZero() && (upgrades || !scenario.Requires(scenarios.CapabilityNewerEtcd)):
 		_, err = etcdutlProgram(ctx, spec)
 	}
 	return err

@@ -75,7 +75,7 @@ func (c *controlPlane) Kubeconfig() string { return c.kubeconfig(topKubeconfig) 
 func (c *controlPlane) Target() scenarios.Target {
 	target := c.target()
 	if partOf[*etcd](c.chain) != nil && partOf[*apiServer](c.chain) != nil {
-		target.Upgrades = c
+		target.EtcdUpgrades = c
 	}
 	if !c.spec.Cell.Upgrade.Kubernetes.IsZero() {
 		target.APIServerUpgrades = c

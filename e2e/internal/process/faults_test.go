@@ -142,7 +142,7 @@ func TestSlowAnUpgradeOffEtcdsOwnPathIsNoPass(t *testing.T) {
 func TestSlowLastMemberCompletesTheUpgrade(t *testing.T) {
 	t.Parallel()
 	g, ctx := gomega.NewWithT(t), t.Context()
-	rehearsal, err := targetOf(t, matrix.Cell{Etcd: release(t, "3.5")}).Upgrades.StartRehearsal(ctx)
+	rehearsal, err := targetOf(t, matrix.Cell{Etcd: release(t, "3.5")}).EtcdUpgrades.StartEtcdUpgrade(ctx)
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	defer rehearsal.Stop()
 	for n := range rehearsal.Members() {
@@ -159,27 +159,27 @@ func TestSlowLastMemberCompletesTheUpgrade(t *testing.T) {
 
 // botched is an upgrade with a mishap after its first member.
 type botched struct {
-	scenarios.Upgrades
-	scenarios.Rehearsal
-	mishap func(context.Context, scenarios.Rehearsal) error
+	scenarios.EtcdUpgrades
+	scenarios.EtcdUpgrade
+	mishap func(context.Context, scenarios.EtcdUpgrade) error
 }
 
-func (b botched) StartRehearsal(ctx context.Context) (_ scenarios.Rehearsal, err error) {
-	b.Rehearsal, err = b.Upgrades.StartRehearsal(ctx)
+func (b botched) StartEtcdUpgrade(ctx context.Context) (_ scenarios.EtcdUpgrade, err error) {
+	b.EtcdUpgrade, err = b.EtcdUpgrades.StartEtcdUpgrade(ctx)
 	return b, err
 }
 
 func (b botched) UpgradeMember(ctx context.Context, n int) error {
-	if err := b.Rehearsal.UpgradeMember(ctx, n); err != nil || n > 0 {
+	if err := b.EtcdUpgrade.UpgradeMember(ctx, n); err != nil || n > 0 {
 		return err
 	}
-	return b.mishap(ctx, b.Rehearsal)
+	return b.mishap(ctx, b.EtcdUpgrade)
 }
 
 func TestSlowRollingUpgradeCatchesLostWrites(t *testing.T) {
 	t.Parallel()
 	target := targetOf(t, matrix.Cell{})
-	target.Upgrades = botched{Upgrades: target.Upgrades, mishap: func(ctx context.Context, r scenarios.Rehearsal) error { return r.Restore(ctx) }}
+	target.EtcdUpgrades = botched{EtcdUpgrades: target.EtcdUpgrades, mishap: func(ctx context.Context, r scenarios.EtcdUpgrade) error { return r.Restore(ctx) }}
 	gomega.NewWithT(t).Expect(verdict(t, target, "upgrade/rolling")).To(failsWith("lost-write", "upgrade-unsafe", "is not listed"))
 }
 
@@ -189,7 +189,7 @@ func TestSlowRollingUpgradeCatchesAStrayMember(t *testing.T) {
 	stray := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(stray.Close)
 	target := targetOf(t, matrix.Cell{})
-	target.Upgrades = botched{Upgrades: target.Upgrades, mishap: func(ctx context.Context, r scenarios.Rehearsal) error {
+	target.EtcdUpgrades = botched{EtcdUpgrades: target.EtcdUpgrades, mishap: func(ctx context.Context, r scenarios.EtcdUpgrade) error {
 		config := r.Target().Etcd.ClientConfig()
 		config.Logger = zap.NewNop()
 		client, err := clientv3.New(config)

@@ -98,6 +98,9 @@ func TestSlowKCPShowsNamesakesOfSeveralWorkspacesInBothViews(t *testing.T) {
 		g.Expect(err).NotTo(gomega.HaveOccurred())
 		resources, err := session.Resources(ctx)
 		g.Expect(err).NotTo(gomega.HaveOccurred())
-		g.Expect(session.Sweep(ctx, resources, "")).To(gomega.HaveEach(gomega.HaveField("Outcome", report.Pass)))
+		session.Only(resources)
+		sweep, _ := scenarios.Lookup("sweep/resource")
+		sweep.Needs = nil // it would need a live cluster
+		g.Expect(scenarios.NewSchedule([]scenarios.Scenario{sweep}).Results(ctx, session, 0)).To(gomega.HaveEach(gomega.HaveField("Outcome", report.Pass)))
 	}
 }

@@ -43,11 +43,11 @@ func upgradeVersion(cell matrix.Cell) matrix.Version {
 	return next
 }
 
-// CanUpgrade implements scenarios.Upgrades.
+// CanUpgrade implements scenarios.EtcdUpgrades.
 func (c *controlPlane) CanUpgrade() bool { return !upgradeVersion(c.spec.Cell).IsZero() }
 
-// StartRehearsal implements scenarios.Upgrades.
-func (c *controlPlane) StartRehearsal(ctx context.Context) (scenarios.Rehearsal, error) {
+// StartEtcdUpgrade implements scenarios.EtcdUpgrades.
+func (c *controlPlane) StartEtcdUpgrade(ctx context.Context) (scenarios.EtcdUpgrade, error) {
 	cell := c.spec.Cell
 	cell.EtcdMembers = slices.Concat(cell.EtcdMembers, make([]matrix.EtcdMember, max(0, rehearsalMembers-len(cell.EtcdMembers))))
 	plane, err := c.startRehearsalOf(ctx, cell)
@@ -63,13 +63,13 @@ func (c *controlPlane) startRehearsalOf(ctx context.Context, cell matrix.Cell) (
 	return c.startCopy(ctx, cell, linksOf(cell)...)
 }
 
-// Target implements scenarios.Rehearsal.
+// Target implements scenarios.EtcdUpgrade.
 func (r *rehearsal) Target() scenarios.Target { return r.plane.target() }
 
-// Members implements scenarios.Rehearsal.
+// Members implements scenarios.EtcdUpgrade.
 func (r *rehearsal) Members() int { return len(r.etcd.members) }
 
-// UpgradeMember implements scenarios.Rehearsal.
+// UpgradeMember implements scenarios.EtcdUpgrade.
 func (r *rehearsal) UpgradeMember(ctx context.Context, n int) error {
 	store := r.etcd
 	program, err := etcdProgram(ctx, store.spec, upgradeVersion(store.spec.Cell))
@@ -82,7 +82,7 @@ func (r *rehearsal) UpgradeMember(ctx context.Context, n int) error {
 	return store.awaitVersion(ctx, program.Version)
 }
 
-// FinishUpgrade implements scenarios.Rehearsal.
+// FinishUpgrade implements scenarios.EtcdUpgrade.
 func (r *rehearsal) FinishUpgrade(ctx context.Context) error {
 	if r.plane.spec.Cell.Upgrade.SkipRestart {
 		return nil
@@ -91,5 +91,5 @@ func (r *rehearsal) FinishUpgrade(ctx context.Context) error {
 	return server.replace(ctx, server.program)
 }
 
-// Stop implements scenarios.Rehearsal.
+// Stop implements scenarios.EtcdUpgrade.
 func (r *rehearsal) Stop() { r.plane.discard() }

@@ -19,7 +19,7 @@ const revisionBump = "1000000000"
 
 func (r *rehearsal) snapshotFile() string { return filepath.Join(r.plane.dir, "snapshot.db") }
 
-// Snapshot implements scenarios.Rehearsal.
+// Snapshot implements scenarios.EtcdUpgrade.
 func (r *rehearsal) Snapshot(ctx context.Context) (int64, error) {
 	store := r.etcd
 	source := store.oldest()
@@ -55,7 +55,7 @@ func (r *rehearsal) verifySnapshot(ctx context.Context) (int64, error) {
 	return status.Revision, nil
 }
 
-// Restore implements scenarios.Rehearsal.
+// Restore implements scenarios.EtcdUpgrade.
 func (r *rehearsal) Restore(ctx context.Context) error {
 	store := r.etcd
 	if err := store.wipe(); err != nil {

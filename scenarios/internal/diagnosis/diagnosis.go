@@ -9,15 +9,14 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/internal/etcdbugs"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/sweep"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
-// Inquiry gathers facts beyond the failure itself. Each is asked for only when it can settle the cause.
-type Inquiry interface {
+// Facts are what the servers say beyond the failure itself. Each is asked for only when it can settle the cause.
+type Facts interface {
 	// Store is what answers at the API server's endpoints.
-	Store() store.Sort
+	Store() etcdcheck.Kind
 	// EtcdVersion is that of the oldest member, or nil with no access to etcd.
 	EtcdVersion() *semver.Version
 	// EtcdDeniesVersion tells whether a member refuses its status to the API server's user.
@@ -27,7 +26,7 @@ type Inquiry interface {
 	// ProgressDisabled tells whether the API server says so when it is asked to stream a built-in type.
 	ProgressDisabled() bool
 	// Progress is how the caches of quiet types were seen to follow the store.
-	Progress() sweep.Progress
+	Progress() Progress
 	// ConsistentReadsOff tells whether the API server is known to have that gate off.
 	ConsistentReadsOff() bool
 	// HasSecondStore tells whether some types count other revisions than the rest.
@@ -53,9 +52,9 @@ func SaysProgressDisabled(message string) bool {
 }
 
 // Diagnose gives the most specific cause that the evidence bears out.
-func Diagnose(failure Failure, inquiry Inquiry) Cause {
+func Diagnose(failure Failure, facts Facts) Cause {
 	all := Causes()
-	id := specific(failure, inquiry)
+	id := specific(failure, facts)
 	i := slices.IndexFunc(all, func(c Cause) bool {
 		return c.ID == id || id == "" && slices.Contains(c.Violations, failure.Violation)
 	})
@@ -63,26 +62,26 @@ func Diagnose(failure Failure, inquiry Inquiry) Cause {
 		return Cause{Cause: "no cause is on record for the violation " + string(failure.Violation), Fix: bisect}
 	}
 	cause := all[i]
-	if own := onKine(cause.ID); own != "" && inquiry.Store() == store.Kine {
+	if own := onKine(cause.ID); own != "" && facts.Store() == etcdcheck.Kine {
 		cause = byID(own)
 	}
 	switch cause.ID {
 	case noProgressInterval:
-		cause.Fix = intervalFix(inquiry.EtcdVersion())
+		cause.Fix = intervalFix(facts.EtcdVersion())
 	case etcdTooOld, etcdLosesDelete:
-		cause.Fix = upgradeEtcd(inquiry.EtcdVersion())
+		cause.Fix = upgradeEtcd(facts.EtcdVersion())
 	case etcdDeniesVersion:
-		cause.Fix = deniedVersionFix(inquiry.EtcdVersion())
+		cause.Fix = deniedVersionFix(facts.EtcdVersion())
 	}
-	if cause.ID == progressDisabled && !failure.Aggregated && inquiry.HasSecondStore() {
+	if cause.ID == progressDisabled && !failure.Aggregated && facts.HasSecondStore() {
 		cause.Cause += "; this cluster keeps some types in a second store, which counts too"
 	}
-	cause.Part = partAtFault(cause, failure, inquiry)
+	cause.Part = partAtFault(cause, failure, facts)
 	return cause
 }
 
-func specific(f Failure, inquiry Inquiry) report.CauseID {
-	if restoreCanCause(f) && inquiry.Restored() {
+func specific(f Failure, facts Facts) report.CauseID {
+	if restoreCanCause(f) && facts.Restored() {
 		return restoreWithoutBump
 	}
 	switch f.Violation {
@@ -92,7 +91,7 @@ func specific(f Failure, inquiry Inquiry) report.CauseID {
 		}
 	case violation.InStreamError, violation.RequestRefused:
 		if SaysProgressDisabled(f.Message) {
-			return progressCause(f, inquiry)
+			return progressCause(f, facts)
 		}
 		if strings.Contains(f.Message, "conversion webhook") {
 			return webhookDown
@@ -101,16 +100,16 @@ func specific(f Failure, inquiry Inquiry) report.CauseID {
 			return forwardsWatchList
 		}
 	case violation.TooLarge, violation.SlowList, violation.ProgressUnanswered:
-		return progressCause(f, inquiry)
+		return progressCause(f, facts)
 	case violation.NoEndMarker, violation.InformerHang:
 		if f.Aggregated {
 			return aggregatedNoMarker
 		}
-		if version := inquiry.EtcdVersion(); version != nil && !etcdbugs.NoProgress().Affects(version) && inquiry.EtcdIgnoresProgressRequests() {
+		if version := facts.EtcdVersion(); version != nil && !etcdbugs.NoProgress().Affects(version) && facts.EtcdIgnoresProgressRequests() {
 			return progressDropped
 		}
 	case violation.LostEvent:
-		if f.InEtcd && etcdbugs.LostDelete().Affects(inquiry.EtcdVersion()) {
+		if f.InEtcd && etcdbugs.LostDelete().Affects(facts.EtcdVersion()) {
 			return etcdLosesDelete
 		}
 	}
@@ -126,35 +125,35 @@ func restoreCanCause(f Failure) bool {
 	}, f.Violation))
 }
 
-func progressCause(f Failure, inquiry Inquiry) report.CauseID {
+func progressCause(f Failure, facts Facts) report.CauseID {
 	said := SaysProgressDisabled(f.Message)
 	// An aggregated server may have an etcd of its own, about which the cluster's says nothing.
-	if f.Aggregated && !inquiry.ProgressDisabled() {
+	if f.Aggregated && !facts.ProgressDisabled() {
 		if said {
 			return progressDisabled
 		}
 		return ""
 	}
-	version := inquiry.EtcdVersion()
+	version := facts.EtcdVersion()
 	switch {
 	case etcdbugs.NoProgress().Affects(version):
 		return etcdTooOld
-	case f.Violation == violation.ProgressUnanswered, version != nil && inquiry.EtcdIgnoresProgressRequests():
+	case f.Violation == violation.ProgressUnanswered, version != nil && facts.EtcdIgnoresProgressRequests():
 		return progressDropped
-	case said || inquiry.ProgressDisabled():
-	case inquiry.Progress() == sweep.Unanswered:
+	case said || facts.ProgressDisabled():
+	case facts.Progress() == Unanswered:
 		return progressDropped
-	case inquiry.Progress() == sweep.Answered && f.Violation == violation.TooLarge:
+	case facts.Progress() == Answered && f.Violation == violation.TooLarge:
 		return cacheFrozen // the caches of other types follow the store
-	case inquiry.Progress() != sweep.Unasked:
+	case facts.Progress() != Unasked:
 		return ""
-	case inquiry.ConsistentReadsOff():
+	case facts.ConsistentReadsOff():
 		return consistentReadsOff
 	}
 	switch {
-	case inquiry.EtcdDeniesVersion():
+	case facts.EtcdDeniesVersion():
 		return etcdDeniesVersion
-	case version != nil && inquiry.HasSecondStore():
+	case version != nil && facts.HasSecondStore():
 		return secondStore
 	case version != nil:
 		return needsRestart

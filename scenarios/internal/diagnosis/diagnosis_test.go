@@ -7,28 +7,27 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/store"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/sweep"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
 type facts struct {
 	etcd                                        string
-	store                                       store.Sort
+	store                                       etcdcheck.Kind
 	ignored, disabled, denied, readsOff, second bool
 	restored                                    bool
-	progress                                    sweep.Progress
+	progress                                    Progress
 }
 
 func (f facts) EtcdVersion() *semver.Version {
 	version, _ := semver.NewVersion(f.etcd)
 	return version
 }
-func (f facts) Store() store.Sort                 { return f.store }
+func (f facts) Store() etcdcheck.Kind             { return f.store }
 func (f facts) EtcdDeniesVersion() bool           { return f.denied }
 func (f facts) EtcdIgnoresProgressRequests() bool { return f.ignored }
 func (f facts) ProgressDisabled() bool            { return f.disabled }
-func (f facts) Progress() sweep.Progress          { return f.progress }
+func (f facts) Progress() Progress                { return f.progress }
 func (f facts) ConsistentReadsOff() bool          { return f.readsOff }
 func (f facts) Restored() bool                    { return f.restored }
 func (f facts) HasSecondStore() bool              { return f.second }
@@ -49,19 +48,19 @@ func TestCausesFollowTheEvidence(t *testing.T) {
 		"old etcd":                       {disabled, facts{etcd: "3.5.12"}, etcdTooOld},
 		"old etcd behind a 504":          {tooLarge, facts{etcd: "3.4.30"}, etcdTooOld},
 		"no access to etcd":              {tooLarge, facts{disabled: true}, progressDisabled},
-		"a cache that is not carried on": {tooLarge, facts{progress: sweep.Unasked}, progressDisabled},
-		"that, with the gate off":        {tooLarge, facts{progress: sweep.Unasked, readsOff: true}, consistentReadsOff},
-		"consistent LISTs that wait":     {tooLarge, facts{progress: sweep.Unanswered}, progressDropped},
+		"a cache that is not carried on": {tooLarge, facts{progress: Unasked}, progressDisabled},
+		"that, with the gate off":        {tooLarge, facts{progress: Unasked, readsOff: true}, consistentReadsOff},
+		"consistent LISTs that wait":     {tooLarge, facts{progress: Unanswered}, progressDropped},
 		"a sound etcd beside another":    {disabled, facts{etcd: "3.5.21", second: true}, secondStore},
-		"one cache lags":                 {tooLarge, facts{progress: sweep.Answered}, cacheFrozen},
-		"that, after a restore":          {tooLarge, facts{progress: sweep.Answered, restored: true}, restoreWithoutBump},
+		"one cache lags":                 {tooLarge, facts{progress: Answered}, cacheFrozen},
+		"that, after a restore":          {tooLarge, facts{progress: Answered, restored: true}, restoreWithoutBump},
 		"another fault after a restore":  {failure(v.MalformedStream, ""), facts{restored: true}, "watch-broken"},
 		"a dead webhook":                 {failure(v.RequestRefused, "conversion webhook for x failed"), facts{}, webhookDown},
 		"a denied version":               {disabled, facts{etcd: "3.6.8", denied: true}, etcdDeniesVersion},
 		"denied to us, not the server":   {tooLarge, facts{etcd: "3.6.8", denied: true}, cacheBehind},
-		"kine as an old etcd":            {disabled, facts{etcd: "3.5.12", store: store.Kine}, kineClaimsOldEtcd},
-		"kine that does not answer":      {tooLarge, facts{etcd: "3.6.11", store: store.Kine, ignored: true}, kineDropsProgress},
-		"kine with no interval":          {failure(v.BookmarksStalled, ""), facts{etcd: "3.6.11", store: store.Kine}, kineNoInterval},
+		"kine as an old etcd":            {disabled, facts{etcd: "3.5.12", store: etcdcheck.Kine}, kineClaimsOldEtcd},
+		"kine that does not answer":      {tooLarge, facts{etcd: "3.6.11", store: etcdcheck.Kine, ignored: true}, kineDropsProgress},
+		"kine with no interval":          {failure(v.BookmarksStalled, ""), facts{etcd: "3.6.11", store: etcdcheck.Kine}, kineNoInterval},
 		"no evidence":                    {tooLarge, facts{}, "cache-behind"},
 		"upgraded, not restarted":        {disabled, facts{etcd: "3.5.13"}, needsRestart},
 		"a proxy before a good etcd":     {tooLarge, facts{etcd: "3.5.21", ignored: true}, progressDropped},
@@ -91,13 +90,13 @@ func TestAPartIsNamedOnlyWhereTheEvidenceSettlesIt(t *testing.T) {
 		"old etcd":                    {tooLarge, facts{etcd: "3.5.12"}, report.RoleStore},
 		"not restarted":               {tooLarge, facts{etcd: "3.5.21", disabled: true}, report.RoleAPIServer},
 		"no access to etcd":           {tooLarge, facts{disabled: true}, report.RoleStore},
-		"a proxy that shows":          {tooLarge, facts{etcd: "3.5.21", ignored: true, store: store.Proxy}, report.RoleStoreProxy},
-		"a proxy that does not":       {tooLarge, facts{etcd: "3.5.21", ignored: true, store: store.Etcd}, ""},
-		"a stall anywhere on the way": {stalled, facts{store: store.Etcd}, ""},
-		"a stall in etcd":             {inEtcd, facts{store: store.Etcd}, report.RoleStore},
-		"a stall in etcd or a proxy":  {inEtcd, facts{store: store.Proxy}, ""},
-		"no interval":                 {noBookmarks, facts{store: store.Etcd}, report.RoleStore},
-		"no interval, or a proxy":     {noBookmarks, facts{store: store.Proxy}, ""},
+		"a proxy that shows":          {tooLarge, facts{etcd: "3.5.21", ignored: true, store: etcdcheck.Proxy}, report.RoleStoreProxy},
+		"a proxy that does not":       {tooLarge, facts{etcd: "3.5.21", ignored: true, store: etcdcheck.Etcd}, ""},
+		"a stall anywhere on the way": {stalled, facts{store: etcdcheck.Etcd}, ""},
+		"a stall in etcd":             {inEtcd, facts{store: etcdcheck.Etcd}, report.RoleStore},
+		"a stall in etcd or a proxy":  {inEtcd, facts{store: etcdcheck.Proxy}, ""},
+		"no interval":                 {noBookmarks, facts{store: etcdcheck.Etcd}, report.RoleStore},
+		"no interval, or a proxy":     {noBookmarks, facts{store: etcdcheck.Proxy}, ""},
 		"someone forwards":            {forwarded, facts{}, ""},
 		"an aggregated server does":   {Failure{Result: forwarded.Result, Aggregated: true}, facts{}, report.RoleAggregated},
 	} {

@@ -8,7 +8,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/sweep"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
@@ -33,12 +33,14 @@ type Bookmarks struct {
 	Forbidden []string
 }
 
-// Sight is the evidence for a forecast. Its functions send requests, and are called only where they can settle something.
-type Sight struct {
+// ForecastInput is the evidence for a forecast. Its functions send requests, and are called only where they can settle something.
+type ForecastInput struct {
 	// From is the oldest API server's version, or nil.
 	From, To *semver.Version
 	Results  []report.Result
-	Progress sweep.Progress
+	Progress Progress
+	// ProgressProbe is the scenario that finds that out.
+	ProgressProbe report.ScenarioID
 	// ReadsFromCache tells whether the API server's metrics count consistent reads from its cache.
 	ReadsFromCache func() bool
 	Bookmarks      func() Bookmarks
@@ -47,7 +49,7 @@ type Sight struct {
 }
 
 // Forecast says what becomes of LIST and WATCH at another version of Kubernetes, with its default feature gates.
-func Forecast(s Sight) []report.Prospect {
+func Forecast(s ForecastInput) []report.Prospect {
 	switch {
 	case s.From == nil:
 		return []report.Prospect{unknown(report.RoleAPIServer, "the API server did not tell its version", "grant get on /version")}
@@ -71,7 +73,7 @@ func Forecast(s Sight) []report.Prospect {
 }
 
 // meetsStreaming counts the minors on the way too, as an upgrade cannot skip one.
-func (s Sight) meetsStreaming() bool {
+func (s ForecastInput) meetsStreaming() bool {
 	return has(s.To, streaming) || s.From.Minor() < 32 && s.To.Minor() > 32
 }
 
@@ -87,22 +89,22 @@ func breaks(part report.Role, what string, today report.Result) report.Prospect 
 	return report.Prospect{Part: part, Verdict: report.Breaks, Reason: what, Remedy: today.Remedy}
 }
 
-func (s Sight) first(match func(report.Result) bool) (report.Result, bool) {
+func (s ForecastInput) first(match func(report.Result) bool) (report.Result, bool) {
 	if i := slices.IndexFunc(s.Results, match); i >= 0 {
 		return s.Results[i], true
 	}
 	return report.Result{}, false
 }
 
-func (s Sight) failure(causes ...report.CauseID) (report.Result, bool) {
+func (s ForecastInput) failure(causes ...report.CauseID) (report.Result, bool) {
 	return s.first(func(r report.Result) bool {
 		return r.Outcome == report.Fail && slices.Contains(causes, r.CauseID) && s.ofKubeAPIServer(r)
 	})
 }
 
 // ofKubeAPIServer tells whether a result is known to be about a built-in type or a CRD.
-func (s Sight) ofKubeAPIServer(r report.Result) bool {
-	if _, group, _ := strings.Cut(r.APIService, "."); sweep.IsBuiltIn(group) {
+func (s ForecastInput) ofKubeAPIServer(r report.Result) bool {
+	if _, group, _ := strings.Cut(r.APIService, "."); apiserver.IsBuiltIn(group) {
 		return true
 	}
 	aggregated, err := s.Aggregated()
@@ -110,12 +112,12 @@ func (s Sight) ofKubeAPIServer(r report.Result) bool {
 }
 
 // streams tells whether any streaming list of kube-apiserver has been seen to work all the way.
-func (s Sight) streams() bool {
+func (s ForecastInput) streams() bool {
 	_, streamed := s.first(func(r report.Result) bool { return r.WatchList == report.Streamed && s.ofKubeAPIServer(r) })
 	return streamed
 }
 
-func (s Sight) store() report.Prospect {
+func (s ForecastInput) store() report.Prospect {
 	const unchanged = "as today, reads of quiet types wait for seconds, or end in \"too large resource version\"; this upgrade does not mend that"
 	what := func(onceStreaming string) string {
 		if s.meetsStreaming() {
@@ -135,13 +137,13 @@ func (s Sight) store() report.Prospect {
 	if today, found := s.failure(needsRestart, kineNotRestarted, consistentReadsOff, cacheBehind, cacheFrozen, kineCacheBehind, kineFreezesCache); found {
 		return unknown(report.RoleStore, "caches lag today for a reason that may not outlast the upgrade: "+today.Cause, today.Remedy+"; then check again")
 	}
-	probe, _ := s.first(func(r report.Result) bool { return r.Scenario == sweep.ProgressID })
+	probe, _ := s.first(func(r report.Result) bool { return r.Scenario == s.ProgressProbe })
 	switch {
 	case probe.Outcome == "":
-		return unknown(report.RoleStore, string(sweep.ProgressID)+" was not run", "check again without leaving it out")
+		return unknown(report.RoleStore, string(s.ProgressProbe)+" was not run", "check again without leaving it out")
 	case probe.Outcome != report.Pass:
 		return unknown(report.RoleStore, probe.Message, "")
-	case s.Progress == sweep.Answered:
+	case s.Progress == Answered:
 		return safe(report.RoleStore, "the API server asks the store for progress, and is answered")
 	case s.streams() || s.ReadsFromCache():
 		return safe(report.RoleStore, "the API server has progress requests on, and no read of a quiet type waited")
@@ -150,7 +152,7 @@ func (s Sight) store() report.Prospect {
 		"grant get on /metrics, or check one API server with no balancer before it; without a watch cache, rehearse the upgrade")
 }
 
-func (s Sight) front() report.Prospect {
+func (s ForecastInput) front() report.Prospect {
 	const hang = "streaming lists never complete through it, so " + streamingClients + " never start, and do not fall back"
 	if today, found := s.failure(frontBuffers, frontDropsBookmarks, frontCompresses, frontHTTP2, noEndMarker); found {
 		return breaks(today.Part, hang, today)
@@ -187,7 +189,7 @@ func some(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-func (s Sight) aggregated() (prospects []report.Prospect) {
+func (s ForecastInput) aggregated() (prospects []report.Prospect) {
 	names, err := s.Aggregated()
 	if err != nil {
 		return []report.Prospect{unknown(report.RoleAggregated, fmt.Sprint("it is not known which APIs are aggregated: ", err), "grant list on apiservices.apiregistration.k8s.io")}
@@ -197,7 +199,7 @@ func (s Sight) aggregated() (prospects []report.Prospect) {
 	}
 	_, hostRefuses := s.first(func(r report.Result) bool { return r.WatchList == report.Refused && s.ofKubeAPIServer(r) })
 	for _, name := range names {
-		own := Sight{Results: slices.DeleteFunc(slices.Clone(s.Results), func(r report.Result) bool { return r.APIService != name })}
+		own := ForecastInput{Results: slices.DeleteFunc(slices.Clone(s.Results), func(r report.Result) bool { return r.APIService != name })}
 		hung, hangs := own.first(func(r report.Result) bool { return r.CauseID == aggregatedNoMarker })
 		// Of a type that is skipped for its own oddities, the answer to a streaming list is still known.
 		unsound, isUnsound := own.first(func(r report.Result) bool {

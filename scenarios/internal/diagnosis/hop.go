@@ -5,22 +5,13 @@ import (
 	"strings"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
-)
-
-// Server is what serves a type. It is empty if the user may not find out.
-type Server string
-
-// The servers of a type.
-const (
-	BuiltIn    Server = "built-in"
-	Custom     Server = "custom"
-	Aggregated Server = "aggregated"
 )
 
 // Comparison is how a scenario that failed fares in other ways. An outcome is empty if that way was not tried, or showed nothing.
 type Comparison struct {
-	Server                             Server
+	Origin                             apiserver.Origin
 	OnBuiltIn, Uncompressed, OverHTTP1 report.Outcome
 }
 
@@ -61,11 +52,11 @@ func Place(failure *report.Result, c Comparison) {
 	case c.OnBuiltIn == report.Fail && failure.CauseID == aggregatedNoMarker:
 		Explain(failure, byID(noEndMarker))
 	case c.OnBuiltIn != report.Pass:
-	case c.Server == Aggregated:
+	case c.Origin == apiserver.Aggregated:
 		if failure.Part = report.RoleAggregated; generic {
 			failure.Remedy = "look up the request in the log of the aggregated API server behind this APIService, and upgrade or mend that server"
 		}
-	case c.Server == Custom:
+	case c.Origin == apiserver.Custom:
 		if failure.Part = report.RoleAPIServer; generic {
 			failure.Remedy = "look up the request in the API server's log, and check this type's CustomResourceDefinition and any webhook that it names"
 		}

@@ -51,8 +51,8 @@ type Objects struct {
 	rewinds int
 }
 
-// Objects begins a set of objects that are read through the client and labelled with the run.
-func (t *T) Objects(of Type, client *wire.Client, places []Place, run string) *Objects {
+// NewObjects begins a set of objects that are read through the client and labelled with the run.
+func (t *T) NewObjects(of Type, client *wire.Client, places []Place, run string) *Objects {
 	prefix := "wm" + strings.ToLower(rand.Text()[:5]) + "-"
 	reader := wire.Collection{Client: client, Resource: of.Resource, Kind: of.Kind, Prefix: prefix, ByCluster: places[0].Cluster != ""}
 	return &Objects{Type: of, Places: places, t: t, reader: reader, run: run}

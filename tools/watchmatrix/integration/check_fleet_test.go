@@ -62,7 +62,7 @@ func TestCheckForecastsAFleetByReading(t *testing.T) {
 	u.Expect(firstLine(known.exits(0).out())).To(ContainSubstring("fail only in known ways on 1 of 2 clusters (old)"))
 	u.run(1, "watchmatrix report known --strict")
 	u.Expect(mended.exits(1).out()).To(ContainSubstring("a known issue passed"))
-	u.Expect(blind.exits(3).out()).To(And(HavePrefix("Forecast for the upgrade to 1.34: not known"), ContainSubstring("for want of the right to list")))
+	u.Expect(blind.exits(3).out()).To(And(HavePrefix("Forecast for the upgrade to 1.34: not known"), ContainSubstring("for want of permission to list")))
 	u.Expect(sound.run(3, "watchmatrix check --direct "+old.path("kubeconfig")).out()).To(ContainSubstring("another cluster"))
 }
 

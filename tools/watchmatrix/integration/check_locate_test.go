@@ -40,7 +40,7 @@ func TestCheckNamesTheHop(t *testing.T) {
 			func(r *http.Request) bool { return strings.Contains(r.URL.Path, "widgets") }, "--resource widgets",
 			blames("watch-broken", report.RoleAPIServer), "CustomResourceDefinition", "on a built-in type it passes",
 		},
-		"direct":    {always, "--resource secrets --direct kubeconfig", blames("front-breaks-watch", report.RoleFront), "front's log", "straight at the API server, it passes"},
+		"direct":    {always, "--resource secrets --direct kubeconfig", blames("front-breaks-watch", report.RoleFront), "front's log", "directly at the API server, it passes"},
 		"unsettled": {always, "--resource secrets", blames("watch-broken", ""), "--direct", "over HTTP/1.1 it fails too"},
 	}
 	running := map[string]*command{}

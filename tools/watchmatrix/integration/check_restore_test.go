@@ -24,7 +24,7 @@ func (u *user) checkAfterARestore(kubernetes string) {
 	// The API server's own writes must not catch up with these during the first checks.
 	const undone = 100
 	cell := matrix.Cell{Kubernetes: u.version(kubernetes), Etcd: u.version("3.5.21"), Upgrade: matrix.Upgrade{SkipRevisionBump: true}}
-	rehearsal, err := u.liveCell(cell).cluster.Target().Upgrades.StartRehearsal(u.t.Context())
+	rehearsal, err := u.liveCell(cell).cluster.Target().EtcdUpgrades.StartEtcdUpgrade(u.t.Context())
 	u.Expect(err).NotTo(HaveOccurred())
 	u.t.Cleanup(rehearsal.Stop)
 	config := rest.CopyConfig(rehearsal.Target().Config)

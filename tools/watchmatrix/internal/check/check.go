@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
@@ -25,9 +26,7 @@ const (
 	cellID report.CellID = "check"
 	// connectLimit bounds the wait for a first answer.
 	connectLimit = 25 * time.Second
-	// discoveryLimit is above the 90 s for which a server that is starting is waited for.
-	discoveryLimit = 3 * time.Minute
-	observeLimit   = 8 * time.Second
+	observeLimit = 8 * time.Second
 )
 
 // Check is one check of one cluster.
@@ -38,13 +37,10 @@ type Check struct {
 	target  scenarios.Target
 	started time.Time
 	inFleet bool
-	// over is closed when only the idle watch is left.
-	over chan struct{}
 
 	connection
 
-	mu      sync.Mutex
-	results []report.Result
+	mu sync.Mutex
 	// transports hold the connections that the check has opened.
 	transports []http.RoundTripper
 }
@@ -103,7 +99,13 @@ func (c *Check) load() error {
 		return err
 	}
 	c.cluster, c.target.Config, c.target.Etcd = loaded, loaded.config, c.etcd
-	c.target.Live = &scenarios.Live{Namespace: c.cluster.namespace, Idle: c.options.Idle, Over: c.over, Prepared: c.options.Write}
+	c.target.Live = &scenarios.Live{
+		Name: c.cluster.name, Log: c.sayf, Namespace: c.cluster.namespace,
+		AllVersions: c.options.AllVersions, Idle: c.options.Idle, Prepared: c.options.Write,
+	}
+	if !c.options.UpgradeTo.IsZero() {
+		c.target.Live.UpgradeTo = semver.MustParse(c.options.UpgradeTo.String())
+	}
 	for _, name := range c.options.Namespaces {
 		if !slices.Contains(c.target.Live.Within, name) {
 			c.target.Live.Namespace, c.target.Live.Within = c.options.Namespaces[0], append(c.target.Live.Within, name)
@@ -166,7 +168,7 @@ func (c *Check) Connect(ctx context.Context) (err error) {
 		})
 	}
 	if c.problem == nil {
-		c.all, c.problem = c.discover(ctx)
+		c.all, c.problem = c.session.Resources(ctx)
 	}
 	if c.problem != nil {
 		return nil //nolint:nilerr // Run reports it
@@ -178,15 +180,11 @@ func (c *Check) Connect(ctx context.Context) (err error) {
 		return scenarios.Observe(ctx, c.target)
 	})
 	c.chosen, err = choose(c.all, c.options.Resources, c.samples)
-	c.target.Live.Only = c.chosen
+	c.session.Only(c.chosen)
 	if i := slices.IndexFunc(c.chosen, func(r scenarios.Resource) bool { return r.ClusterScoped }); i >= 0 && c.options.Write && len(c.options.Namespaces) > 0 {
 		return fmt.Errorf("%s lie in no namespace, so they cannot be written with --namespace", c.chosen[i].Name)
 	}
 	return err
-}
-
-func (c *Check) discover(ctx context.Context) ([]scenarios.Resource, error) {
-	return within(ctx, discoveryLimit, fmt.Errorf("the API server did not say what it serves in %s", discoveryLimit), c.session.Resources)
 }
 
 func within[T any](ctx context.Context, limit time.Duration, late error, request func(context.Context) (T, error)) (T, error) {
@@ -195,7 +193,7 @@ func within[T any](ctx context.Context, limit time.Duration, late error, request
 	return interruptible(ctx, request)
 }
 
-// interruptible leaves a request behind when ctx ends, as files, exec plugins and discovery heed no context.
+// interruptible leaves a request behind when ctx ends, as files and exec plugins heed no context.
 func interruptible[T any](ctx context.Context, request func(context.Context) (T, error)) (none T, _ error) {
 	var answer T
 	ended := make(chan error, 1)

@@ -62,7 +62,7 @@ func readFleet(options FleetOptions, progress io.Writer) (_ *Fleet, err error) {
 	for _, options.Context = range names {
 		f.checks = append(f.checks, &Check{
 			inputs: in, options: options.Options, cluster: cluster{name: options.Context},
-			started: time.Now(), inFleet: len(names) > 1, over: make(chan struct{}),
+			started: time.Now(), inFleet: len(names) > 1,
 		})
 	}
 	if len(names) == 1 {

@@ -19,8 +19,12 @@ func loadKnownIssues(path string) (knownIssues, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--known-issues: %w", err)
 	}
+	live, err := scenarios.SelectFor([]report.Setting{scenarios.LiveSetting}, nil, nil)
+	if err != nil {
+		return nil, err
+	}
 	for _, issue := range issues {
-		if !slices.ContainsFunc(scenarios.LiveCatalogue(), func(s scenarios.Scenario) bool { return issue.Covers(string(s.ID)) }) {
+		if !slices.ContainsFunc(live, func(s scenarios.Scenario) bool { return issue.Covers(string(s.ID)) }) {
 			return nil, fmt.Errorf(`--known-issues: %s: check has no scenario %q; "watchmatrix explain" lists them`, path, issue.Scenario)
 		}
 		if !slices.Contains(scenarios.Violations(), report.Violation(issue.Violation)) {

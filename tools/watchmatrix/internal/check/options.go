@@ -16,13 +16,6 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-const (
-	idleID     report.ScenarioID = "consistent-watch/idle"
-	cacheID    report.ScenarioID = "sweep/cache"
-	progressID report.ScenarioID = "sweep/progress"
-	replicasID report.ScenarioID = "sweep/replicas"
-)
-
 // Options are what the user asked for.
 type Options struct {
 	Access
@@ -62,7 +55,7 @@ func (o Options) namesResources() bool { return len(o.Resources) > 0 || o.Sample
 
 // selectScenarios gives those that are safe on a live cluster, and that the options ask for.
 func (o Options) selectScenarios() ([]scenarios.Scenario, error) {
-	live := []report.Setting{"live"}
+	live := []report.Setting{scenarios.LiveSetting}
 	for _, pattern := range o.Focus {
 		matched, err := scenarios.SelectFor(live, nil, []string{pattern})
 		if err != nil {
@@ -81,32 +74,30 @@ func (o Options) selectScenarios() ([]scenarios.Scenario, error) {
 		return nil, err
 	}
 	selected = slices.DeleteFunc(selected, func(s scenarios.Scenario) bool {
-		// These three are about the cluster, and say nothing of a resource.
-		unasked := s.ID == replicasID || s.ID == progressID && o.UpgradeTo.IsZero() || s.ID == idleID && o.Idle == 0
+		asked := idles(s) && o.Idle != 0 || slices.Contains(s.Exercises, scenarios.ForecastSetting) && !o.UpgradeTo.IsZero()
+		unasked := s.Scope == scenarios.ScopeCluster && !asked
 		return o.flagNeededBy(s) != "" || unasked && o.namesResources() && len(o.Focus) == 0
 	})
 	switch {
 	case len(selected) == 0:
 		return nil, errors.New("every scenario is skipped")
-	case o.Idle != 0 && !includes(selected, idleID):
-		return nil, fmt.Errorf("--idle is for %s, which --focus or --skip leaves out", idleID)
+	case o.Idle != 0 && !slices.ContainsFunc(selected, idles):
+		return nil, errors.New("--idle is for the scenario that holds a quiet watch open, which --focus or --skip leaves out")
 	}
 	return selected, nil
 }
 
 func (o Options) flagNeededBy(s scenarios.Scenario) string {
 	switch {
-	case s.Suite() == "storage" && len(o.Etcd.Endpoints) == 0:
+	case s.Requires(scenarios.CapabilityEtcd) && len(o.Etcd.Endpoints) == 0:
 		return "--etcd-endpoints"
-	case !s.ReadOnly && !o.Write:
+	case s.Requires(scenarios.CapabilityWrite) && !o.Write:
 		return "--write"
 	}
 	return ""
 }
 
-func includes(list []scenarios.Scenario, id report.ScenarioID) bool {
-	return slices.ContainsFunc(list, func(s scenarios.Scenario) bool { return s.ID == id })
-}
+func idles(s scenarios.Scenario) bool { return s.Cost == scenarios.CostIdles }
 
 // partial gives the reasons why the check is not the whole one.
 func (o Options) partial() (reasons []string) {
@@ -135,17 +126,18 @@ func (o Options) rerun(result report.Result, out string) string {
 	add("as", o.As)
 	add("direct", o.Direct)
 	add("namespace", strings.Join(o.Namespaces, ","))
-	if result.Scenario == scenarios.SweepID {
+	scenario, _ := scenarios.Lookup(result.Scenario)
+	if scenario.Scope == scenarios.ScopeEachResource {
 		add("resource", result.Resource)
 	} else {
 		add("focus", string(result.Scenario))
 	}
-	if result.Scenario == idleID && o.Idle == 0 {
+	if idles(scenario) && o.Idle == 0 {
 		add("idle", "65s")
-	} else if result.Scenario == idleID {
+	} else if idles(scenario) {
 		add("idle", o.Idle.String())
 	}
-	if slices.ContainsFunc(scenarios.LiveCatalogue(), func(s scenarios.Scenario) bool { return s.ID == result.Scenario && !s.ReadOnly }) {
+	if scenario.Requires(scenarios.CapabilityWrite) {
 		words = append(words, "--write")
 		add("resource", strings.Join(o.Resources, ","))
 		add("sample", o.Sample)

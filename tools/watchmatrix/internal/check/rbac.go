@@ -28,7 +28,7 @@ func (f *Fleet) RBAC(ctx context.Context) (string, error) {
 	if err := f.Connect(ctx); err != nil {
 		return "", err
 	}
-	g := grants{options: f.checks[0].options}
+	g := grants{options: f.checks[0].options, needed: scenarios.PermissionsFor(f.checks[0].scenarios)}
 	for _, c := range f.checks {
 		if c.inFleet {
 			c.problem = c.connectInFleet(ctx)
@@ -53,6 +53,7 @@ func (f *Fleet) RBAC(ctx context.Context) (string, error) {
 // grants are the types that the manifests name.
 type grants struct {
 	options Options
+	needed  scenarios.Permissions
 	// listed may be read everywhere, and confined only in a namespace that holds nothing of anyone else's.
 	listed, confined []schema.GroupResource
 	// The user's own types, for --write.
@@ -97,11 +98,11 @@ func (g grants) objects() []metav1.Object {
 		m.core("Secret", rbacName, permissions.ReadNamespace)
 		m.grant(rbacName+"-read", permissions.ReadNamespace, rulesFor(g.confined, "list", "watch"))
 	}
-	if !g.options.Write {
+	if g.needed.CRD == nil {
 		return m.objects
 	}
 	verbs := []string{"get", "create", "patch", "delete"}
-	m.objects = append(m.objects, scenarios.ProbeCRD())
+	m.objects = append(m.objects, g.needed.CRD)
 	namespaces := slices.Compact(slices.Sorted(slices.Values(g.options.Namespaces)))
 	if len(namespaces) == 0 {
 		namespaces = permissions.WriteNamespaces()
@@ -110,7 +111,7 @@ func (g grants) objects() []metav1.Object {
 		}
 	}
 	for _, namespace := range namespaces {
-		m.grant(rbacName+"-write", namespace, rulesFor(slices.Concat(alwaysWritten(), g.namespaced), verbs...))
+		m.grant(rbacName+"-write", namespace, rulesFor(slices.Concat(g.needed.Write, g.namespaced), verbs...))
 	}
 	if len(g.clusterScoped) > 0 {
 		m.grant(rbacName+"-write", "", rulesFor(g.clusterScoped, verbs...))
@@ -119,21 +120,10 @@ func (g grants) objects() []metav1.Object {
 }
 
 func (g grants) readRules() []rbacv1.PolicyRule {
-	listed := slices.Concat(g.listed, named("namespaces", "priorityclasses.scheduling.k8s.io", "apiservices.apiregistration.k8s.io"))
-	for _, quiet := range scenarios.QuietTypes() {
-		listed = append(listed, quiet.GroupResource())
-	}
-	if g.options.Write {
-		listed = append(listed, alwaysWritten()...)
-	}
 	return slices.Concat(
-		rulesFor(listed, "list", "watch"),
-		rulesFor(named("namespaces", "apiservices.apiregistration.k8s.io"), "get"),
+		rulesFor(slices.Concat(g.listed, g.needed.Watch), "list", "watch"),
+		rulesFor(g.needed.Get, "get"),
 		[]rbacv1.PolicyRule{{NonResourceURLs: []string{"/metrics"}, Verbs: []string{"get"}}})
-}
-
-func alwaysWritten() []schema.GroupResource {
-	return named("configmaps", "serviceaccounts", scenarios.ProbeCRD().GetName())
 }
 
 // manifests are objects in the order in which they can be applied.
@@ -178,13 +168,6 @@ func (m *manifests) grant(name, namespace string, rules []rbacv1.PolicyRule) {
 			TypeMeta: metav1.TypeMeta{APIVersion: version, Kind: kind + "Binding"}, ObjectMeta: meta,
 			RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}, Subjects: []rbacv1.Subject{m.subject},
 		})
-}
-
-func named(names ...string) (types []schema.GroupResource) {
-	for _, name := range names {
-		types = append(types, schema.ParseGroupResource(name))
-	}
-	return types
 }
 
 // rulesFor gives a rule for each group.

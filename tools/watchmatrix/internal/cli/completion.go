@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
@@ -30,8 +31,13 @@ func completeWith[T any](command *cobra.Command, flag string, values ...T) {
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-func scenarioIDs() []string       { return idsOf(scenarios.Catalogue()) }
-func clientScenarioIDs() []string { return idsOf(scenarios.ClientCatalogue()) }
+func scenarioIDs() []string       { return idsOf(allFor()) }
+func clientScenarioIDs() []string { return idsOf(allFor("clients")) }
+
+func allFor(settings ...report.Setting) []scenarios.Scenario {
+	list, _ := scenarios.SelectFor(settings, []string{"all"}, nil) // that suite always exists
+	return list
+}
 
 func idsOf(list []scenarios.Scenario) []string {
 	var ids []string
@@ -43,7 +49,7 @@ func idsOf(list []scenarios.Scenario) []string {
 
 func suiteNames() []string {
 	names := []string{"all"}
-	for _, scenario := range scenarios.Catalogue() {
+	for _, scenario := range allFor() {
 		if !slices.Contains(names, scenario.Suite()) {
 			names = append(names, scenario.Suite())
 		}

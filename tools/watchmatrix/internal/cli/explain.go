@@ -72,14 +72,13 @@ func scenarioTopics() []topic {
 		topics = append(topics, topic{name: string(id), summary: promise, details: []string{"promise\t" + promise, "run\twatchmatrix " + command}})
 	}
 	for _, s := range scenarios.Catalogue() {
-		add(s.ID, s.Promise, "run --focus "+string(s.ID))
-	}
-	for _, s := range scenarios.ClientCatalogue() {
-		add(s.ID, s.Promise, "client --focus "+string(s.ID)+" -- PROGRAM")
-	}
-	for _, s := range scenarios.LiveCatalogue() {
-		if s.Suite() == "sweep" {
-			add(s.ID, s.Promise, "check --focus "+string(s.ID))
+		switch focus := " --focus " + string(s.ID); {
+		case s.Requires(scenarios.CapabilityProgram):
+			add(s.ID, s.Promise, "client"+focus+" -- PROGRAM")
+		case s.Requires(scenarios.CapabilityLive):
+			add(s.ID, s.Promise, "check"+focus)
+		default:
+			add(s.ID, s.Promise, "run"+focus)
 		}
 	}
 	add(worker.ExecScenario, "The user's own command succeeds in the cell.", "run --exec COMMAND")

@@ -36,9 +36,8 @@ func appetiteOf(cell matrix.Cell, backend e2e.Backend) appetite {
 		return appetite{memory: 1400 * mebibyte, perCore: 1, start: 2 * time.Minute, node: true}
 	case !cell.KCP.IsZero():
 		return appetite{memory: 1000 * mebibyte, perCore: 2, start: time.Minute}
-	case slices.ContainsFunc(selected, func(s scenarios.Scenario) bool { return s.Slow }):
-		// Beside other cells, that scenario could not reach its rate of writes.
-		alone := slices.Contains(idsOf(selected), "wildcard/replicas")
+	case slices.ContainsFunc(selected, func(s scenarios.Scenario) bool { return s.Cost >= scenarios.CostServers }):
+		alone := slices.ContainsFunc(selected, func(s scenarios.Scenario) bool { return s.Cost == scenarios.CostWholeMachine })
 		return appetite{memory: 1500 * mebibyte, perCore: 4, start: 30 * time.Second, alone: alone}
 	default:
 		return appetite{memory: 500 * mebibyte, perCore: 8, start: 30 * time.Second}

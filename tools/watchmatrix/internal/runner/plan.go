@@ -117,7 +117,7 @@ func exercisedBy(cell matrix.Cell, selected []scenarios.Scenario) map[report.Set
 		}
 		by[setting.Key] = []report.ScenarioID{}
 		for _, scenario := range selected {
-			if scenario.Exercises(setting.Key, setting.Part) {
+			if scenario.Covers(setting.Key, setting.Part) {
 				by[setting.Key] = append(by[setting.Key], scenario.ID)
 			}
 		}
@@ -135,7 +135,7 @@ func idsOf(list []scenarios.Scenario) []report.ScenarioID {
 
 // checkKnownIssues refuses entries that could never apply. The matrix package cannot: it knows no scenarios.
 func checkKnownIssues(issues []matrix.KnownIssue) error {
-	ids := append(idsOf(slices.Concat(scenarios.Catalogue(), scenarios.ClientCatalogue())), worker.ExecScenario)
+	ids := append(idsOf(slices.DeleteFunc(scenarios.Catalogue(), func(s scenarios.Scenario) bool { return s.Requires(scenarios.CapabilityLive) })), worker.ExecScenario)
 	violations := append(scenarios.Violations(), worker.ExecViolation)
 	for _, issue := range issues {
 		if !slices.ContainsFunc(ids, func(id report.ScenarioID) bool { return issue.Covers(string(id)) }) {

@@ -15,7 +15,7 @@ import (
 
 func TestEverySettingIsExercisedBySomeScenario(t *testing.T) {
 	for _, setting := range matrix.Settings() {
-		if !slices.ContainsFunc(scenarios.Catalogue(), func(s scenarios.Scenario) bool { return s.Exercises(setting.Key, setting.Part) }) {
+		if !slices.ContainsFunc(scenarios.Catalogue(), func(s scenarios.Scenario) bool { return s.Covers(setting.Key, setting.Part) }) {
 			t.Errorf("no scenario exercises %s: name it in one, or give it the part that it changes", setting.Key)
 		}
 	}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -105,8 +106,8 @@ func (w *worker) test(ctx context.Context, cluster *e2e.Cluster) error {
 		return err
 	}
 	// Scenarios that make no load of their own mostly wait, and waking a second thread for each answer is a fifth of their cost.
-	makesLoad := func(s scenarios.Scenario) bool { return s.Slow || s.Suite() == "load" }
-	if w.job.Cell.Client == nil && !slices.ContainsFunc(list, makesLoad) {
+	makesLoad := func(s scenarios.Scenario) bool { return s.Cost >= scenarios.CostLoad }
+	if !slices.ContainsFunc(list, makesLoad) {
 		runtime.GOMAXPROCS(1)
 	}
 	ctx, guard := guardHealth(ctx, cluster)
@@ -121,9 +122,9 @@ func (w *worker) test(ctx context.Context, cluster *e2e.Cluster) error {
 	if err != nil {
 		return guard.blame(ctx, fmt.Errorf("setting up the scenarios: %w", err))
 	}
-	runSpecs(ctx, w.job.Cell.ID(), slices.Repeat(session.Overlap(list), w.job.Repeat), session, record)
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	err = session.RunAll(ctx, slices.Repeat(list, w.job.Repeat), record)
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
+		return err
 	}
 
 	// Tidying a cluster takes seconds, so it is done only for someone who will see it.

@@ -1,0 +1,53 @@
+// Package forecast gathers the evidence for what an upgrade of a live cluster will do to LIST and WATCH.
+package forecast
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/sweep"
+)
+
+// Make says what becomes of LIST and WATCH when the API servers are upgraded. It rests on the results of the session, and
+// on a few further reads. resources are all that the cluster serves, in the versions that are swept.
+func Make(ctx context.Context, env suite.Env, resources []apiserver.Resource, results []report.Result) report.Forecast {
+	to := env.Target.Live.UpgradeTo
+	aggregated := sync.OnceValues(func() ([]string, error) { return apiserver.AggregatedAPIs(ctx, env.Client, resources) })
+	input := diagnosis.ForecastInput{
+		To: to, Results: results, Progress: env.Known.Progress(), ProgressProbe: sweep.ProgressID,
+		Bookmarks: func() diagnosis.Bookmarks {
+			names, _ := aggregated() // the forecast is unknown without them
+			return probeBookmarks(ctx, env, resources, names, results)
+		},
+		Aggregated:     aggregated,
+		ReadsFromCache: func() bool { return readsFromCache(ctx, env.Replicas(ctx)) },
+	}
+	for _, text := range env.Replicas(ctx).Versions {
+		if version, err := semver.NewVersion(text); err == nil && (input.From == nil || version.LessThan(input.From)) {
+			input.From = version
+		}
+	}
+	forecast := report.Forecast{To: to.Original(), Verdict: report.Safe, Prospects: diagnosis.Forecast(input)}
+	for _, verdict := range []report.Outlook{report.Unknown, report.Breaks} {
+		if slices.ContainsFunc(forecast.Prospects, func(p report.Prospect) bool { return p.Verdict == verdict }) {
+			forecast.Verdict = verdict
+		}
+	}
+	return forecast
+}
+
+// readsFromCache must hold for every API server, as one that was not restarted hides among the others.
+func readsFromCache(ctx context.Context, replicas *apiserver.Replicas) bool {
+	connections := replicas.Distinct()
+	if replicas.PerRequest {
+		connections = replicas.Connections
+	}
+	return !slices.ContainsFunc(connections, func(c apiserver.Connection) bool { return !apiserver.ReadsFromCache(ctx, c.Client) })
+}

@@ -1,0 +1,78 @@
+package suite
+
+import (
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
+)
+
+// Capability is something that a scenario needs of its target, beyond reading from an API server.
+type Capability string
+
+// The capabilities. NewerEtcd counts on EtcdControl coming before it.
+const (
+	// Write is creating objects through the API server.
+	Write Capability = "write"
+	// Live is a cluster that somebody else runs.
+	Live Capability = "live"
+	// Disposable is a cluster that may be loaded, and whose store may be written and compacted.
+	Disposable Capability = "disposable"
+	// ConsistentCache is the promise that came with the gate ConsistentListFromCache.
+	ConsistentCache Capability = "consistent-cache"
+	// Etcd is access to the store.
+	Etcd Capability = "etcd"
+	// Compaction and Members are what etcd has and kine has not.
+	Compaction Capability = "compaction"
+	Members    Capability = "members"
+	// EtcdControl is a copy of the control plane whose etcd can be restarted, and Snapshots the tool to save and restore it.
+	EtcdControl Capability = "etcd-control"
+	Snapshots   Capability = "snapshots"
+	// NewerEtcd and NewerAPIServer are versions to upgrade to.
+	NewerEtcd      Capability = "newer-etcd"
+	NewerAPIServer Capability = "newer-apiserver"
+	// Aggregator and Replicas start an aggregated API server, and further API servers.
+	Aggregator Capability = "aggregator"
+	Replicas   Capability = "replicas"
+	// Program is a client to test.
+	Program Capability = "program"
+)
+
+// require ends the scenario if the target lacks the capability. A skip leaves something untested, and an
+// inapplicable scenario has no meaning on the target.
+func (t *T) require(c Capability) {
+	on := t.Target
+	isKine := func() bool { return etcdcheck.Identify(t.Context(), on.Etcd) == etcdcheck.Kine }
+	switch {
+	case c == Live && on.Live == nil:
+		t.Inapplicablef("it is for a live cluster")
+	case c == Disposable && (on.Etcd == nil || !on.Etcd.Disposable()):
+		t.Skipf("it is disruptive, and the cluster may be a live one")
+	case c == ConsistentCache && !t.hasConsistentCache():
+		t.Inapplicablef("before Kubernetes 1.31, a quiet type's cache follows the store only by periodic progress, and promises no more")
+	case c == Etcd && (on.Etcd == nil || len(on.Etcd.ClientConfig().Endpoints) == 0):
+		t.Skipf("the target gives no access to etcd")
+	case c == Compaction && isKine():
+		t.Inapplicablef("the store is kine, which does not compact its latest revisions")
+	case c == Members && isKine():
+		t.Inapplicablef("the store is kine, which has no members to upgrade or restore")
+	case (c == EtcdControl || c == Snapshots) && on.EtcdUpgrades == nil:
+		t.Skipf("the target cannot upgrade or restore its etcd")
+	case c == NewerEtcd && !on.EtcdUpgrades.CanUpgrade():
+		t.Inapplicablef("there is no etcd version to upgrade to: set upgrade.to in the matrix file")
+	case c == NewerAPIServer && on.APIServerUpgrades == nil:
+		t.Inapplicablef("there is no Kubernetes version to upgrade to: set upgrade.kubernetes in the matrix file")
+	case c == Aggregator && on.Aggregator == nil:
+		t.Skipf("the target cannot start an aggregated API server")
+	case c == Replicas && on.Replicas == nil:
+		t.Skipf("the target cannot start further API servers")
+	case c == Program && on.Client == nil:
+		t.Skipf("the target has no program to test")
+	}
+}
+
+func (t *T) hasConsistentCache() bool {
+	if !apiserver.PredatesConsistentCache(apiserver.Identify(t.Context(), t.Client).Version) {
+		return true
+	}
+	gates, _ := apiserver.Gates(t.Context(), t.Client)
+	return gates["ConsistentListFromCache"]
+}
