@@ -1,5 +1,5 @@
-# Five public incidents. Each is a cell that fails as it was reported, beside a twin that has the fix and passes.
-# "make incidents" runs them, and docs/incidents.md tells them.
+# Five public incidents. Each has a cell that fails as reported, and a cell with the fix that passes.
+# "make incidents" runs them, and docs/incidents.md describes them.
 version: 1
 include:
   # 1. Old etcd under a new Kubernetes.
@@ -61,7 +61,7 @@ include:
     progressNotify: 5s
     focus: consistent-watch/bookmark-progress
 
-  # 4. An etcd migration that fails half way: a member whose name is gone, and two steps that are easy to leave out.
+  # 4. An etcd migration that fails half way: a member name that no longer resolves, and two steps that are easy to omit.
   - name: member-name
     kubernetes: 1.33
     etcd: 3.5.37
@@ -108,7 +108,7 @@ include:
     etcd: 3.5.21
     focus: upgrade/restore
 
-  # 5. A wildcard watch on kcp. It takes quiet and an old etcd, not load.
+  # 5. A wildcard watch on kcp. The failure needs a quiet type and an old etcd, not load.
   - name: wildcard
     kcp: 0.26.0
     etcd: 3.5.12

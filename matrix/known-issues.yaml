@@ -1,5 +1,5 @@
-# Failures that stock servers are known to have, in the format of a matrix file's knownIssues.
-# An entry must be exact: where it applies and the scenario passes, the run is red.
+# The known failures of upstream servers, in the format of a matrix file's knownIssues.
+# An entry must be exact: if it applies and the scenario passes, the run fails.
 
 - scenario: [consistent-watch/most-recent, wildcard/most-recent]
   violation: too-large-resource-version
@@ -9,7 +9,7 @@
     etcd: &no-progress-requests "<3.4.31 || >=3.5.0 <3.5.13"
     gates: {WatchList: true}
     watchCache: true
-    # The API server waits 3 s. At a shorter interval, etcd's periodic progress comes in time.
+    # The API server waits 3 s. At a shorter interval, etcd's periodic progress arrives within that wait.
     progressNotifyAtLeast: &cache-wait 3s
 
 - scenario: consistent-watch/not-older-than

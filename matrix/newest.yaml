@@ -1,4 +1,4 @@
-# What default.yaml leaves out to stay quick: the newest releases, and kine. "make newest" runs it.
+# The newest releases and kine, which default.yaml omits to stay fast. "make newest" runs it.
 version: 1
 kubernetes: 1.37
 etcd: [3.5.12, 3.7]

@@ -1,8 +1,8 @@
-# Stacks that people run. Each is a cell that fails in one part, beside a twin that has the fix and passes.
-# "make stacks" runs them, and docs/stacks.md tells them.
+# Common stacks. Each has a cell in which one component fails, and a cell with the fix that passes.
+# "make stacks" runs them, and docs/stacks.md describes them.
 version: 1
 include:
-  # kine that claims to be an old etcd. The twin runs every default scenario, which 0.17.6 fails now and then.
+  # kine that claims to be an old etcd. The fixed cell uses 0.17.8, because 0.17.6 intermittently fails a default scenario.
   - name: kine-as-old-etcd
     kubernetes: 1.36
     kine: 0.17.6
@@ -47,7 +47,7 @@ include:
     etcdAuth: true
     focus: [consistent-watch/with-bookmarks, storage]
 
-  # Proxies with a common mistake. The twins run every default scenario.
+  # Proxies with a common mistake. The fixed cells run every default scenario.
   - name: nginx-buffering
     kubernetes: 1.34
     etcd: 3.5.21
@@ -81,7 +81,7 @@ include:
     etcd: 3.5.21
     front: cd ../e2e/examples/haproxy && ./start.sh sound.cfg
 
-  # The upgrade that turns streaming lists on, over an old etcd.
+  # The upgrade that turns on streaming lists, with an old etcd.
   - name: upgrade
     kubernetes: 1.33
     etcd: 3.5.12

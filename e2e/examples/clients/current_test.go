@@ -12,7 +12,7 @@ import (
 
 const defaultScenarios = 14
 
-// The table is written from the finished run in RUN_OUT, which must therefore be whole.
+// The table is written from the finished run in RUN_OUT, which must therefore be complete.
 func TestCurrentClientsWereJudgedInEveryScenario(t *testing.T) {
 	cells, run := finishedRun(t, "current.yaml")
 	for _, cell := range cells {
@@ -32,7 +32,7 @@ func TestCurrentControllerRuntimeIsJudgedByItsWork(t *testing.T) {
 		HaveField("Belief", report.BeliefVerified),
 		HaveField("Notes", And(
 			ContainElement("judged on widgets.example.watchmatrix.test; its watches of configmaps were not"),
-			// Its copies neither fought over the lease nor over a port.
+			// Its instances did not compete for the lease or for a port.
 			Not(ContainElement(ContainSubstring("ran in turn"))),
 		)),
 	)))

@@ -1,5 +1,5 @@
-# Releases with a known defect, each beside a program without it. "make client-releases" runs this five times over,
-# and holds each failure to the reported symptom.
+# Releases with a known defect, each paired with a correct program. "make client-releases" runs this file five times,
+# and asserts that each failure has the reported symptom.
 version: 1
 include:
   # https://github.com/kubernetes-client/javascript/issues/1933
@@ -44,7 +44,7 @@ include:
       - name: python 35.0.0
         run: $CLIENTS/python-35.0.0/bin/python python/retry.py
         knownIssues: *noList
-      - &sound
+      - &correct
         name: js 2.0.2
         run: $CLIENTS/js-2.0.2/bin/node $CLIENTS/js-2.0.2/informer.mjs
 
@@ -58,4 +58,4 @@ include:
       - name: python 35.0.0
         run: $CLIENTS/python-35.0.0/bin/python python/plain.py
         knownIssues: *noPause
-      - *sound
+      - *correct

@@ -15,8 +15,8 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-// A run's exit status goes by violation codes alone, and allows a scenario that does not apply. This holds the finished
-// run in RUN_OUT to what each defect is known by, in the message or the timeline, and to a pass where it is absent.
+// A run's exit status depends only on violation codes, and allows a scenario that does not apply. This test asserts that
+// the finished run in RUN_OUT shows each defect's symptom, in the message or the timeline, and a pass for each correct program.
 func TestReleasesFailAsReportedAndSoundOnesPass(t *testing.T) {
 	const endsAtOnce = `every watch ends at once, with nothing: it tried \d+ times`
 	symptoms := map[string]string{

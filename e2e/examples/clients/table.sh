@@ -1,5 +1,5 @@
 #!/bin/sh
-# Puts the grid of a run's report.md in place of the one on a page, in fewer words.
+# Replaces the grid on a page with a shortened copy of the grid in a run's report.md.
 # Usage: table.sh REPORT PAGE
 set -eu
 

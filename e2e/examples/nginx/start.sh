@@ -1,13 +1,13 @@
 #!/bin/sh
-# Starts nginx as a cell's front, with the proxy settings of a file: ./start.sh sound.conf
+# Starts nginx as a cell's reverse proxy, with the proxy settings in a file: ./start.sh sound.conf
 set -eu
 settings=$(realpath "$1")
 PATH=$PATH:/usr/sbin
 
-# nginx reads no variables, so they are written into its configuration. Relative paths start at the -p below.
+# nginx does not expand environment variables, so the shell does. Paths are relative to the -p below.
 cat > "$WATCHMATRIX_LOG_DIR/nginx.conf" <<END
 daemon off;
-# Started by root, workers would run as a user who cannot reach the log folder.
+# If root started nginx, its workers would run as a user who cannot reach the log folder.
 master_process off;
 pid nginx.pid;
 error_log stderr warn;

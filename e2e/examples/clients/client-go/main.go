@@ -42,7 +42,7 @@ func main() {
 			AddFunc:    func(object any) { tell(watch.Added, object) },
 			UpdateFunc: func(_, object any) { tell(watch.Modified, object) },
 			DeleteFunc: func(object any) {
-				// This is how an informer reports a delete that it found by listing again.
+				// This is how an informer reports a delete that it found by relisting.
 				if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
 					object = missed.Obj
 				}

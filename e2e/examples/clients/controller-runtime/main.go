@@ -1,4 +1,4 @@
-// Command controller-runtime is a controller as kubebuilder lays one out: it watches two types in all namespaces,
+// Command controller-runtime is a controller in kubebuilder's layout. It watches two types in all namespaces,
 // needs a CRD, elects a leader and serves probes. For each Widget, it keeps a ConfigMap of the same name.
 //
 //	go build -o manager .

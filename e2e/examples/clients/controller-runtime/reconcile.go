@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// versionKey is the entry of a ConfigMap that says which version of its Widget it was made from.
+// versionKey is the ConfigMap entry that holds the resourceVersion of the Widget it was made from.
 const versionKey = "widgetVersion"
 
 func newWidget() *unstructured.Unstructured {
@@ -28,7 +28,7 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name}}
 	switch err := r.Get(ctx, request.NamespacedName, widget); {
 	case apierrors.IsNotFound(err):
-		// A cell collects no garbage. Deleting it here also shows whether the controller learnt that the Widget went.
+		// A cell has no garbage collector. Deleting the ConfigMap here also shows that the controller saw the Widget's deletion.
 		return ctrl.Result{}, client.IgnoreNotFound(r.Delete(ctx, configMap))
 	case err != nil:
 		return ctrl.Result{}, err

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// verify succeeds if each Widget has a ConfigMap that was made from its present version, and no other is left.
+// verify succeeds if each Widget has a ConfigMap that was made from its current resourceVersion, and no other is left.
 func verify(ctx context.Context, namespace string) error {
 	server, err := client.New(ctrl.GetConfigOrDie(), client.Options{})
 	if err != nil {

@@ -10,7 +10,7 @@ const informer = makeInformer(config, `/api/v1/namespaces/${namespace}/configmap
 for (const [verb, type] of Object.entries({ add: 'ADDED', update: 'MODIFIED', delete: 'DELETED' })) {
   informer.on(verb, (object) => console.log(JSON.stringify({ type, object })));
 }
-// An informer stops at an error, and leaves starting again to its caller.
+// An informer stops at an error, and its caller must restart it.
 informer.on('error', (error) => {
   console.error(String(error));
   setTimeout(() => informer.start(), 5000);

@@ -1,4 +1,4 @@
-"""plain.py with the usual repair: kr8s.watch returns when the server ends the watch, so call it again."""
+"""plain.py with the usual workaround: kr8s.watch returns when the server ends the watch, so call it again."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""A loop around the Python client that does an informer's work: it lists, resumes, pauses, and lists again after an error."""
+"""A loop around the Python client that does an informer's work: it lists, resumes, backs off, and relists after an error."""
 
 import json
 import os
@@ -26,7 +26,7 @@ def tell(change, configmap):
 
 
 def relist():
-    """Tells how the ConfigMaps differ from those that are known, and returns the version to watch from."""
+    """Prints how the ConfigMaps differ from the known ones, and returns the resourceVersion to watch from."""
     listed = core.api_client.sanitize_for_serialization(core.list_namespaced_config_map(namespace, _request_timeout=WATCH_SECONDS))
     present = {item["metadata"]["name"]: item for item in listed["items"]}
     for name in known - present.keys():
@@ -37,8 +37,8 @@ def relist():
 
 
 def follow(version):
-    """Tells the events of one watch, and returns the version to resume from."""
-    # With timeout_seconds, stream returns when the watch ends, rather than watching again with no pause.
+    """Prints the events of one watch, and returns the resourceVersion to resume from."""
+    # With timeout_seconds, stream returns when the watch ends, rather than watching again with no backoff.
     # With _request_timeout, it gives up on a connection that has gone silent.
     for event in watch.Watch().stream(
         core.list_namespaced_config_map,

@@ -1,4 +1,4 @@
-"""plain.py with the usual repair: on any error, wait and begin again. It never learns what was deleted meanwhile."""
+"""plain.py with the usual workaround: on any error, wait and restart. It never learns what was deleted meanwhile."""
 
 import json
 import os
