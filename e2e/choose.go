@@ -11,17 +11,17 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// Refusal names a setting of the cell that the backend cannot honour, or for Auto, that neither can.
+// Validate names a setting of the cell that the backend cannot honour, or for Auto, that neither can.
 // It is for planning: it starts nothing and asks no engine.
-func Refusal(cell matrix.Cell, backend Backend) error {
+func Validate(cell matrix.Cell, backend Backend) error {
 	backend, err := ParseBackend(string(backend))
 	if err != nil {
 		return err
 	}
 	if backend == Process {
-		return Process.driver().Refusal(cell)
+		return Process.driver().Validate(cell)
 	}
-	kindErr, processErr := Kind.driver().Refusal(cell), Process.driver().Refusal(cell)
+	kindErr, processErr := Kind.driver().Validate(cell), Process.driver().Validate(cell)
 	switch {
 	case kindErr == nil || backend == Auto && processErr == nil:
 		return nil
@@ -29,26 +29,34 @@ func Refusal(cell matrix.Cell, backend Backend) error {
 		return fmt.Errorf("%w: use --backend process or auto", kindErr)
 	case backend == Kind:
 		return kindErr
-	case cluster.RefuseWiring(cell) != nil:
+	case cluster.ValidateWiring(cell) != nil:
 		return processErr // What else kind would refuse is no news.
 	default:
 		return fmt.Errorf("no backend can run it: %w, and %w", kindErr, processErr)
 	}
 }
 
-// Choose settles on Kind or Process for a cell, and says why. Auto takes Kind if that can honour the cell,
-// an engine answers, and the images are there or can be pulled. To find that out, it pulls them.
+// Resolve gives the options as Start would use them, and says why it takes that backend. Auto becomes Kind if that can
+// honour the cell, an engine answers, and the images are there or can be pulled. To find that out, it pulls them.
 // A backend that is asked for by name is never swapped for the other.
-func Choose(ctx context.Context, cell matrix.Cell, opts Options) (backend Backend, reason string, err error) {
-	if err := Refusal(cell, opts.Backend); err != nil {
-		return "", "", err
+func Resolve(ctx context.Context, cell matrix.Cell, opts Options) (_ Options, reason string, err error) {
+	if cell.Etcd.IsZero() == cell.Kine.IsZero() || cell.Kubernetes.IsZero() == cell.KCP.IsZero() {
+		return opts, "", errors.New("a cell needs a version of etcd or else of kine, and one of either Kubernetes or kcp")
 	}
-	if backend, _ = ParseBackend(string(opts.Backend)); backend != Auto {
-		return backend, "it was asked for", nil
+	if err := Validate(cell, opts.Backend); err != nil {
+		return opts, "", err
 	}
-	if opts, err = opts.withBinaries(); err != nil {
-		return "", "", err
+	if opts, err = opts.withDefaults(); err != nil {
+		return opts, "", err
 	}
+	if opts.Backend, _ = ParseBackend(string(opts.Backend)); opts.Backend != Auto {
+		return opts, "it was asked for", nil
+	}
+	opts.Backend, reason, err = choose(ctx, cell, opts)
+	return opts, reason, err
+}
+
+func choose(ctx context.Context, cell matrix.Cell, opts Options) (backend Backend, reason string, err error) {
 	obstacle := againstKind(cell)
 	if obstacle == nil {
 		if reason, obstacle = kind.Ready(ctx, opts.spec(cell)); obstacle == nil {
@@ -58,7 +66,7 @@ func Choose(ctx context.Context, cell matrix.Cell, opts Options) (backend Backen
 	if ctx.Err() != nil {
 		return "", "", context.Cause(ctx)
 	}
-	if Process.driver().Refusal(cell) != nil {
+	if Process.driver().Validate(cell) != nil {
 		return "", "", errors.Join(errors.New("only kind can run a cell that names images"), obstacle)
 	}
 	return Process, obstacle.Error(), nil
@@ -66,7 +74,7 @@ func Choose(ctx context.Context, cell matrix.Cell, opts Options) (backend Backen
 
 // againstKind is why Auto does not even ask for an engine. A scenario that kind would skip is reason enough.
 func againstKind(cell matrix.Cell) error {
-	if err := Kind.driver().Refusal(cell); err != nil || Process.driver().Refusal(cell) != nil {
+	if err := Kind.driver().Validate(cell); err != nil || Process.driver().Validate(cell) != nil {
 		return err
 	}
 	selected, _ := cluster.Scenarios(cell) // Whoever runs them reports a bad selection.

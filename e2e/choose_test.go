@@ -30,10 +30,10 @@ func TestSettingThatKindCannotHonourIsNeverIgnored(t *testing.T) {
 			change(&cell)
 			named := gomega.HavePrefix("kind cannot honour " + want)
 
-			g.Expect(e2e.Refusal(cell, e2e.Kind)).To(gomega.MatchError(gomega.And(named, gomega.HaveSuffix("use --backend process or auto"))))
-			g.Expect(e2e.Refusal(cell, e2e.Auto)).To(gomega.Succeed())
-			backend, reason, err := e2e.Choose(t.Context(), cell, e2e.Options{})
-			g.Expect(backend, err).To(gomega.Equal(e2e.Process))
+			g.Expect(e2e.Validate(cell, e2e.Kind)).To(gomega.MatchError(gomega.And(named, gomega.HaveSuffix("use --backend process or auto"))))
+			g.Expect(e2e.Validate(cell, e2e.Auto)).To(gomega.Succeed())
+			opts, reason, err := e2e.Resolve(t.Context(), cell, e2e.Options{})
+			g.Expect(opts.Backend, err).To(gomega.Equal(e2e.Process))
 			g.Expect(reason).To(named)
 		})
 	}
@@ -43,24 +43,24 @@ func TestChoiceWithNoEngine(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	g, cell := gomega.NewWithT(t), cellOn(t, "3.6")
 	cell.APIServerArgs = []string{"--feature-gates=WatchList=true", "--etcd-prefix=/mine", "--runtime-config=api/all=true", "--audit-log-path=-"}
-	g.Expect(e2e.Refusal(cell, e2e.Kind)).To(gomega.Succeed())
+	g.Expect(e2e.Validate(cell, e2e.Kind)).To(gomega.Succeed())
 
-	backend, reason, err := e2e.Choose(t.Context(), cell, e2e.Options{})
-	g.Expect(backend, err).To(gomega.Equal(e2e.Process))
+	opts, reason, err := e2e.Resolve(t.Context(), cell, e2e.Options{})
+	g.Expect(opts.Backend, err).To(gomega.Equal(e2e.Process))
 	g.Expect(reason).To(gomega.HavePrefix("no container engine answers"))
 
-	backend, _, err = e2e.Choose(t.Context(), cell, e2e.Options{Backend: e2e.Kind})
-	g.Expect(backend, err).To(gomega.Equal(e2e.Kind), "a named backend never falls back")
+	opts, _, err = e2e.Resolve(t.Context(), cell, e2e.Options{Backend: e2e.Kind})
+	g.Expect(opts.Backend, err).To(gomega.Equal(e2e.Kind), "a named backend never falls back")
 
 	cell.Focus = []string{"wildcard/replicas"}
-	backend, reason, err = e2e.Choose(t.Context(), cell, e2e.Options{})
-	g.Expect(backend, err).To(gomega.Equal(e2e.Process))
+	opts, reason, err = e2e.Resolve(t.Context(), cell, e2e.Options{})
+	g.Expect(opts.Backend, err).To(gomega.Equal(e2e.Process))
 	g.Expect(reason).To(gomega.Equal("kind cannot start the further servers of wildcard/replicas"))
 
 	cell.Images.Node = "mine:1"
-	g.Expect(e2e.Choose(t.Context(), cell, e2e.Options{})).Error().To(gomega.MatchError(gomega.HavePrefix("only kind can run")))
+	g.Expect(e2e.Resolve(t.Context(), cell, e2e.Options{})).Error().To(gomega.MatchError(gomega.HavePrefix("only kind can run")))
 	cell.EtcdProxy = true
-	g.Expect(e2e.Refusal(cell, e2e.Auto)).To(gomega.MatchError(gomega.HavePrefix("no backend can run it")))
+	g.Expect(e2e.Validate(cell, e2e.Auto)).To(gomega.MatchError(gomega.HavePrefix("no backend can run it")))
 }
 
 func TestAutoLeavesARootlessEngineThatKindWouldRefuse(t *testing.T) {
@@ -79,9 +79,9 @@ func TestAutoLeavesARootlessEngineThatKindWouldRefuse(t *testing.T) {
 		t.Setenv("KIND_EXPERIMENTAL_PROVIDER", "podman")
 		t.Setenv("CONTAINER_HOST", "")
 
-		backend, reason, err := e2e.Choose(t.Context(), cellOn(t, "3.6"), e2e.Options{})
+		opts, reason, err := e2e.Resolve(t.Context(), cellOn(t, "3.6"), e2e.Options{})
 
 		g.Expect(reason, err).To(gomega.ContainSubstring(want))
-		g.Expect(backend == e2e.Kind).To(gomega.Equal(want == "has the images"), info)
+		g.Expect(opts.Backend == e2e.Kind).To(gomega.Equal(want == "has the images"), info)
 	}
 }

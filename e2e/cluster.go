@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"sync"
-	"time"
 
-	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
@@ -21,25 +17,14 @@ type Cluster struct {
 	running     cluster.Cluster
 	environment report.Environment
 	logs        logs
-	command     string
+	opts        Options
 
 	stop    sync.Once
 	stopErr error
 }
 
-// Name is the cluster's name, which Remove takes.
-func (c *Cluster) Name() string { return c.state.Name }
-
 // Kubeconfig is the path of an administrator's kubeconfig. Stop removes the file.
 func (c *Cluster) Kubeconfig() string { return c.running.Kubeconfig() }
-
-// LastingKubeconfig is a Kubeconfig that, with Options.Keep, still works after this process has ended.
-func (c *Cluster) LastingKubeconfig() string {
-	if running, ok := c.running.(interface{ LastingKubeconfig() string }); ok {
-		return running.LastingKubeconfig()
-	}
-	return c.Kubeconfig()
-}
 
 // Target is the cluster as scenarios take it.
 func (c *Cluster) Target() scenarios.Target { return c.running.Target() }
@@ -53,16 +38,14 @@ func (c *Cluster) Health(ctx context.Context) error { return c.logs.redactError(
 // SaveLogs brings LogDir up to date for a cell whose logs are redacted. Stop does so too.
 func (c *Cluster) SaveLogs() error { return c.logs.save() }
 
-// commandGrace is the time that a cancelled command has to clean up.
-const commandGrace = 5 * time.Second
-
-// RunCommand runs Options.Command with these further variables, of which one is KUBECONFIG, and with
-// WATCHMATRIX_LOG_DIR. It finds no other cluster and leaves nothing running. The output is not redacted.
-//
-// Deprecated: only watchmatrix itself needs this.
-func (c *Cluster) RunCommand(ctx context.Context, env []string, output io.Writer) error {
-	program := child.Program{Line: c.command, StateDir: c.state.Dir, Grace: commandGrace}
-	return program.Run(ctx, slices.Concat(env, []string{"WATCHMATRIX_LOG_DIR=" + c.logs.written}), output, nil)
+// Detach is due in place of Stop, for a cluster that was started with Options.Keep and is to be left running.
+// It saves the logs, and gives a kubeconfig that still works after this process has ended.
+func (c *Cluster) Detach() (kubeconfig string, err error) {
+	c.opts.reportKeptHomes(c.state)
+	if running, ok := c.running.(interface{ DetachedKubeconfig() string }); ok {
+		return running.DetachedKubeconfig(), c.logs.save()
+	}
+	return c.Kubeconfig(), c.logs.save()
 }
 
 // Stop ends the servers and deletes all but their logs. If it fails, Remove can try again.
@@ -70,10 +53,10 @@ func (c *Cluster) RunCommand(ctx context.Context, env []string, output io.Writer
 func (c *Cluster) Stop(ctx context.Context) error {
 	c.stop.Do(func() {
 		if err := c.running.Stop(ctx); err != nil {
-			c.stopErr = errors.Join(fmt.Errorf("stopping cluster %s: %w", c.Name(), err), c.logs.save(), c.state.Release())
+			c.stopErr = errors.Join(fmt.Errorf("stopping cluster %s: %w", c.state.Name, err), c.logs.save(), c.state.Release())
 			return
 		}
-		c.stopErr = errors.Join(c.logs.save(), c.state.Delete())
+		c.stopErr = errors.Join(c.logs.save(), c.opts.deleteState(c.state))
 	})
 	return c.stopErr
 }

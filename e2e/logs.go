@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,10 +21,10 @@ type logs struct {
 }
 
 func newLogs(cell matrix.Cell, opts Options, state *cluster.State) logs {
-	l := logs{written: filepath.Join(state.Dir, "logs"), redactor: redact.New(os.Environ(), append(cell.ShellLines(), opts.Command)...)}
+	l := logs{written: filepath.Join(state.Dir, "logs"), redactor: redact.New(os.Environ(), append(cell.ShellLines(), opts.Exec)...)}
 	lines := strings.Join(cell.ShellLines(), "\n")
 	hasSecret := l.redactor.String(lines) != lines
-	if opts.Command != "" || cell.Front.Run != "" || cell.Client != nil || hasSecret {
+	if opts.Exec != "" || cell.Front.Run != "" || cell.Client != nil || hasSecret {
 		l.copied = opts.LogDir
 	} else if opts.LogDir != "" {
 		l.written = opts.LogDir
@@ -42,23 +40,6 @@ func (l logs) save() error {
 		return fmt.Errorf("saving the logs to %s: %w", l.copied, err)
 	}
 	return nil
-}
-
-// SaveLogs is Cluster.SaveLogs for the cluster that the options name, whose owner has died.
-//
-// Deprecated: only watchmatrix itself needs this.
-func SaveLogs(cell matrix.Cell, opts Options) error {
-	opts, err := opts.withBinaries()
-	if err != nil {
-		return err
-	}
-	state, err := cluster.Adopt(opts.Binaries.Dir(), opts.Name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("saving the logs: %w", err)
-	}
-	return errors.Join(newLogs(cell, opts, state).save(), state.Release())
 }
 
 // redactedError quotes a log, and names the place where that is saved.

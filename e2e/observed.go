@@ -30,9 +30,9 @@ func observe(ctx context.Context, running cluster.Cluster, cell matrix.Cell) (re
 		cluster.APIServerName: &env.Kubernetes, cluster.KCPName: &env.KCP, cluster.EtcdName: &env.Etcd, cluster.KineName: &env.Kine,
 	}
 	for i := range env.Components {
-		if part, server := &env.Components[i], byName[env.Components[i].Name]; server != nil {
-			part.Requested, part.Observed, part.Emulates = server.Requested, cmp.Or(server.Observed, part.Observed), server.Emulates
-			*server = *part
+		if component, server := &env.Components[i], byName[env.Components[i].Name]; server != nil {
+			component.Requested, component.Observed, component.Emulates = server.Requested, cmp.Or(server.Observed, component.Observed), server.Emulates
+			*server = *component
 			server.Role, server.Name = "", ""
 		}
 	}

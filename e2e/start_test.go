@@ -35,7 +35,7 @@ func cellOn(t *testing.T, etcd string) matrix.Cell {
 func processOptions(t *testing.T) e2e.Options {
 	store, err := binaries.New(binaries.Options{Source: binaries.Build})
 	gomega.NewWithT(t).Expect(err).NotTo(gomega.HaveOccurred())
-	return e2e.Options{Backend: e2e.Process, Name: e2e.NewName(), LogDir: t.TempDir(), Binaries: store}
+	return e2e.Options{Backend: e2e.Process, Name: cluster.NewName(), LogDir: t.TempDir(), Binaries: store}
 }
 
 func started(t *testing.T, cell matrix.Cell, opts e2e.Options) *e2e.Cluster {
@@ -88,14 +88,14 @@ func TestCellFromStartToStop(t *testing.T) {
 	}
 
 	g.Expect(c.Health(t.Context())).To(gomega.Succeed())
-	g.Expect(e2e.Remove(t.Context(), c.Name(), opts)).To(gomega.MatchError(cluster.ErrInUse))
+	g.Expect(e2e.Remove(t.Context(), cell, opts)).To(gomega.MatchError(cluster.ErrInUse))
 
 	g.Expect(c.Stop(t.Context())).To(gomega.Succeed())
 	g.Expect(admin.ServerGroups()).Error().To(gomega.HaveOccurred())
 	g.Expect(stateDir).NotTo(gomega.BeAnExistingFile())
 	g.Expect(rest.TLSConfigFor(c.Target().Config)).Error().NotTo(gomega.HaveOccurred(), "the target's clients must not need the files")
 	g.Expect(fs.Glob(os.DirFS(opts.LogDir), "*")).To(gomega.ConsistOf("etcd.log", "etcd-proxy.log", "kube-apiserver.log"))
-	g.Expect(e2e.Remove(t.Context(), c.Name(), opts)).To(gomega.Succeed())
+	g.Expect(e2e.Remove(t.Context(), cell, opts)).To(gomega.Succeed())
 }
 
 func TestAnotherEtcdThanAskedForIsAnError(t *testing.T) {

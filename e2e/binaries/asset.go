@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path"
 	"strings"
+
+	"github.com/watchmatrix/watchmatrix/internal/pin"
 )
 
 // asset is where a project publishes a program. Addresses are HOST/PATH, without a scheme.
@@ -16,14 +18,14 @@ type asset struct {
 
 func (r release) asset(system, arch string) (asset, error) {
 	switch r.program.project() {
-	case etcdProject, etcdutlProject:
+	case pin.Etcd, pin.Etcdutl:
 		base := fmt.Sprintf("github.com/etcd-io/etcd/releases/download/v%s/", r.version)
 		folder, extension := fmt.Sprintf("etcd-v%s-%s-%s", r.version, system, arch), ".tar.gz"
 		if system == "darwin" {
 			extension = ".zip"
 		}
 		return asset{file: base + folder + extension, checksums: base + "SHA256SUMS", member: folder + "/" + string(r.program)}, nil
-	case kcpProject:
+	case pin.KCP:
 		base := fmt.Sprintf("github.com/kcp-dev/kcp/releases/download/v%[1]s/kcp_%[1]s_", r.version)
 		return asset{file: base + system + "_" + arch + ".tar.gz", checksums: base + "checksums.txt", member: "bin/kcp"}, nil
 	}

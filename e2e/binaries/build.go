@@ -13,25 +13,26 @@ import (
 	"strings"
 	"time"
 
+	"github.com/watchmatrix/watchmatrix/internal/pin"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
 func (s *Store) build(ctx context.Context, wanted release, workDir, out string) error {
-	tool, err := newGoTool(ctx, workDir)
+	tool, err := pin.NewGoTool(ctx, workDir)
 	if err != nil {
 		return err
 	}
 	if wanted.program == Kine {
-		if err := tool.findCCompiler(ctx); err != nil {
+		if err := tool.FindCCompiler(ctx); err != nil {
 			return err
 		}
 	}
-	module, packages := pin{wanted.program.project(), wanted.version}, []string{wanted.program.mainPackage()}
+	module, packages := pin.Pin{Project: wanted.program.project(), Version: wanted.version}, []string{wanted.program.mainPackage()}
 	if slices.Contains(Pinned(wanted.program), wanted.version) {
-		err = module.unpack(workDir)
+		err = unpack(module, workDir)
 	} else {
-		s.Progressf("%s has no pin: resolving its modules", wanted)
-		err = module.derive(ctx, tool, []string{runtime.GOOS}, packages)
+		s.progressf("%s has no pin: resolving its modules", wanted)
+		err = module.Derive(ctx, tool, []string{runtime.GOOS}, packages)
 	}
 	if err != nil {
 		return err
@@ -39,34 +40,29 @@ func (s *Store) build(ctx context.Context, wanted release, workDir, out string) 
 	return s.compile(ctx, tool, module, wanted.String(), out, packages)
 }
 
-// BuildMain compiles a main package, the Go files at the top of source, against the modules of a pinned Kubernetes
+// buildMain compiles a main package, the Go files at the top of source, against the modules of a pinned Kubernetes
 // version. The files' build constraints are ignored. The cache keeps one binary for each source and pin.
-//
-// Deprecated: only watchmatrix itself needs this.
-func (s *Store) BuildMain(ctx context.Context, name string, source fs.FS, kubernetes matrix.Version) (Binary, error) {
+func (s *Store) buildMain(ctx context.Context, name string, source fs.FS, kubernetes matrix.Version) (Binary, error) {
 	pinned := Pinned(KubeAPIServer)
 	index := slices.IndexFunc(pinned, kubernetes.Accepts)
 	if index < 0 {
 		return Binary{}, fmt.Errorf("build %s: Kubernetes %s has no pin (pinned: %v)", name, kubernetes, pinned)
 	}
-	if !filepath.IsLocal(name) || name != filepath.Base(name) {
-		return Binary{}, fmt.Errorf("build %q: that is not a plain file name", name)
-	}
-	module := pin{kubernetesProject, pinned[index]}
+	module := pin.Pin{Project: pin.Kubernetes, Version: pinned[index]}
 	files, key, err := mainFiles(source, module)
 	if err != nil {
 		return Binary{}, fmt.Errorf("build %s: %w", name, err)
 	}
 	entry := s.entry(name, key)
 	sum, err := s.ensure(ctx, entry, func(workDir, out string) error {
-		tool, err := newGoTool(ctx, workDir)
+		tool, err := pin.NewGoTool(ctx, workDir)
 		if err != nil {
 			return err
 		}
 		if err := os.CopyFS(filepath.Join(workDir, mainDir), source); err != nil {
 			return err
 		}
-		if err := module.unpack(workDir); err != nil {
+		if err := unpack(module, workDir); err != nil {
 			return err
 		}
 		// Go wants a module that the source imports listed in go.mod. It adds those at the pin's own versions.
@@ -75,15 +71,15 @@ func (s *Store) BuildMain(ctx context.Context, name string, source fs.FS, kubern
 	if err != nil {
 		return Binary{}, fmt.Errorf("build %s: %w", name, err)
 	}
-	return Binary{Path: entry.binary(), Version: module.version, SHA256: sum}, nil
+	return Binary{Path: entry.binary(), Version: module.Version, SHA256: sum}, nil
 }
 
 const mainDir = "main"
 
 // mainFiles lists the files to compile, as paths in the module, with a key that changes when any input does.
-func mainFiles(source fs.FS, module pin) (files []string, key string, err error) {
+func mainFiles(source fs.FS, module pin.Pin) (files []string, key string, err error) {
 	hash := sha256.New()
-	goMod, err := pinFiles.ReadFile(path.Join(pinDir, module.fileName("mod")))
+	goMod, err := pinFiles.ReadFile(path.Join(pinDir, module.FileName("mod")))
 	if err != nil {
 		return nil, "", err
 	}
@@ -106,15 +102,15 @@ func mainFiles(source fs.FS, module pin) (files []string, key string, err error)
 }
 
 // compile runs one build at a time: each fills every core, and the next reuses most of its packages.
-func (s *Store) compile(ctx context.Context, tool goTool, module pin, what, out string, targets []string) error {
+func (s *Store) compile(ctx context.Context, tool pin.GoTool, module pin.Pin, what, out string, targets []string) error {
 	unlock, err := s.lock(ctx, filepath.Join(s.dir, "build.lock"), "another build to finish before "+what)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	s.Progressf("building %s from source; a first build takes minutes, then it is cached", what)
+	s.progressf("building %s from source; a first build takes minutes, then it is cached", what)
 	started := time.Now()
-	tool = tool.forProject(module.project)
+	tool = tool.ForProject(module.Project)
 	// The linker drops debug information, so the compiler need not spend time on it.
 	args := slices.Concat([]string{"-trimpath", "-gcflags=all=-dwarf=false"}, targets)
 
@@ -124,7 +120,7 @@ func (s *Store) compile(ctx context.Context, tool goTool, module pin, what, out 
 	if err != nil {
 		return err
 	}
-	linkFlags, err := module.linkFlags(ctx, tool)
+	ldflags, err := linkFlags(ctx, module, tool)
 	if err != nil {
 		return err
 	}
@@ -132,31 +128,31 @@ func (s *Store) compile(ctx context.Context, tool goTool, module pin, what, out 
 	defer s.beat(func() string {
 		return fmt.Sprintf("still building %s (%s): %s", what, since(started), progress.after(time.Since(compiling)))
 	})()
-	if _, err := tool.runFollowed(ctx, progress, slices.Concat([]string{"build", "-v", "-ldflags", linkFlags, "-o", out}, args)...); err != nil {
+	if _, err := tool.RunFollowed(ctx, progress, slices.Concat([]string{"build", "-v", "-ldflags", ldflags, "-o", out}, args)...); err != nil {
 		return err
 	}
-	s.Progressf("built %s in %s", what, since(started))
+	s.progressf("built %s in %s", what, since(started))
 	return nil
 }
 
 // linkFlags stamp the version as the project's own release does. etcd has its version in its source.
-func (p pin) linkFlags(ctx context.Context, tool goTool) (string, error) {
+func linkFlags(ctx context.Context, p pin.Pin, tool pin.GoTool) (string, error) {
 	flags := "-s -w"
-	kubernetes, suffix := p.version, ""
-	switch p.project {
-	case etcdProject, etcdutlProject:
+	kubernetes, suffix := p.Version, ""
+	switch p.Project {
+	case pin.Etcd, pin.Etcdutl:
 		return flags, nil
-	case kineProject:
-		return fmt.Sprintf("%s -X %s/pkg/version.Version=v%s", flags, p.project.module(), p.version), nil
-	case kcpProject:
-		required, err := tool.run(ctx, "list", "-m", "-f", "{{.Version}}", kubernetesProject.module())
+	case pin.Kine:
+		return fmt.Sprintf("%s -X %s/pkg/version.Version=v%s", flags, p.Project.Module(), p.Version), nil
+	case pin.KCP:
+		required, err := tool.Run(ctx, "list", "-m", "-f", "{{.Version}}", pin.Kubernetes.Module())
 		if err != nil {
 			return "", err
 		}
 		if kubernetes, err = matrix.ParseVersion(required); err != nil {
-			return "", fmt.Errorf("read the Kubernetes version of kcp %s: %w", p.version, err)
+			return "", fmt.Errorf("read the Kubernetes version of kcp %s: %w", p.Version, err)
 		}
-		suffix = "+kcp-v" + p.version.String()
+		suffix = "+kcp-v" + p.Version.String()
 	}
 	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
 		flags += fmt.Sprintf(" -X %[1]s.gitVersion=v%[2]s%[3]s -X %[1]s.gitMajor=%[4]d -X %[1]s.gitMinor=%[5]d",

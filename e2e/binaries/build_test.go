@@ -15,12 +15,13 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"golang.org/x/mod/modfile"
 
+	"github.com/watchmatrix/watchmatrix/internal/pin"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
 // useModuleProxy gives the go command a proxy in a folder, with a tiny etcd that prints its version.
 func useModuleProxy(t *testing.T, versions ...string) {
-	serveModule(t, etcdProject.module(), versions, func(v string) map[string]string {
+	serveModule(t, pin.Etcd.Module(), versions, func(v string) map[string]string {
 		return map[string]string{"main.go": `package main; func main() { print("` + v + `") }`}
 	})
 }
@@ -94,7 +95,7 @@ func TestVersionThatCannotBeHadSaysWhy(t *testing.T) {
 
 func TestKineIsBuiltAsItsReleasesAreAndKnowsItsVersion(t *testing.T) {
 	s := newSite(t)
-	serveModule(t, kineProject.module(), []string{"v0.99.1"}, func(string) map[string]string {
+	serveModule(t, pin.Kine.Module(), []string{"v0.99.1"}, func(string) map[string]string {
 		return map[string]string{
 			"pkg/version/version.go": `package version; var Version = "dev"`,
 			"main.go":                "//go:build cgo && nats\n\n" + `package main; import "github.com/k3s-io/kine/pkg/version"; func main() { print(version.Version) }`,
@@ -112,34 +113,13 @@ func TestBuildMainUsesThePinsModulesAndFollowsItsSource(t *testing.T) {
 	s := newSite(t)
 	build := func(word string) (Binary, error) {
 		text := `package main; import "k8s.io/utils/ptr"; func main() { print(*ptr.To("` + word + `")) }`
-		return s.store(Build).BuildMain(t.Context(), "mine", fstest.MapFS{"main.go": {Data: []byte(text)}}, version(t, "1.33"))
+		return s.store(Build).buildMain(t.Context(), "mine", fstest.MapFS{"main.go": {Data: []byte(text)}}, version(t, "1.33"))
 	}
 	for _, word := range []string{"first", "second"} {
 		s.Expect(build(word)).To(WithTransform(s.prints, Equal(word)))
 	}
 	t.Setenv("PATH", t.TempDir())
 	s.Expect(build("first")).To(WithTransform(s.prints, Equal("first")), "from the cache, with no Go")
-}
-
-func TestDerivedModuleCarriesOverWhatOnlyAMainModuleMaySay(t *testing.T) {
-	t.Parallel()
-	goMod, err := pin{kubernetesProject, version(t, "1.37.3")}.goMod([]byte(`module k8s.io/kubernetes
-go 1.26.0
-godebug default=go1.26
-require example.com/other v1.0.0
-replace (
-	k8s.io/api => ./staging/src/k8s.io/api
-	example.com/other v1.0.0 => example.com/fork v1.0.1
-)`))
-	g := NewWithT(t)
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(string(goMod)).To(Equal(`module watchmatrix.invalid/pin
-go 1.26.0
-godebug default=go1.26
-require k8s.io/kubernetes v1.37.3
-replace k8s.io/api => k8s.io/api v0.37.3
-replace example.com/other v1.0.0 => example.com/fork v1.0.1
-`))
 }
 
 func TestEveryDefaultAndNewestCellIsPinnedToTheVersionInItsFilesName(t *testing.T) {
@@ -153,10 +133,10 @@ func TestEveryDefaultAndNewestCellIsPinnedToTheVersionInItsFilesName(t *testing.
 				continue
 			}
 			exact, _ := s.store(Build).knownPatch(program, asked)
-			data, err := pinFiles.ReadFile(path.Join(pinDir, pin{program.project(), exact}.fileName("mod")))
+			data, err := pinFiles.ReadFile(path.Join(pinDir, pin.Pin{Project: program.project(), Version: exact}.FileName("mod")))
 			s.Expect(err).NotTo(HaveOccurred())
 			s.Expect(modfile.Parse("go.mod", data, nil)).To(HaveField("Require", ContainElement(
-				HaveField("Mod.String()", program.project().module()+"@v"+exact.String()))))
+				HaveField("Mod.String()", program.project().Module()+"@v"+exact.String()))))
 		}
 	}
 }
@@ -166,10 +146,10 @@ func TestWritePinGivesAModuleAndItsChecksums(t *testing.T) {
 	useModuleProxy(t, "v3.5.99")
 	goMod, goSum := filepath.Join(dir, "etcd-3.5.99.mod"), filepath.Join(dir, "etcd-3.5.99.sum")
 
-	g.Expect(WritePin(t.Context(), Etcd, version(t, "3.5.99"), dir)).To(Equal([]string{goMod, goSum}))
+	g.Expect(pin.Write(t.Context(), "etcd", version(t, "3.5.99"), dir)).To(Equal([]string{goMod, goSum}))
 
-	g.Expect(os.ReadFile(goSum)).To(ContainSubstring(etcdProject.module() + " v3.5.99 h1:"))
-	g.Expect(WritePin(t.Context(), Etcd, version(t, "3.5"), dir)).Error().To(MatchError(ContainSubstring("needs a patch number")))
+	g.Expect(os.ReadFile(goSum)).To(ContainSubstring(pin.Etcd.Module() + " v3.5.99 h1:"))
+	g.Expect(pin.Write(t.Context(), "etcd", version(t, "3.5"), dir)).Error().To(MatchError(ContainSubstring("needs a patch number")))
 }
 
 func TestABuildTellsHowMuchIsLeft(t *testing.T) {
@@ -180,16 +160,16 @@ func TestABuildTellsHowMuchIsLeft(t *testing.T) {
 		"small/small.go": {Data: []byte(padding + "package small")},
 		"main.go":        {Data: []byte(strings.Repeat(padding, 3) + `package main; import _ "mine/small"; func main() {}`)},
 	})).To(Succeed())
-	tool, err := newGoTool(t.Context(), dir)
+	tool, err := pin.NewGoTool(t.Context(), dir)
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(tool.run(t.Context(), "build", "runtime")).To(BeEmpty())
+	g.Expect(tool.Run(t.Context(), "build", "runtime")).To(BeEmpty())
 	progress, err := newEstimate(t.Context(), tool, []string{"."})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(progress.after(time.Second)).To(Equal("just begun"))
 
-	g.Expect(tool.runFollowed(t.Context(), progress, "build", "-v", "./small")).To(BeEmpty())
+	g.Expect(tool.RunFollowed(t.Context(), progress, "build", "-v", "./small")).To(BeEmpty())
 	g.Expect(progress.after(time.Minute)).To(Equal("25%, about 3 min left"))
-	g.Expect(tool.runFollowed(t.Context(), progress, "build", "-v", ".")).To(BeEmpty())
+	g.Expect(tool.RunFollowed(t.Context(), progress, "build", "-v", ".")).To(BeEmpty())
 	g.Expect(progress.after(time.Minute)).To(Equal("finishing"))
 }
 

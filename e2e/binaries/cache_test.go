@@ -156,7 +156,7 @@ func TestCacheThatCannotBeWrittenNamesTheWayOut(t *testing.T) {
 func TestBadSettingsAreNamed(t *testing.T) {
 	s := newSite(t)
 	s.Expect(New(Options{Source: "banana"})).Error().To(MatchError(`unknown source "banana": use auto, download or build`))
-	s.Expect(New(Options{Source: Auto, Mirror: "me:sesame@mirror"})).Error().To(MatchError(And(ContainSubstring("must be a URL"), Not(ContainSubstring("sesame")))))
+	s.Expect(New(Options{Source: Auto, mirror: "me:sesame@mirror"})).Error().To(MatchError(And(ContainSubstring("must be a URL"), Not(ContainSubstring("sesame")))))
 	s.Expect(s.store(Download).Get(t.Context(), "../etcd", s.etcd.version)).Error().To(MatchError(ContainSubstring("unknown program")))
 	s.Expect(s.store(Download).Get(t.Context(), Etcd, matrix.Version{})).Error().To(MatchError("no version of etcd was named"))
 	t.Setenv("WATCHMATRIX_SOURCE", "banana")

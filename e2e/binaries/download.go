@@ -27,7 +27,7 @@ func (s *Store) download(ctx context.Context, wanted release, workDir, out strin
 	if err != nil {
 		return err
 	}
-	s.Progressf("downloading %s from %s", wanted, s.url(published.file))
+	s.progressf("downloading %s from %s", wanted, s.url(published.file))
 	var checksums strings.Builder
 	if err := s.fetch(ctx, published.checksums, &checksums, maxChecksumBytes); err != nil {
 		return err

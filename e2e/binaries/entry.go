@@ -68,7 +68,7 @@ func (s *Store) ensure(ctx context.Context, e entry, produce func(workDir, out s
 		return sum, nil
 	}
 	if e.filled() {
-		s.Progressf("the cached %s is damaged and will be replaced: %v", e.binary(), err)
+		s.progressf("the cached %s is damaged and will be replaced: %v", e.binary(), err)
 	}
 	return e.fill(produce)
 }
@@ -176,7 +176,7 @@ func (s *Store) lock(ctx context.Context, path, holder string) (unlock func(), e
 	lock := flock.New(path)
 	locked, err := lock.TryLock()
 	if err == nil && !locked {
-		s.Progressf("waiting for %s", holder)
+		s.progressf("waiting for %s", holder)
 		_, err = lock.TryLockContext(ctx, lockPoll)
 	}
 	if err != nil {

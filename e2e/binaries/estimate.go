@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/watchmatrix/watchmatrix/internal/pin"
 )
 
 // estimate follows a build by the packages that "go build -v" names as it begins them. They count by the size of
@@ -21,9 +23,9 @@ type estimate struct {
 }
 
 // newEstimate lists what is not in Go's build cache. On the way it downloads the modules.
-func newEstimate(ctx context.Context, tool goTool, buildArgs []string) (*estimate, error) {
+func newEstimate(ctx context.Context, tool pin.GoTool, buildArgs []string) (*estimate, error) {
 	const stale = "{{if .Stale}}{{.ImportPath}}\t{{.Dir}}{{range .GoFiles}}\t{{.}}{{end}}{{range .CFiles}}\t{{.}}{{end}}{{end}}"
-	listed, err := tool.run(ctx, slices.Concat([]string{"list", "-deps", "-f", stale}, buildArgs)...)
+	listed, err := tool.Run(ctx, slices.Concat([]string{"list", "-deps", "-f", stale}, buildArgs)...)
 	e := &estimate{sizes: map[string]int64{}}
 	for line := range strings.Lines(listed) {
 		fields := strings.Split(strings.TrimSpace(line), "\t")

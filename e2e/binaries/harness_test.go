@@ -90,7 +90,7 @@ func (s *site) publish(members ...member) []byte {
 }
 
 func (s *site) store(source Source) *Store {
-	store, err := New(Options{Dir: s.cache, Source: source, Mirror: s.url, Progress: s.progress})
+	store, err := New(Options{Dir: s.cache, Source: source, mirror: s.url, Progress: s.progress})
 	s.Expect(err).NotTo(HaveOccurred())
 	return store
 }

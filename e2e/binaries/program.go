@@ -2,8 +2,8 @@ package binaries
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/watchmatrix/watchmatrix/internal/pin"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
@@ -17,6 +17,8 @@ const (
 	Etcdutl       Program = "etcdutl"
 	KCP           Program = "kcp"
 	Kine          Program = "kine"
+	// AggregatedAPIServer is watchmatrix's own, and always built. Its version is that of its Kubernetes libraries.
+	AggregatedAPIServer Program = "aggregated-apiserver"
 
 	Kubeadm               Program = "kubeadm"
 	Kubelet               Program = "kubelet"
@@ -25,64 +27,9 @@ const (
 	KubeScheduler         Program = "kube-scheduler"
 )
 
-// project is a Go module that holds programs. It gives its name to the pin files.
-type project string
+func (p Program) project() pin.Project { return pin.ProjectOf(string(p)) }
 
-const (
-	kubernetesProject project = "kubernetes"
-	etcdProject       project = "etcd"
-	etcdutlProject    project = "etcdutl"
-	kcpProject        project = "kcp"
-	kineProject       project = "kine"
-)
-
-func programs() []Program {
-	return []Program{KubeAPIServer, Etcd, Etcdutl, KCP, Kine, Kubeadm, Kubelet, Kubectl, KubeControllerManager, KubeScheduler}
-}
-
-func (p Program) validate() error {
-	if !slices.Contains(programs(), p) {
-		return fmt.Errorf("unknown program %q: use one of %v", p, programs())
-	}
-	return nil
-}
-
-func (p Program) project() project {
-	switch p {
-	case Etcd:
-		return etcdProject
-	case Etcdutl:
-		return etcdutlProject
-	case KCP:
-		return kcpProject
-	case Kine:
-		return kineProject
-	default:
-		return kubernetesProject
-	}
-}
-
-func (p Program) mainPackage() string {
-	if p == Etcd || p == Etcdutl || p == Kine {
-		return p.project().module()
-	}
-	return p.project().module() + "/cmd/" + string(p)
-}
-
-func (p project) module() string {
-	switch p {
-	case etcdProject:
-		return "go.etcd.io/etcd/server/v3"
-	case etcdutlProject:
-		return "go.etcd.io/etcd/etcdutl/v3"
-	case kcpProject:
-		return "github.com/kcp-dev/kcp"
-	case kineProject:
-		return "github.com/k3s-io/kine"
-	default:
-		return "k8s.io/kubernetes"
-	}
-}
+func (p Program) mainPackage() string { return p.project().MainPackage(string(p)) }
 
 // release is a program at an exact version.
 type release struct {

@@ -7,10 +7,7 @@ import (
 
 const heartbeat = 20 * time.Second
 
-// Progressf writes a line to the store's progress, for those who get other things for a cell, such as images.
-//
-// Deprecated: only watchmatrix itself needs this.
-func (s *Store) Progressf(format string, args ...any) {
+func (s *Store) progressf(format string, args ...any) {
 	s.progressMu.Lock()
 	defer s.progressMu.Unlock()
 	fmt.Fprintf(s.progress, format+"\n", args...)
@@ -25,7 +22,7 @@ func (s *Store) beat(line func() string) (stop func()) {
 			case <-done:
 				return
 			case <-time.After(heartbeat):
-				s.Progressf("%s", line())
+				s.progressf("%s", line())
 			}
 		}
 	}()

@@ -17,8 +17,8 @@ const (
 	Build Source = "build"
 )
 
-// ParseSource reads "auto", "download" or "build".
-func ParseSource(text string) (Source, error) {
+// parseSource reads "auto", "download" or "build".
+func parseSource(text string) (Source, error) {
 	switch source := Source(strings.ToLower(strings.TrimSpace(text))); source {
 	case Auto, Download, Build:
 		return source, nil

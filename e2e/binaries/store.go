@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/watchmatrix/watchmatrix/e2e/internal/aggregated"
+	"github.com/watchmatrix/watchmatrix/internal/pin"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
@@ -22,10 +24,11 @@ type Options struct {
 	Dir string
 	// Source is WATCHMATRIX_SOURCE, or Auto.
 	Source Source
-	// Mirror is WATCHMATRIX_MIRROR: a URL that serves https://HOST/PATH of each download as URL/HOST/PATH.
-	Mirror string
 	// Progress gets a line for each slow step. Nil is silent.
 	Progress io.Writer
+
+	// mirror is WATCHMATRIX_MIRROR: a URL that serves https://HOST/PATH of each download as URL/HOST/PATH.
+	mirror string
 }
 
 // Store is a cache of binaries. Any number of goroutines and processes may share its folder.
@@ -50,7 +53,7 @@ type Binary struct {
 
 // New checks the options. It touches neither the disk nor the network.
 func New(options Options) (*Store, error) {
-	source, err := ParseSource(cmp.Or(string(options.Source), os.Getenv("WATCHMATRIX_SOURCE"), string(Auto)))
+	source, err := parseSource(cmp.Or(string(options.Source), os.Getenv("WATCHMATRIX_SOURCE"), string(Auto)))
 	if err != nil {
 		if options.Source == "" {
 			err = fmt.Errorf("WATCHMATRIX_SOURCE: %w", err)
@@ -61,7 +64,7 @@ func New(options Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find a cache folder (set WATCHMATRIX_CACHE): %w", err)
 	}
-	mirror, err := parseMirror(cmp.Or(options.Mirror, os.Getenv("WATCHMATRIX_MIRROR")))
+	mirror, err := parseMirror(cmp.Or(options.mirror, os.Getenv("WATCHMATRIX_MIRROR")))
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +104,10 @@ func (s *Store) Source() Source { return s.source }
 // Get returns the program, filling the cache first if need be. A version without a patch number means
 // that minor's pin; if there is none, its newest patch in the cache, or else on the Go module proxy.
 func (s *Store) Get(ctx context.Context, program Program, version matrix.Version) (Binary, error) {
-	if err := program.validate(); err != nil {
+	if program == AggregatedAPIServer {
+		return s.buildMain(ctx, string(program), aggregated.Source(), version)
+	}
+	if err := pin.ValidateProgram(string(program)); err != nil {
 		return Binary{}, err
 	}
 	exact, err := s.exactVersion(ctx, program, version)
@@ -130,7 +136,7 @@ func (s *Store) obtain(ctx context.Context, wanted release, workDir, out string)
 	}
 	if s.source == Auto {
 		if path, found := findInEnvtest(ctx, wanted); found {
-			s.Progressf("taking %s from %s", wanted, filepath.Dir(path))
+			s.progressf("taking %s from %s", wanted, filepath.Dir(path))
 			program, err := os.ReadFile(path)
 			if err != nil {
 				return err
@@ -142,7 +148,7 @@ func (s *Store) obtain(ctx context.Context, wanted release, workDir, out string)
 	if downloadErr == nil || s.source == Download || ctx.Err() != nil {
 		return downloadErr
 	}
-	s.Progressf("could not download %s, so it is built from source: %v", wanted, downloadErr)
+	s.progressf("could not download %s, so it is built from source: %v", wanted, downloadErr)
 	if err := s.build(ctx, wanted, workDir, out); err != nil {
 		return fmt.Errorf("the download failed (%w), and so did the build: %w", downloadErr, err)
 	}

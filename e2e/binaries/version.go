@@ -8,14 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/pin"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
-
-// Pinned lists the versions of the program whose whole dependency tree is pinned, oldest first.
-func Pinned(program Program) []matrix.Version {
-	files, _ := fs.ReadDir(pinFiles, pinDir) // The folder is embedded.
-	return versionsIn(files, string(program.project())+"-", ".mod")
-}
 
 // versionsIn finds the files named prefix+VERSION+suffix and returns their versions, oldest first.
 func versionsIn(files []fs.DirEntry, prefix, suffix string) []matrix.Version {
@@ -65,17 +60,17 @@ func (s *Store) knownPatch(program Program, version matrix.Version) (exact matri
 	return version, false
 }
 
-func newestPatch(ctx context.Context, project project, minor matrix.Version) (matrix.Version, error) {
+func newestPatch(ctx context.Context, project pin.Project, minor matrix.Version) (matrix.Version, error) {
 	dir, err := os.MkdirTemp("", "watchmatrix-query-")
 	if err != nil {
 		return minor, err
 	}
 	defer os.RemoveAll(dir)
-	tool, err := newGoTool(ctx, dir)
+	tool, err := pin.NewGoTool(ctx, dir)
 	if err != nil {
 		return minor, err
 	}
-	found, err := tool.run(ctx, "list", "-m", "-f", "{{.Version}}", project.module()+"@v"+minor.String())
+	found, err := tool.Run(ctx, "list", "-m", "-f", "{{.Version}}", project.Module()+"@v"+minor.String())
 	if err != nil {
 		return minor, err
 	}

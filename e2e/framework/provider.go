@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/e2e-framework/pkg/types"
 
 	"github.com/watchmatrix/watchmatrix/e2e"
-	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
@@ -38,14 +37,8 @@ func NewProvider(cell matrix.Cell, opts e2e.Options) *Provider {
 // Cluster is the running cell, or nil before Create.
 func (p *Provider) Cluster() *e2e.Cluster { return p.cluster }
 
-// WithName names the cluster, if the name is one from e2e.NewName. Any other name serves
-// only as e2e-framework's key to the provider, and the cluster gets a unique one.
-func (p *Provider) WithName(name string) types.E2EClusterProvider {
-	if cluster.CheckName(name) == nil {
-		p.opts.Name = name
-	}
-	return p
-}
+// WithName changes nothing. The name is e2e-framework's key to the provider, and the cluster gets a unique one.
+func (p *Provider) WithName(string) types.E2EClusterProvider { return p }
 
 // WithVersion replaces the cell's version of Kubernetes.
 func (p *Provider) WithVersion(version string) types.E2EClusterProvider {

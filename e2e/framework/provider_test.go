@@ -28,7 +28,7 @@ func TestProviderUnderEnvfuncs(t *testing.T) {
 	ctx, err := envfuncs.CreateClusterWithConfig(provider, "mine", file)(t.Context(), config)
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	g.Expect(config.Client().Resources().Get(ctx, "default", "", &corev1.Namespace{})).To(gomega.Succeed())
-	g.Expect(provider.GetKubectlContext()).To(gomega.Equal(provider.Cluster().Name()))
+	g.Expect(provider.GetKubectlContext()).To(gomega.HavePrefix("watchmatrix-"))
 
 	exported := t.TempDir()
 	g.Expect(envfuncs.ExportClusterLogs("mine", exported)(ctx, config)).Error().NotTo(gomega.HaveOccurred())

@@ -10,7 +10,7 @@ import (
 	"os"
 	"os/signal"
 
-	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/internal/pin"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
@@ -25,20 +25,20 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(binaries.Program(flag.Arg(0)), flag.Arg(1), *dir); err != nil {
+	if err := run(flag.Arg(0), flag.Arg(1), *dir); err != nil {
 		fmt.Fprintln(os.Stderr, "pin:", err)
 		os.Exit(1)
 	}
 }
 
-func run(program binaries.Program, versionText, dir string) error {
+func run(program, versionText, dir string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	version, err := matrix.ParseVersion(versionText)
 	if err != nil {
 		return err
 	}
-	written, err := binaries.WritePin(ctx, program, version, dir)
+	written, err := pin.Write(ctx, program, version, dir)
 	for _, path := range written {
 		fmt.Println(path)
 	}

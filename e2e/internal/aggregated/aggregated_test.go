@@ -20,8 +20,8 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
-	"github.com/watchmatrix/watchmatrix/e2e/internal/aggregated"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/process"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
@@ -32,7 +32,7 @@ const patience = 2 * time.Minute
 const (
 	refused  = "422"
 	unmarked = "ADDED MODIFIED"
-	marked   = "ADDED end-marker MODIFIED"
+	marked   = "ADDED initial-events-end MODIFIED"
 )
 
 func TestSlowEachModeOnAHostWithAndWithoutWatchList(t *testing.T) {
@@ -69,7 +69,7 @@ func TestSlowEachModeOnAHostWithAndWithoutWatchList(t *testing.T) {
 	}
 }
 
-func startHost(t *testing.T, kubernetes string) (*rest.Config, aggregated.Aggregator) {
+func startHost(t *testing.T, kubernetes string) (*rest.Config, process.Aggregator) {
 	g := gomega.NewWithT(t)
 	store, err := binaries.New(binaries.Options{})
 	g.Expect(err).NotTo(gomega.HaveOccurred())
@@ -78,18 +78,18 @@ func startHost(t *testing.T, kubernetes string) (*rest.Config, aggregated.Aggreg
 	g.Expect(cell.Etcd.UnmarshalText([]byte("3.5.21"))).To(gomega.Succeed())
 	host, err := e2e.Start(t.Context(), cell, e2e.Options{Backend: e2e.Process, Binaries: store})
 	g.Expect(err).NotTo(gomega.HaveOccurred())
-	family := &child.Family{StateDir: t.TempDir(), LogDir: t.TempDir()}
+	supervisor := &child.Supervisor{StateDir: t.TempDir(), LogDir: t.TempDir()}
 	t.Cleanup(func() {
-		family.Kill()
+		supervisor.Kill()
 		g.Expect(host.Stop(context.Background())).To(gomega.Succeed())
 	})
 	config := host.Target().Config
 	config.QPS = -1
-	return config, aggregated.Aggregator{Kubeconfig: host.Kubeconfig(), Binaries: store, Family: family}
+	return config, process.Aggregator{Kubeconfig: host.Kubeconfig(), Binaries: store, Supervisor: supervisor}
 }
 
 // serve starts the server and gives it one note. At the end it must have left the host's discovery whole.
-func serve(t *testing.T, config *rest.Config, aggregator aggregated.Aggregator) dynamic.ResourceInterface {
+func serve(t *testing.T, config *rest.Config, aggregator process.Aggregator) dynamic.ResourceInterface {
 	g := gomega.NewWithT(t)
 	subject, stop, err := aggregator.StartAggregated(t.Context())
 	g.Expect(err).NotTo(gomega.HaveOccurred())
@@ -110,7 +110,7 @@ func serve(t *testing.T, config *rest.Config, aggregator aggregated.Aggregator) 
 	return notes
 }
 
-// watchOneWrite writes once the first event is in. An end marker comes before that write's event, or never.
+// watchOneWrite writes once the first event is in. The initial-events-end bookmark comes before that write's event, or never.
 func watchOneWrite(t *testing.T, notes dynamic.ResourceInterface, options metav1.ListOptions) string {
 	g := gomega.NewWithT(t)
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
@@ -136,7 +136,7 @@ func watchOneWrite(t *testing.T, notes dynamic.ResourceInterface, options metav1
 		case event.Type != watch.Bookmark:
 			return seen + string(event.Type)
 		case note.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true":
-			seen += "end-marker "
+			seen += "initial-events-end "
 		}
 	}
 	return seen + "closed"

@@ -30,25 +30,25 @@ func TestMain(m *testing.M) {
 	if dir == "" {
 		os.Exit(m.Run())
 	}
-	family := &child.Family{StateDir: dir, LogDir: dir, Detach: os.Getenv("CHILD_TEST_DETACH") == "true"}
+	supervisor := &child.Supervisor{StateDir: dir, LogDir: dir, Detach: os.Getenv("CHILD_TEST_DETACH") == "true"}
 	// The server is a grandchild, as behind a wrapper script, and holds the pipe open for as long as it lives.
-	if _, err := family.Start(shell(`sleep 300 > "$CHILD_TEST_OWNER_DIR/alive"; true`)); err != nil {
+	if _, err := supervisor.Start(shell(`sleep 300 > "$CHILD_TEST_OWNER_DIR/alive"; true`)); err != nil {
 		fmt.Println(err)
 		os.Exit(1)
 	}
 	fmt.Println("started")
 	time.Sleep(patience)
-	family.Kill()
+	supervisor.Kill()
 }
 
 func shell(script string) child.Command {
 	return child.Command{Name: "server", Path: "/bin/sh", Args: []string{"-c", script}}
 }
 
-func newFamily(t *testing.T) *child.Family {
-	family := &child.Family{StateDir: t.TempDir(), LogDir: t.TempDir()}
-	t.Cleanup(family.Kill)
-	return family
+func newSupervisor(t *testing.T) *child.Supervisor {
+	supervisor := &child.Supervisor{StateDir: t.TempDir(), LogDir: t.TempDir()}
+	t.Cleanup(supervisor.Kill)
+	return supervisor
 }
 
 func never(context.Context) error { return errors.New("not yet") }
@@ -109,10 +109,10 @@ func TestSweepSparesAProcessThatReusedARecordedID(t *testing.T) {
 
 func TestDeathAtStartGivesTheCauseFromThisRunOnly(t *testing.T) {
 	g := gomega.NewWithT(t)
-	family := newFamily(t)
+	supervisor := newSupervisor(t)
 	var last error
 	for _, script := range []string{"echo 'Error: earlier run'; exit 1", "echo 'Error: bad flag'; seq 100; exit 7"} {
-		server, err := family.Start(shell(script))
+		server, err := supervisor.Start(shell(script))
 		g.Expect(err).NotTo(gomega.HaveOccurred())
 		last = server.Await(t.Context(), never)
 	}
@@ -122,20 +122,20 @@ func TestDeathAtStartGivesTheCauseFromThisRunOnly(t *testing.T) {
 
 func TestHealthNamesOnlyAnUnaskedDeath(t *testing.T) {
 	g := gomega.NewWithT(t)
-	family := newFamily(t)
-	stopped, err := family.Start(shell("trap '' TERM; sleep 300"))
+	supervisor := newSupervisor(t)
+	stopped, err := supervisor.Start(shell("trap '' TERM; sleep 300"))
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	stopped.Terminate(10 * time.Millisecond)
-	g.Expect(family.Health()).To(gomega.Succeed())
+	g.Expect(supervisor.Health()).To(gomega.Succeed())
 
-	_, err = family.Start(shell("echo out of memory; exit 2"))
+	_, err = supervisor.Start(shell("echo out of memory; exit 2"))
 	g.Expect(err).NotTo(gomega.HaveOccurred())
-	g.Eventually(family.Health, patience).Should(gomega.MatchError(gomega.MatchRegexp(`(?s)server died \(exit status 2\).*out of memory`)))
+	g.Eventually(supervisor.Health, patience).Should(gomega.MatchError(gomega.MatchRegexp(`(?s)server died \(exit status 2\).*out of memory`)))
 }
 
 func TestCancelledWaitGivesTheLastAnswer(t *testing.T) {
 	g := gomega.NewWithT(t)
-	server, err := newFamily(t).Start(shell("sleep 300"))
+	server, err := newSupervisor(t).Start(shell("sleep 300"))
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -150,7 +150,7 @@ func TestPortTakenBeforeTheBindIsChosenAgain(t *testing.T) {
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	etcd, err := store.Get(t.Context(), binaries.Etcd, version)
 	g.Expect(err).NotTo(gomega.HaveOccurred())
-	family := newFamily(t)
+	supervisor := newSupervisor(t)
 
 	var tried []child.Port
 	err = child.WithPorts(t.Context(), 2, func(ports []child.Port) error {
@@ -160,8 +160,8 @@ func TestPortTakenBeforeTheBindIsChosenAgain(t *testing.T) {
 			t.Cleanup(func() { squatter.Close() })
 		}
 		client := "http://" + ports[0].Address()
-		server, err := family.Start(child.Command{Name: "etcd", Path: etcd.Path, Args: []string{
-			"--data-dir=" + filepath.Join(family.StateDir, "data"), "--listen-peer-urls=http://" + ports[1].Address(),
+		server, err := supervisor.Start(child.Command{Name: "etcd", Path: etcd.Path, Args: []string{
+			"--data-dir=" + filepath.Join(supervisor.StateDir, "data"), "--listen-peer-urls=http://" + ports[1].Address(),
 			"--listen-client-urls=" + client, "--advertise-client-urls=" + client,
 			"--initial-advertise-peer-urls=http://" + ports[1].Address(), "--initial-cluster=default=http://" + ports[1].Address(),
 		}})
@@ -173,5 +173,5 @@ func TestPortTakenBeforeTheBindIsChosenAgain(t *testing.T) {
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	g.Expect(len(tried)).To(gomega.BeNumerically(">=", 2))
 	g.Expect(tried[1]).NotTo(gomega.Equal(tried[0]))
-	g.Expect(family.Health()).To(gomega.Succeed())
+	g.Expect(supervisor.Health()).To(gomega.Succeed())
 }

@@ -44,7 +44,7 @@ func newHome(stateDir, realHome, kubeconfig string) (*home, error) {
 		err = os.WriteFile(h.record, record, 0o600)
 	}
 	if err == nil {
-		err = h.furnish()
+		err = h.link()
 	}
 	if err != nil {
 		h.leave()
@@ -52,7 +52,7 @@ func newHome(stateDir, realHome, kubeconfig string) (*home, error) {
 	return h, err
 }
 
-func (h *home) furnish() error {
+func (h *home) link() error {
 	// In a container, the home folder may not exist.
 	entries, _ := os.ReadDir(h.Real)
 	problems := []error{os.MkdirAll(filepath.Join(h.dir, kubeDir), 0o700)}
@@ -75,8 +75,8 @@ func sweepHome(stateDir, name string) {
 	}
 }
 
-// Unplaced lists the homes of a cluster's ended programs that still hold something.
-func Unplaced(stateDir string) (homes []string) {
+// KeptHomes lists the homes of a cluster's ended programs that still hold something.
+func KeptHomes(stateDir string) (homes []string) {
 	entries, _ := os.ReadDir(filepath.Dir(stateDir))
 	for _, entry := range entries {
 		if id, found := strings.CutPrefix(entry.Name(), filepath.Base(stateDir)+homeInfix); found {
@@ -90,7 +90,7 @@ func Unplaced(stateDir string) (homes []string) {
 }
 
 // leave merges what the program made into the real home, and replaces nothing there. What fails to move stays, and
-// so do the folders above it, which is how Unplaced learns of it.
+// so do the folders above it, which is how KeptHomes learns of it.
 func (h *home) leave() {
 	// kubectl's caches are of the cell. A .kube that is a link leads to someone else's.
 	if info, err := os.Lstat(filepath.Join(h.dir, kubeDir)); err == nil && info.IsDir() {
@@ -107,14 +107,14 @@ func (h *home) moveEntries(folder string, open bool) {
 	entries, _ := os.ReadDir(filepath.Join(h.dir, folder))
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
-		if info, err := entry.Info(); err == nil && h.place(path, info, open && path != kubeDir) {
+		if info, err := entry.Info(); err == nil && h.move(path, info, open && path != kubeDir) {
 			_ = os.Remove(filepath.Join(h.dir, path)) // fails for a folder that is not empty
 		}
 	}
 }
 
-// place tells whether the entry is no longer needed.
-func (h *home) place(path string, info fs.FileInfo, open bool) bool {
+// move tells whether the entry is no longer needed.
+func (h *home) move(path string, info fs.FileInfo, open bool) bool {
 	from, to := filepath.Join(h.dir, path), filepath.Join(h.Real, path)
 	switch {
 	case info.IsDir():
@@ -127,7 +127,7 @@ func (h *home) place(path string, info fs.FileInfo, open bool) bool {
 		}
 		return true
 	case info.Mode().Type() == fs.ModeSymlink:
-		return h.placeLink(from, to, open)
+		return h.moveLink(from, to, open)
 	case info.Mode().IsRegular():
 		if info.Size() > 0 && h.Content.isIn(from) {
 			return true
@@ -149,7 +149,7 @@ func (h *home) place(path string, info fs.FileInfo, open bool) bool {
 	return true // a socket or a pipe holds nothing
 }
 
-func (h *home) placeLink(from, to string, open bool) bool {
+func (h *home) moveLink(from, to string, open bool) bool {
 	target, err := os.Readlink(from)
 	if err != nil {
 		return false

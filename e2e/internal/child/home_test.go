@@ -35,10 +35,10 @@ func (a account) env() []string {
 
 // run gives what is left beside the cluster's folder.
 func (a account) run(line string) (left []string) {
-	a.Expect(child.Program{Line: "set -e; cd; " + line, StateDir: a.state}.Run(a.t.Context(), a.env(), io.Discard, nil)).To(Succeed())
+	a.Expect(child.Shell{Line: "set -e; cd; " + line, StateDir: a.state}.Run(a.t.Context(), a.env(), io.Discard, nil)).To(Succeed())
 	left, err := filepath.Glob(a.state + "?*")
 	a.Expect(err).NotTo(HaveOccurred())
-	a.Expect(child.Unplaced(a.state)).To(Equal(left))
+	a.Expect(child.KeptHomes(a.state)).To(Equal(left))
 	return left
 }
 

@@ -2,6 +2,7 @@ package child
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"os/user"
@@ -16,8 +17,8 @@ import (
 var namesCluster = regexp.MustCompile(`^(KUBERNETES_(SERVICE_|PORT|MASTER=|AUTH_|CERTS_|KUBECONFIG)|HELM_KUBE|KUBE_(CONFIG|CTX|HOST=|TOKEN=)|K8S_AUTH_)`)
 
 // isolate gives an environment in which a program that ignores KUBECONFIG finds that cluster all the same, and no
-// other. leaveHome is due once the program has ended.
-func isolate(env []string, stateDir string) (isolated []string, leaveHome func(), err error) {
+// other. Once the program has ended, cleanUp ends what it has left running and empties its home.
+func isolate(env []string, stateDir string) (isolated []string, cleanUp func(), err error) {
 	realHome := lookUp(env, "HOME")
 	if realHome == "" {
 		if account, err := user.Current(); err == nil {
@@ -29,9 +30,13 @@ func isolate(env []string, stateDir string) (isolated []string, leaveHome func()
 		return nil, nil, fmt.Errorf("making its home folder: %w", err)
 	}
 	direct := strings.TrimPrefix(cmp.Or(lookUp(env, "no_proxy"), lookUp(env, "NO_PROXY"))+","+Loopback, ",")
+	mark := markOf(stateDir) + rand.Text()
 	isolated = slices.Concat(slices.DeleteFunc(slices.Clone(env), namesCluster.MatchString), cacheVariables(env, realHome),
-		[]string{"HOME=" + home.dir, "NO_PROXY=" + direct, "no_proxy=" + direct})
-	return isolated, home.leave, nil
+		[]string{"HOME=" + home.dir, "NO_PROXY=" + direct, "no_proxy=" + direct, mark})
+	return isolated, func() {
+		killMarked(mark)
+		home.leave()
+	}, nil
 }
 
 // lookUp gives a variable's last value, as exec.Cmd does.

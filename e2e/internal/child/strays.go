@@ -1,11 +1,39 @@
 package child
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 )
+
+// markVariable is inherited by all that a shell line starts, also by what leaves its process group.
+const markVariable = "WATCHMATRIX_PROCESS"
+
+// markOf starts the mark of every program of a cluster.
+func markOf(stateDir string) string { return markVariable + "=" + filepath.Base(stateDir) + "/" }
+
+// killMarked ends the processes that have the mark among their variables. Only Linux shows those.
+func killMarked(mark string) {
+	// One may fork while the others are being ended.
+	for range 100 {
+		paths, _ := filepath.Glob("/proc/[0-9]*/environ")
+		found := false
+		for _, path := range paths {
+			variables, _ := os.ReadFile(path)
+			if bytes.Contains(variables, []byte(mark)) {
+				pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+				found = syscall.Kill(pid, syscall.SIGKILL) == nil || found
+			}
+		}
+		if !found {
+			return
+		}
+		time.Sleep(fastestPoll)
+	}
+}
 
 // killHolders ends the processes that have inherited a group's record, and so a server that has left its group to
 // become a daemon. Its variables would not give it away: nginx writes its title over them. Only Linux shows this.

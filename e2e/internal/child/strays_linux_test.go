@@ -11,12 +11,12 @@ import (
 )
 
 func TestADaemonEndsWithItsServer(t *testing.T) {
-	g, family := gomega.NewWithT(t), newFamily(t)
+	g, supervisor := gomega.NewWithT(t), newSupervisor(t)
 	pipe := filepath.Join(t.TempDir(), "alive")
 	g.Expect(syscall.Mkfifo(pipe, 0o600)).To(gomega.Succeed())
 	command := shell(`setsid env -i /bin/sh -c 'exec sleep 100 > alive' & wait`)
 	command.Dir = filepath.Dir(pipe)
-	server, err := family.Start(command)
+	server, err := supervisor.Start(command)
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	alive, err := os.Open(pipe)
 	g.Expect(err).NotTo(gomega.HaveOccurred())

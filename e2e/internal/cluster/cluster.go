@@ -31,12 +31,14 @@ type Spec struct {
 	Detach bool
 	// PodNetwork asks for a cluster that can run pods, where the backend has nodes.
 	PodNetwork bool
+	// Logf tells the user of a slow step, or of a mishap that is no error.
+	Logf func(format string, args ...any)
 }
 
 // Backend makes clusters of one sort.
 type Backend interface {
-	// Refusal names a setting of the cell that the backend cannot honour, or is nil. It starts nothing.
-	Refusal(cell matrix.Cell) error
+	// Validate names a setting of the cell that the backend cannot honour, or is nil. It starts nothing.
+	Validate(cell matrix.Cell) error
 	// Prepare gets the binaries or images, which may take minutes.
 	Prepare(ctx context.Context, spec Spec) error
 	// Create returns a cluster whose API server answers. After an error nothing is left running.
@@ -49,7 +51,7 @@ type Backend interface {
 type Cluster interface {
 	Kubeconfig() string
 	Target() scenarios.Target
-	// Components are the parts from the store up, with their images, their digests and the flags that are not the
+	// Components are those from the store up, with their images, their digests and the flags that are not the
 	// same in every cell. The caller reads the versions of etcd and the API server from them.
 	Components() []report.Component
 	// Health names a server that has died, with its last log lines, or is nil.

@@ -35,16 +35,16 @@ func kineWiring() []string {
 	return []string{"listen-address", "server-cert-file", "server-key-file", "trusted-ca-file"}
 }
 
-// RefuseWiring refuses a flag that would leave the cell unreachable, or testing servers other than its own.
-func RefuseWiring(cell matrix.Cell) error {
+// ValidateWiring refuses a flag that would leave the cell unreachable, or testing servers other than its own.
+func ValidateWiring(cell matrix.Cell) error {
 	return errors.Join(
-		refuseWiring("the API server", cell.APIServerArgs, apiServerWiring()),
-		refuseWiring("etcd", cell.EtcdArgs, etcdWiring()),
-		refuseWiring("kine", cell.KineArgs, kineWiring()),
+		validateWiring("the API server", cell.APIServerArgs, apiServerWiring()),
+		validateWiring("etcd", cell.EtcdArgs, etcdWiring()),
+		validateWiring("kine", cell.KineArgs, kineWiring()),
 	)
 }
 
-func refuseWiring(server string, args, wiring []string) error {
+func validateWiring(server string, args, wiring []string) error {
 	var refused []string
 	for _, arg := range args {
 		if name := FlagName(arg); slices.Contains(wiring, name) {

@@ -1,18 +1,20 @@
 package cluster
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/gofrs/flock"
 )
 
-// NamePrefix starts the name of every cluster, so that ours are told from the user's.
-const NamePrefix = "watchmatrix-"
+// namePrefix starts the name of every cluster, so that ours are told from the user's.
+const namePrefix = "watchmatrix-"
 
 const backendFile = "backend"
 
@@ -32,10 +34,13 @@ type State struct {
 	lock *flock.Flock
 }
 
-// CheckName accepts only names that are safe as a folder's and short enough for a container's host name.
-func CheckName(name string) error {
-	if !regexp.MustCompile(`^` + NamePrefix + `[a-z0-9][a-z0-9-]{0,35}$`).MatchString(name) {
-		return fmt.Errorf("cluster name %q: want %q and then up to 36 lower-case letters, digits and hyphens", name, NamePrefix)
+// NewName returns a name that no other cluster has.
+func NewName() string { return namePrefix + strings.ToLower(rand.Text()[:10]) }
+
+// checkName accepts only names that are safe as a folder's and short enough for a container's host name.
+func checkName(name string) error {
+	if !regexp.MustCompile(`^` + namePrefix + `[a-z0-9][a-z0-9-]{0,35}$`).MatchString(name) {
+		return fmt.Errorf("cluster name %q: want %q and then up to 36 lower-case letters, digits and hyphens", name, namePrefix)
 	}
 	return nil
 }
@@ -85,7 +90,7 @@ func Names(cacheDir string) ([]string, error) {
 	}
 	var names []string
 	for _, entry := range entries {
-		if entry.IsDir() && CheckName(entry.Name()) == nil {
+		if entry.IsDir() && checkName(entry.Name()) == nil {
 			names = append(names, entry.Name())
 		}
 	}
@@ -105,19 +110,16 @@ func (s *State) Delete() error {
 	return errors.Join(os.RemoveAll(s.lock.Path()), s.Release())
 }
 
-// Dir is where a cluster has, or had, its folder.
-func Dir(cacheDir, name string) string { return filepath.Join(stateRoot(cacheDir), name) }
-
 func stateRoot(cacheDir string) string {
 	return filepath.Join(cacheDir, "clusters")
 }
 
 // lockState locks a file beside the folder, so that the folder is never seen without its lock.
 func lockState(cacheDir, name string) (*State, error) {
-	if err := CheckName(name); err != nil {
+	if err := checkName(name); err != nil {
 		return nil, err
 	}
-	dir, err := filepath.Abs(Dir(cacheDir, name))
+	dir, err := filepath.Abs(filepath.Join(stateRoot(cacheDir), name))
 	if err != nil {
 		return nil, fmt.Errorf("finding the folder of cluster %s: %w", name, err)
 	}

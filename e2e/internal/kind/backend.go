@@ -22,10 +22,10 @@ type Backend struct{}
 func Ready(ctx context.Context, spec cluster.Spec) (string, error) {
 	engine, err := FindEngine(ctx)
 	if err == nil {
-		err = engine.Refusal(ctx)
+		err = engine.Validate(ctx)
 	}
 	if err == nil {
-		_, err = engine.getImages(ctx, spec.Cell, spec.PodNetwork, spec.Binaries)
+		_, err = engine.getImages(ctx, spec)
 	}
 	if err != nil {
 		return "", err
@@ -37,7 +37,7 @@ func Ready(ctx context.Context, spec cluster.Spec) (string, error) {
 func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
 	_, images, err := prepare(ctx, spec)
 	if spec.PodNetwork && !images.node.hasPodNetwork() {
-		spec.Binaries.Progressf("%s runs on %s, which was built locally and has no pod network", spec.Cell.ID(), images.node.Name)
+		spec.Logf("%s runs on %s, which was built locally and has no pod network", spec.Cell.ID(), images.node.Name)
 	}
 	return withAdvice(err)
 }
@@ -47,7 +47,7 @@ func prepare(ctx context.Context, spec cluster.Spec) (Engine, images, error) {
 	if err != nil {
 		return "", images{}, err
 	}
-	found, err := engine.getImages(ctx, spec.Cell, spec.PodNetwork, spec.Binaries)
+	found, err := engine.getImages(ctx, spec)
 	return engine, found, err
 }
 

@@ -100,7 +100,7 @@ func (c *kindCluster) Components() []report.Component {
 func (c *kindCluster) Stop(ctx context.Context) error {
 	c.health.close()
 	if err := c.saveServerLogs(ctx); err != nil {
-		c.spec.Binaries.Progressf("the logs of %s could not be saved: %v", c.spec.Name, err)
+		c.spec.Logf("the logs of %s could not be saved: %v", c.spec.Name, err)
 	}
 	return c.node.remove(ctx)
 }

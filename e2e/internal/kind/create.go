@@ -14,6 +14,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/internal/logtail"
 )
 
 const (
@@ -50,16 +51,16 @@ func (c *kindCluster) attempt(ctx context.Context, provider *kindcluster.Provide
 	creating, stop := context.WithTimeoutCause(ctx, createTimeout, fmt.Errorf("it was not up after %s", createTimeout))
 	defer stop()
 	var kindErr error
-	kindReturned, hopeless := make(chan struct{}), make(chan error, 1)
+	kindReturned, failed := make(chan struct{}), make(chan error, 1)
 	go func() {
 		defer close(kindReturned)
 		kindErr = c.runKind(provider)
 	}()
-	go func() { hopeless <- c.watchStart(creating) }()
+	go func() { failed <- c.watchStart(creating) }()
 
 	var err error
 	select {
-	case err = <-hopeless:
+	case err = <-failed:
 	case <-kindReturned:
 		if err = kindErr; err == nil {
 			err = c.connect(creating)
@@ -107,7 +108,7 @@ func explain(err error) error {
 	}
 	// kind's message holds the whole command line, with any proxy password in it.
 	doing, _, _ := strings.Cut(err.Error(), "command \"")
-	err = fmt.Errorf("%s%s failed (%w)\n%s", doing, strings.Join(failed.Command[:2], " "), failed.Inner, child.LastLines("its output", output))
+	err = fmt.Errorf("%s%s failed (%w)\n%s", doing, strings.Join(failed.Command[:2], " "), failed.Inner, logtail.QuoteServer("its output", output))
 	if failed.Command[1] == "run" && (strings.Contains(output, syscall.EADDRINUSE.Error()) || strings.Contains(output, "port is already allocated")) {
 		return fmt.Errorf("%w: %w", child.ErrPortTaken, err)
 	}

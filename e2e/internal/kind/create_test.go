@@ -34,7 +34,7 @@ func TestStartIsGivenUpOnlyWhenItIsHopeless(t *testing.T) {
 
 	g.Expect(diagnose(noImage + complaint("kube-scheduler", "CrashLoopBackOff"))).To(BeEmpty())
 	g.Expect(diagnose(complaint(apiServer, "CrashLoopBackOff") + complaint(etcdServer, "CrashLoopBackOff"))).To(Equal(etcdServer))
-	g.Expect(diagnose(strings.Repeat(noImage, startErrorsBorne+1))).Error().To(MatchError(MatchRegexp("cannot start etcd: .*ErrImageNeverPull")))
+	g.Expect(diagnose(strings.Repeat(noImage, maxStartErrors+1))).Error().To(MatchError(MatchRegexp("cannot start etcd: .*ErrImageNeverPull")))
 	g.Expect(diagnose(strings.Repeat(`"command failed" err="cgroups"`+"\n", 20))).Error().To(MatchError(MatchRegexp("keeps exiting: .*cgroups")))
 
 	slowImport, backingOff := strings.Repeat(noImage, 10), complaint(apiServer, "CrashLoopBackOff")

@@ -115,7 +115,7 @@ func (e Engine) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, a
 	if err == nil {
 		return nil
 	}
-	if complaint := lastComplaint(stderr.String()); ctx.Err() != nil {
+	if complaint := lastError(stderr.String()); ctx.Err() != nil {
 		err = context.Cause(ctx)
 	} else if complaint != "" {
 		err = errors.New(complaint)
@@ -123,8 +123,8 @@ func (e Engine) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, a
 	return fmt.Errorf("%s %s: %w", e, args[0], err)
 }
 
-// lastComplaint skips the warnings before an engine's error, and the pointer to its help after it.
-func lastComplaint(stderr string) string {
+// lastError skips the warnings before an engine's error, and the pointer to its help after it.
+func lastError(stderr string) string {
 	var complaint string
 	for line := range strings.Lines(stderr) {
 		if line = strings.TrimSpace(line); line != "" && !strings.Contains(line, "--help") {

@@ -26,8 +26,8 @@ type Facts struct {
 	Cores  int
 }
 
-// Refusal is why kind would not use the engine, or nil.
-func (f Facts) Refusal() error {
+// Validate is why kind would not use the engine, or nil.
+func (f Facts) Validate() error {
 	switch {
 	case f.Rootless && f.CgroupV1:
 		return errors.New("a rootless engine cannot run kind on cgroup v1")
@@ -37,10 +37,10 @@ func (f Facts) Refusal() error {
 	return nil
 }
 
-// Refusal is that of the engine's facts. An engine that gives none is left for kind to judge.
-func (e Engine) Refusal(ctx context.Context) error {
+// Validate is that of the engine's facts. An engine that gives none is left for kind to judge.
+func (e Engine) Validate(ctx context.Context) error {
 	facts, _ := e.Facts(ctx)
-	return facts.Refusal()
+	return facts.Validate()
 }
 
 // Facts asks the engine.

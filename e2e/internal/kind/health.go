@@ -24,8 +24,8 @@ const (
 type health struct {
 	mu      sync.Mutex
 	servers []*watched
-	// vouched says that the node confirmed the processes after their present connections were made.
-	vouched bool
+	// confirmed says that the node listed the processes after their present connections were made.
+	confirmed bool
 }
 
 // watched is a server's process in the node, and a connection to it that is kept open.
@@ -63,9 +63,9 @@ func (c *kindCluster) Health(ctx context.Context) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, s := range h.servers {
-		h.vouched = s.answersOnOldConnection(ctx) && h.vouched
+		h.confirmed = s.answersOnOldConnection(ctx) && h.confirmed
 	}
-	if h.vouched {
+	if h.confirmed {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
@@ -79,7 +79,7 @@ func (c *kindCluster) Health(ctx context.Context) error {
 			return fmt.Errorf("%s died\n%s", s.name, c.lastLines(ctx, s.name))
 		}
 	}
-	h.vouched = true
+	h.confirmed = true
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
@@ -189,9 +190,9 @@ func (e Engine) pulling(store *binaries.Store, pull getImage) getImage {
 	}
 }
 
-func (e Engine) getImages(ctx context.Context, cell matrix.Cell, podNetwork bool, store *binaries.Store) (images, error) {
-	return e.findImages(ctx, cell, podNetwork, e.pulling(store, func(ctx context.Context, name string) (Image, error) {
-		store.Progressf("pulling %s", withoutDigest(name))
+func (e Engine) getImages(ctx context.Context, spec cluster.Spec) (images, error) {
+	return e.findImages(ctx, spec.Cell, spec.PodNetwork, e.pulling(spec.Binaries, func(ctx context.Context, name string) (Image, error) {
+		spec.Logf("pulling %s", withoutDigest(name))
 		if _, err := e.Run(ctx, "pull", "--quiet", "--", name); err != nil {
 			return Image{}, fmt.Errorf("the image %s is not here and cannot be pulled (%w)", withoutDigest(name), err)
 		}

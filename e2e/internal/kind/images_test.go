@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
@@ -64,7 +65,7 @@ func TestImagesOfACell(t *testing.T) {
 			store, err := binaries.New(binaries.Options{Dir: dir, Source: test.source})
 			g.Expect(err).NotTo(HaveOccurred())
 
-			found, err := writeClient(t, dir, Docker, registryClient).getImages(t.Context(), cell, test.podNetwork, store)
+			found, err := writeClient(t, dir, Docker, registryClient).getImages(t.Context(), cluster.Spec{Cell: cell, PodNetwork: test.podNetwork, Binaries: store, Logf: t.Logf})
 
 			pulled, _ := os.ReadFile(filepath.Join(dir, "docker.pulled"))
 			g.Expect(strings.Fields(string(pulled))).To(HaveLen(test.pulls))

@@ -13,7 +13,7 @@ import (
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
 	kindlog "sigs.k8s.io/kind/pkg/log"
 
-	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+	"github.com/watchmatrix/watchmatrix/internal/logtail"
 )
 
 const logsTimeout = 20 * time.Second
@@ -86,5 +86,5 @@ func (c *kindCluster) lastLines(ctx context.Context, s server) string {
 	if err := c.node.copyLog(ctx, s, &text); err != nil {
 		return "its log cannot be read: " + err.Error()
 	}
-	return child.LastLines("its log", text.String())
+	return logtail.QuoteServer("its log", text.String())
 }

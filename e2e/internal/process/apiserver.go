@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
-	"github.com/watchmatrix/watchmatrix/e2e/internal/aggregated"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/matrix"
@@ -32,21 +31,22 @@ const directKubeconfig = "direct.kubeconfig"
 // apiServer is one kube-apiserver.
 type apiServer struct {
 	server
-	store address
+	store endpoint
 	// replicas counts those that scenarios have started, to number the logs.
 	replicas atomic.Int32
 }
 
-func apiServerLink() link {
-	return link{
-		wanted:  func(cell matrix.Cell) bool { return cell.KCP.IsZero() },
-		prepare: prepareServer,
-		start: func(ctx context.Context, site *site, store address) (part, error) {
-			s, err := startAPIServer(ctx, site, cluster.APIServerName, store)
+func apiServerDefinition() definition {
+	return definition{
+		wanted:   func(cell matrix.Cell) bool { return cell.KCP.IsZero() },
+		settings: []report.Setting{"apiserverArgs", "binaries.apiserver", "aggregated", "upgrade.kubernetes"},
+		prepare:  prepareServer,
+		start: func(ctx context.Context, env *environment, store endpoint) (component, error) {
+			s, err := startAPIServer(ctx, env, cluster.APIServerName, store)
 			if err != nil {
 				return nil, err
 			}
-			return s, site.writeKubeconfig(directKubeconfig, s.address().config)
+			return s, env.writeKubeconfig(directKubeconfig, s.endpoint().config)
 		},
 	}
 }
@@ -56,12 +56,12 @@ func prepareServer(ctx context.Context, spec cluster.Spec) error {
 	return err
 }
 
-func startAPIServer(ctx context.Context, site *site, name string, store address) (*apiServer, error) {
-	program, err := serverProgram(ctx, site.spec)
+func startAPIServer(ctx context.Context, env *environment, name string, store endpoint) (*apiServer, error) {
+	program, err := serverProgram(ctx, env.spec)
 	if err != nil {
 		return nil, err
 	}
-	s := &apiServer{server: server{site: site, name: name, program: program}, store: store}
+	s := &apiServer{server: server{environment: env, name: name, program: program}, store: store}
 	return s, child.WithPorts(ctx, 1, func(ports []child.Port) error {
 		s.port = ports[0]
 		return s.run(ctx)
@@ -83,7 +83,7 @@ func (s *apiServer) replace(ctx context.Context, program binaries.Binary) error 
 
 // launch returns once every path answers and the server has learnt the store's version.
 func (s *apiServer) launch(ctx context.Context, args []string, readyPaths ...string) error {
-	client, err := rest.HTTPClientFor(s.address().config)
+	client, err := rest.HTTPClientFor(s.endpoint().config)
 	if err != nil {
 		return fmt.Errorf("making a client for %s: %w", s.name, err)
 	}
@@ -141,18 +141,18 @@ func (s *apiServer) args() []string {
 	), s.spec.Cell.APIServerArgs)
 }
 
-func (s *apiServer) address() address {
+func (s *apiServer) endpoint() endpoint {
 	config := &rest.Config{Host: s.port.URL(), TLSClientConfig: s.keys.apiCA.RESTClientTLS(s.keys.admin)}
-	return address{ports: []child.Port{s.port}, config: config}
+	return endpoint{ports: []child.Port{s.port}, config: config}
 }
 
-func (s *apiServer) component() report.Component {
+func (s *apiServer) describe() report.Component {
 	return report.Component{Role: report.RoleAPIServer, Name: s.name, Digest: s.digest(), Flags: slices.Clone(s.spec.Cell.APIServerArgs)}
 }
 
-func (s *apiServer) equip(target *scenarios.Target) {
+func (s *apiServer) addCapabilities(target *scenarios.Target) {
 	target.Replicas = s
-	target.Aggregator = aggregated.Aggregator{
-		Mode: s.spec.Cell.Aggregated, Kubeconfig: s.kubeconfig(directKubeconfig), Binaries: s.spec.Binaries, Family: s.family,
+	target.Aggregator = Aggregator{
+		Mode: s.spec.Cell.Aggregated, Kubeconfig: s.kubeconfig(directKubeconfig), Binaries: s.spec.Binaries, Supervisor: s.supervisor,
 	}
 }

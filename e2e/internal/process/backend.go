@@ -5,46 +5,41 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"strings"
 
-	"github.com/watchmatrix/watchmatrix/e2e/internal/aggregated"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // Backend is the process backend.
 type Backend struct{}
 
-// Refusal implements cluster.Backend.
-func (Backend) Refusal(cell matrix.Cell) error {
-	var refusals []error
-	unsupported := cluster.Unsupported(cell,
-		"kcp", "progressNotify", "apiserverArgs", "etcdArgs", "binaries.apiserver", "binaries.kcp", "binaries.etcd",
-		"kine", "kineArgs", "binaries.kine",
-		"etcdAuth", "etcdProxy", "etcdMembers", "etcdMembers.advertiseHost", "aggregated", "front", "clients",
-		"upgrade.to", "upgrade.kubernetes", "upgrade.skipRestart", "upgrade.skipRevisionBump",
-	)
-	if len(unsupported) > 0 {
-		refusals = append(refusals, fmt.Errorf("the process backend cannot honour %s: name binaries instead, or use --backend kind", strings.Join(unsupported, ", nor ")))
-	}
-	for _, member := range cell.EtcdMembers {
-		if ip := net.ParseIP(member.AdvertiseHost); ip != nil && !ip.IsLoopback() {
-			refusals = append(refusals, fmt.Errorf("the process backend stays on loopback, so no etcd member can advertise %s", ip))
+// Validate implements cluster.Backend.
+func (Backend) Validate(cell matrix.Cell) error {
+	var supported []report.Setting
+	var problems []error
+	for _, d := range definitions() {
+		supported = append(supported, d.settings...)
+		if d.validate != nil {
+			problems = append(problems, d.validate(cell))
 		}
 	}
-	_, unread := readClientFiles(cell.Client)
-	return errors.Join(append(refusals, unread, cell.CheckStore(), cluster.RefuseWiring(cell))...)
+	var refusal error
+	if unsupported := cluster.Unsupported(cell, supported...); len(unsupported) > 0 {
+		refusal = fmt.Errorf("the process backend cannot honour %s: name binaries instead, or use --backend kind", strings.Join(unsupported, ", nor "))
+	}
+	return errors.Join(refusal, errors.Join(problems...), cell.CheckStore(), cluster.ValidateWiring(cell))
 }
 
 // Prepare implements cluster.Backend.
 func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
-	for _, l := range linksOf(spec.Cell) {
-		if l.prepare == nil {
+	for _, d := range definitionsOf(spec.Cell) {
+		if d.prepare == nil {
 			continue
 		}
-		if err := l.prepare(ctx, spec); err != nil {
+		if err := d.prepare(ctx, spec); err != nil {
 			return err
 		}
 	}
@@ -76,7 +71,7 @@ func prepareFor(ctx context.Context, spec cluster.Spec, scenario scenarios.Scena
 	case scenario.Requires(scenarios.CapabilityNewerAPIServer) && !spec.Cell.Upgrade.Kubernetes.IsZero():
 		_, err = nextAPIServerProgram(ctx, spec)
 	case scenario.Requires(scenarios.CapabilityAggregator):
-		_, err = aggregated.Build(ctx, spec.Binaries)
+		_, err = aggregatedProgram(ctx, spec.Binaries)
 	case scenario.Requires(scenarios.CapabilitySnapshots) && !spec.Cell.Etcd.IsZero() && (upgrades || !scenario.Requires(scenarios.CapabilityNewerEtcd)):
 		_, err = etcdutlProgram(ctx, spec)
 	}

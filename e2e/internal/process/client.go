@@ -17,24 +17,24 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// clientGrace is short, as every scenario waits for its copies to end.
+// clientGrace is short, as every scenario waits for its instances to end.
 const clientGrace = 2 * time.Second
 
 func hasClient(cell matrix.Cell) bool { return cell.Client != nil }
 
-// perScenario is a part of which each scenario starts copies of its own, so that it can break them without
-// touching the others. The chain only says where they stand.
+// perScenario is a component of which each scenario starts instances of its own, so that it can break them without
+// touching the others. The stack only says where they stand.
 type perScenario struct {
-	below address
+	below endpoint
 	is    report.Component
 }
 
-func (p perScenario) address() address            { return p.below }
-func (p perScenario) component() report.Component { return p.is }
-func (perScenario) stop()                         {}
+func (p perScenario) endpoint() endpoint         { return p.below }
+func (p perScenario) describe() report.Component { return p.is }
+func (perScenario) stop()                        {}
 
-func faultProxyLink() link {
-	return link{wanted: hasClient, start: func(_ context.Context, _ *site, below address) (part, error) {
+func faultProxyDefinition() definition {
+	return definition{wanted: hasClient, start: func(_ context.Context, _ *environment, below endpoint) (component, error) {
 		return perScenario{below, report.Component{Role: report.RoleFront, Name: "fault proxy"}}, nil
 	}}
 }
@@ -45,22 +45,32 @@ type client struct {
 	program scenarios.Client
 }
 
-func clientLink() link {
-	return link{wanted: hasClient, start: func(_ context.Context, site *site, below address) (part, error) {
-		asked := site.spec.Cell.Client
-		program, err := readClientFiles(asked)
-		program.Resource, program.Restart, program.TempDir, program.LogDir = asked.Resource, asked.Restart, site.dir, site.spec.LogDir
-		program.Run = child.Program{Line: asked.Run, Dir: asked.Dir, StateDir: site.dir, Grace: clientGrace}.Run
-		if asked.Verify != "" {
-			program.Verify = child.Program{Line: asked.Verify, Dir: asked.Dir, StateDir: site.dir, Grace: clientGrace}.Run
-		}
-		return &client{perScenario{below, report.Component{Role: report.RoleClient, Name: asked.Name}}, program}, err
-	}}
+func clientDefinition() definition {
+	return definition{
+		wanted:   hasClient,
+		settings: []report.Setting{"clients"},
+		validate: func(cell matrix.Cell) error {
+			_, err := readClientFiles(cell.Client)
+			return err
+		},
+		start: startClient,
+	}
 }
 
-func (c *client) equip(target *scenarios.Target) { target.Client = &c.program }
+func startClient(_ context.Context, env *environment, below endpoint) (component, error) {
+	asked := env.spec.Cell.Client
+	program, err := readClientFiles(asked)
+	program.Resource, program.Restart, program.TempDir, program.LogDir = asked.Resource, asked.Restart, env.dir, env.spec.LogDir
+	program.Run = child.Shell{Line: asked.Run, Dir: asked.Dir, StateDir: env.dir, Grace: clientGrace}.Run
+	if asked.Verify != "" {
+		program.Verify = child.Shell{Line: asked.Verify, Dir: asked.Dir, StateDir: env.dir, Grace: clientGrace}.Run
+	}
+	return &client{perScenario{below, report.Component{Role: report.RoleClient, Name: asked.Name}}, program}, err
+}
 
-// readClientFiles is also called at planning, so that a mistake in them starts nothing.
+func (c *client) addCapabilities(target *scenarios.Target) { target.Client = &c.program }
+
+// readClientFiles reads the objects that the cell names.
 func readClientFiles(asked *matrix.Client) (program scenarios.Client, err error) {
 	if asked == nil {
 		return program, nil

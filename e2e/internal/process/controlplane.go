@@ -14,15 +14,15 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// topKubeconfig goes through the whole chain.
+// topKubeconfig goes through the whole stack.
 const topKubeconfig = "kubeconfig"
 
-// controlPlane is a running cell, or a scenario's copy of one.
+// controlPlane is a running cell, or a scratch instance of one that a scenario has started.
 type controlPlane struct {
-	*site
-	chain
-	// copies counts those that scenarios have made, to number the logs.
-	copies atomic.Int32
+	*environment
+	stack
+	// instances counts the scratch ones, to number the logs.
+	instances atomic.Int32
 }
 
 func startControlPlane(ctx context.Context, spec cluster.Spec) (*controlPlane, error) {
@@ -30,9 +30,9 @@ func startControlPlane(ctx context.Context, spec cluster.Spec) (*controlPlane, e
 	if err != nil {
 		return nil, err
 	}
-	family := &child.Family{StateDir: spec.StateDir, LogDir: spec.LogDir, Detach: spec.Detach}
-	c := &controlPlane{site: &site{spec: spec, family: family, keys: keys, dir: spec.StateDir}}
-	if err = c.grow(ctx, c.site, linksOf(spec.Cell)...); err == nil {
+	supervisor := &child.Supervisor{StateDir: spec.StateDir, LogDir: spec.LogDir, Detach: spec.Detach}
+	c := &controlPlane{environment: &environment{spec: spec, supervisor: supervisor, keys: keys, dir: spec.StateDir}}
+	if err = c.start(ctx, c.environment, definitionsOf(spec.Cell)...); err == nil {
 		err = c.writeKubeconfig(topKubeconfig, c.top().config)
 	}
 	if err != nil {
@@ -42,19 +42,22 @@ func startControlPlane(ctx context.Context, spec cluster.Spec) (*controlPlane, e
 	return c, nil
 }
 
-// startCopy starts an empty control plane beside this one, with the same keys. It is ended by discard.
-func (c *controlPlane) startCopy(ctx context.Context, cell matrix.Cell, links ...link) (*controlPlane, error) {
-	name := fmt.Sprintf("rehearsal-%d", c.copies.Add(1))
-	copied := &controlPlane{site: &site{spec: c.spec, family: c.family.Branch(), keys: c.keys, dir: filepath.Join(c.dir, name), prefix: name + "-"}}
-	copied.spec.Cell = cell
-	if err := os.Mkdir(copied.dir, 0o700); err != nil {
-		return nil, fmt.Errorf("making a folder for a copy of the cell: %w", err)
+// startScratch starts an empty control plane beside this one, with the same keys. It is ended by discard.
+// It has no front: the user's line need not bear being run twice at once.
+func (c *controlPlane) startScratch(ctx context.Context, cell matrix.Cell) (*controlPlane, error) {
+	cell.Front = matrix.Front{}
+	name := fmt.Sprintf("upgrade-%d", c.instances.Add(1))
+	env := &environment{spec: c.spec, supervisor: c.supervisor.Nested(), keys: c.keys, dir: filepath.Join(c.dir, name), prefix: name + "-"}
+	env.spec.Cell = cell
+	if err := os.Mkdir(env.dir, 0o700); err != nil {
+		return nil, fmt.Errorf("making a folder for a second instance of the cell: %w", err)
 	}
-	if err := copied.grow(ctx, copied.site, links...); err != nil {
-		copied.discard()
+	scratch := &controlPlane{environment: env}
+	if err := scratch.start(ctx, env, definitionsOf(cell)...); err != nil {
+		scratch.discard()
 		return nil, err
 	}
-	return copied, nil
+	return scratch, nil
 }
 
 func (c *controlPlane) discard() {
@@ -62,10 +65,10 @@ func (c *controlPlane) discard() {
 	_ = os.RemoveAll(c.dir) // what is left goes with the cell's folder
 }
 
-// end also ends what scenarios have started, and a part that was cut short in its start.
+// end also ends what scenarios have started, and a component that was cut short in its start.
 func (c *controlPlane) end() {
 	c.stop()
-	c.family.Kill()
+	c.supervisor.Kill()
 }
 
 // Kubeconfig implements cluster.Cluster.
@@ -74,7 +77,7 @@ func (c *controlPlane) Kubeconfig() string { return c.kubeconfig(topKubeconfig) 
 // Target implements cluster.Cluster.
 func (c *controlPlane) Target() scenarios.Target {
 	target := c.target()
-	if partOf[*etcd](c.chain) != nil && partOf[*apiServer](c.chain) != nil {
+	if componentOf[*etcd](c.stack) != nil && componentOf[*apiServer](c.stack) != nil {
 		target.EtcdUpgrades = c
 	}
 	if !c.spec.Cell.Upgrade.Kubernetes.IsZero() {
@@ -85,14 +88,14 @@ func (c *controlPlane) Target() scenarios.Target {
 
 // Components implements cluster.Cluster.
 func (c *controlPlane) Components() (components []report.Component) {
-	for _, p := range c.chain {
-		components = append(components, p.component())
+	for _, running := range c.stack {
+		components = append(components, running.describe())
 	}
 	return components
 }
 
 // Health implements cluster.Cluster.
-func (c *controlPlane) Health(context.Context) error { return c.family.Health() }
+func (c *controlPlane) Health(context.Context) error { return c.supervisor.Health() }
 
 // Stop implements cluster.Cluster. The logs are saved already and the data is scratch, so nothing is waited for.
 func (c *controlPlane) Stop(context.Context) error {

@@ -3,6 +3,7 @@ package process
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -27,7 +28,7 @@ const memberGrace = 2 * time.Second
 
 // etcd is a store of one or more members.
 type etcd struct {
-	*site
+	*environment
 	members []*member
 	http    *http.Client
 }
@@ -39,8 +40,27 @@ type member struct {
 	peer          child.Port
 }
 
-func etcdLink() link {
-	return link{wanted: func(cell matrix.Cell) bool { return !cell.Etcd.IsZero() }, prepare: prepareEtcd, start: startEtcd}
+func etcdDefinition() definition {
+	return definition{
+		wanted: func(cell matrix.Cell) bool { return !cell.Etcd.IsZero() },
+		settings: []report.Setting{
+			"progressNotify", "etcdArgs", "binaries.etcd", "etcdAuth", "etcdMembers", "etcdMembers.advertiseHost",
+			"upgrade.to", "upgrade.skipRestart", "upgrade.skipRevisionBump",
+		},
+		validate: validateEtcd,
+		prepare:  prepareEtcd,
+		start:    startEtcd,
+	}
+}
+
+func validateEtcd(cell matrix.Cell) error {
+	var problems []error
+	for _, member := range cell.EtcdMembers {
+		if ip := net.ParseIP(member.AdvertiseHost); ip != nil && !ip.IsLoopback() {
+			problems = append(problems, fmt.Errorf("the process backend stays on loopback, so no etcd member can advertise %s", ip))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 func prepareEtcd(ctx context.Context, spec cluster.Spec) error {
@@ -52,15 +72,15 @@ func prepareEtcd(ctx context.Context, spec cluster.Spec) error {
 	return nil
 }
 
-func startEtcd(ctx context.Context, site *site, _ address) (part, error) {
-	e := &etcd{site: site, http: site.keys.storeHTTP()}
-	wanted := cluster.EtcdMembers(site.spec.Cell)
+func startEtcd(ctx context.Context, env *environment, _ endpoint) (component, error) {
+	e := &etcd{environment: env, http: env.keys.storeHTTP()}
+	wanted := cluster.EtcdMembers(env.spec.Cell)
 	for i, want := range wanted {
-		program, err := etcdProgram(ctx, site.spec, want.Version)
+		program, err := etcdProgram(ctx, env.spec, want.Version)
 		if err != nil {
 			return nil, err
 		}
-		m := &member{server: server{site: site, name: "etcd", program: program}, advertiseHost: cmp.Or(want.AdvertiseHost, child.Loopback)}
+		m := &member{server: server{environment: env, name: "etcd", program: program}, advertiseHost: cmp.Or(want.AdvertiseHost, child.Loopback)}
 		if len(wanted) > 1 {
 			m.name = fmt.Sprintf("etcd-%d", i+1)
 		}
@@ -75,7 +95,7 @@ func startEtcd(ctx context.Context, site *site, _ address) (part, error) {
 		}
 		return e.run(ctx, e.members...)
 	})
-	if err == nil && site.spec.Cell.EtcdAuth {
+	if err == nil && env.spec.Cell.EtcdAuth {
 		err = e.enableAuth(ctx)
 	}
 	return e, err
@@ -137,23 +157,23 @@ func (e *etcd) dataDir(m *member) string {
 	return filepath.Join(e.dir, m.name)
 }
 
-func (e *etcd) address() address {
-	at := address{versionChecks: e.versionChecks}
+func (e *etcd) endpoint() endpoint {
+	at := endpoint{versionChecks: e.versionChecks}
 	for _, m := range e.members {
 		at.ports = append(at.ports, m.port)
 	}
 	return at
 }
 
-func (e *etcd) component() report.Component {
+func (e *etcd) describe() report.Component {
 	oldest := e.oldest()
 	return report.Component{
 		Role: report.RoleStore, Name: cluster.EtcdName, Digest: oldest.digest(), Flags: cluster.EtcdSettings(e.spec.Cell, oldest.program.Version),
 	}
 }
 
-func (e *etcd) equip(target *scenarios.Target) {
-	target.Etcd, target.MemberDialer = e.access(e.address()), e
+func (e *etcd) addCapabilities(target *scenarios.Target) {
+	target.Etcd, target.MemberDialer = e.access(e.endpoint()), e
 }
 
 func (e *etcd) stop() {

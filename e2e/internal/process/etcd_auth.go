@@ -13,7 +13,7 @@ const etcdRootUser, etcdAPIServerUser = "root", "kube-apiserver"
 
 // enableAuth limits the API server's user to its prefix, as where one etcd holds many control planes.
 func (e *etcd) enableAuth(ctx context.Context) error {
-	client, err := dialStore(e.keys.etcdRootTLS, e.address().ports...)
+	client, err := dialStore(e.keys.etcdRootTLS, e.endpoint().ports...)
 	if err != nil {
 		return err
 	}

@@ -13,23 +13,23 @@ import (
 )
 
 // storeAlone starts a cell's store with nothing above it.
-func storeAlone(t *testing.T, cell matrix.Cell, store link) (*controlPlane, error) {
+func storeAlone(t *testing.T, cell matrix.Cell, store definition) (*controlPlane, error) {
 	g, dir := gomega.NewWithT(t), t.TempDir()
 	cache, err := binaries.New(binaries.Options{Source: binaries.Build})
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	keys, err := newKeys(t.TempDir(), cell.EtcdAuth)
 	g.Expect(err).NotTo(gomega.HaveOccurred())
-	c := &controlPlane{site: &site{
-		spec: cluster.Spec{Cell: cell, Binaries: cache}, family: &child.Family{StateDir: dir, LogDir: dir}, keys: keys, dir: dir,
+	c := &controlPlane{environment: &environment{
+		spec: cluster.Spec{Cell: cell, Binaries: cache}, supervisor: &child.Supervisor{StateDir: dir, LogDir: dir}, keys: keys, dir: dir,
 	}}
 	t.Cleanup(c.end)
-	return c, c.grow(t.Context(), c.site, store)
+	return c, c.start(t.Context(), c.environment, store)
 }
 
 func TestTheAPIServersUserMayTouchOnlyItsPrefix(t *testing.T) {
 	g, cell := gomega.NewWithT(t), matrix.Cell{EtcdAuth: true, APIServerArgs: []string{"--etcd-prefix=tenant/"}}
 	g.Expect(cell.Etcd.UnmarshalText([]byte("3.6"))).To(gomega.Succeed())
-	c, err := storeAlone(t, cell, etcdLink())
+	c, err := storeAlone(t, cell, etcdDefinition())
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	client, err := dialStore(c.keys.etcdTLS, c.top().ports...)
 	g.Expect(err).NotTo(gomega.HaveOccurred())

@@ -15,19 +15,23 @@ import (
 // etcdProxy is "etcd grpc-proxy", of the first member's release.
 type etcdProxy struct {
 	server
-	store address
+	store endpoint
 }
 
-func etcdProxyLink() link {
-	return link{wanted: func(cell matrix.Cell) bool { return cell.EtcdProxy }, start: startEtcdProxy}
+func etcdProxyDefinition() definition {
+	return definition{
+		wanted:   func(cell matrix.Cell) bool { return cell.EtcdProxy },
+		settings: []report.Setting{"etcdProxy"},
+		start:    startEtcdProxy,
+	}
 }
 
-func startEtcdProxy(ctx context.Context, site *site, store address) (part, error) {
-	program, err := etcdProgram(ctx, site.spec, cluster.EtcdMembers(site.spec.Cell)[0].Version)
+func startEtcdProxy(ctx context.Context, env *environment, store endpoint) (component, error) {
+	program, err := etcdProgram(ctx, env.spec, cluster.EtcdMembers(env.spec.Cell)[0].Version)
 	if err != nil {
 		return nil, err
 	}
-	p := &etcdProxy{server: server{site: site, name: "etcd-proxy", program: program}, store: store}
+	p := &etcdProxy{server: server{environment: env, name: "etcd-proxy", program: program}, store: store}
 	return p, child.WithPorts(ctx, 1, func(ports []child.Port) error {
 		p.port = ports[0]
 		if err := p.spawn(p.args()); err != nil {
@@ -47,10 +51,10 @@ func (p *etcdProxy) args() []string {
 	}
 }
 
-func (p *etcdProxy) address() address { return p.store.movedTo(p.port) }
+func (p *etcdProxy) endpoint() endpoint { return p.store.movedTo(p.port) }
 
-func (p *etcdProxy) component() report.Component {
+func (p *etcdProxy) describe() report.Component {
 	return report.Component{Role: report.RoleStoreProxy, Name: "grpc-proxy", Observed: p.program.Version.String(), Digest: p.digest()}
 }
 
-func (p *etcdProxy) equip(target *scenarios.Target) { target.Etcd = p.access(p.address()) }
+func (p *etcdProxy) addCapabilities(target *scenarios.Target) { target.Etcd = p.access(p.endpoint()) }

@@ -274,10 +274,10 @@ func TestSlowReplicasCatchAStaleListAndALostEvent(t *testing.T) {
 	t.Parallel()
 	g := gomega.NewWithT(t)
 	target := targetOf(t, matrix.Cell{})
-	sound := target.Replicas
-	target.Replicas = meddled{Replicas: sound, fault: answerFromTheLaggingCache}
+	healthy := target.Replicas
+	target.Replicas = meddled{Replicas: healthy, fault: answerFromTheLaggingCache}
 	g.Expect(verdict(t, target, "wildcard/replicas")).To(failsWith("stale-list", "list-altered", "older than was asked for"))
-	target.Replicas = meddled{Replicas: sound, fault: dropFirstUpdate}
+	target.Replicas = meddled{Replicas: healthy, fault: dropFirstUpdate}
 	g.Expect(verdict(t, target, "wildcard/replicas")).To(failsWith("lost-event", "events-altered", "MODIFIED .* never came"))
 }
 

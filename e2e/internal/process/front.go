@@ -16,6 +16,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/pki"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/relay"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
@@ -29,36 +30,40 @@ const (
 	handshakeLimit = 3 * time.Second
 )
 
-// front is the user's own proxy.
+// front is the user's own reverse proxy.
 type front struct {
 	server
-	upstream address
+	upstream endpoint
 	pair     pki.Pair
 	// plain is set if it serves no TLS. Clients send no token to such an address, so they come in by secured.
 	plain   bool
-	secured *relay
+	secured *relay.Relay
 }
 
-func frontLink() link {
-	return link{wanted: func(cell matrix.Cell) bool { return cell.Front.Run != "" }, start: startFront}
+func frontDefinition() definition {
+	return definition{
+		wanted:   func(cell matrix.Cell) bool { return cell.Front.Run != "" },
+		settings: []report.Setting{"front"},
+		start:    startFront,
+	}
 }
 
-func startFront(ctx context.Context, site *site, upstream address) (part, error) {
-	pair, err := site.keys.apiCA.Issue(frontName, pki.Identity{User: frontName, Hosts: []string{child.Loopback, "localhost"}})
+func startFront(ctx context.Context, env *environment, upstream endpoint) (component, error) {
+	pair, err := env.keys.apiCA.Issue(frontName, pki.Identity{User: frontName, Hosts: []string{child.Loopback, "localhost"}})
 	if err != nil {
 		return nil, err
 	}
-	trust, err := site.keys.apiCA.ClientTLS(pair)
+	trust, err := env.keys.apiCA.ClientTLS(pair)
 	if err != nil {
 		return nil, err
 	}
-	f := &front{server: server{site: site, name: frontName}, upstream: upstream, pair: pair}
+	f := &front{server: server{environment: env, name: frontName}, upstream: upstream, pair: pair}
 	err = child.WithPorts(ctx, 1, func(ports []child.Port) error {
 		f.port = ports[0]
 		return f.run(ctx, &tls.Config{RootCAs: trust.RootCAs, MinVersion: tls.VersionTLS12})
 	})
 	if err == nil && f.plain {
-		f.secured, err = startRoutes(ctx, &tls.Config{Certificates: trust.Certificates, MinVersion: tls.VersionTLS12}, routeTo(f.port))
+		f.secured, err = relay.Start(ctx, relay.To(f.port.Address()), &tls.Config{Certificates: trust.Certificates, MinVersion: tls.VersionTLS12})
 	}
 	if err != nil {
 		f.stop()
@@ -67,14 +72,12 @@ func startFront(ctx context.Context, site *site, upstream address) (part, error)
 }
 
 func (f *front) run(ctx context.Context, trust *tls.Config) error {
-	env, err := f.environment()
+	env, err := f.variables()
 	if err != nil {
 		return err
 	}
 	asked := f.spec.Cell.Front
-	f.process, err = f.family.Start(child.Command{
-		Name: f.name, Path: "/bin/sh", Args: []string{"-c", asked.Run}, Dir: asked.Dir, Env: env, Isolate: true,
-	})
+	f.process, err = f.supervisor.Start(child.Command{Name: f.name, Shell: asked.Run, Dir: asked.Dir, Env: env})
 	if err != nil {
 		return err
 	}
@@ -84,8 +87,8 @@ func (f *front) run(ctx context.Context, trust *tls.Config) error {
 	return f.process.Await(ctx, func(ctx context.Context) error { return f.passesRequest(ctx, trust) })
 }
 
-// environment has absolute paths, as the front runs in another folder.
-func (f *front) environment() ([]string, error) {
+// variables have absolute paths, as the front runs in another folder.
+func (f *front) variables() ([]string, error) {
 	if err := os.MkdirAll(f.logDir(), 0o755); err != nil {
 		return nil, fmt.Errorf("making a folder for the front's files: %w", err)
 	}
@@ -136,15 +139,15 @@ func (f *front) configAt(port child.Port) *rest.Config {
 	return &rest.Config{Host: port.URL(), BearerToken: f.keys.token, TLSClientConfig: rest.TLSClientConfig{CAData: f.upstream.config.CAData}}
 }
 
-func (f *front) address() address {
+func (f *front) endpoint() endpoint {
 	port := f.port
 	if f.secured != nil {
-		port = f.secured.ports[0]
+		port = f.secured.Port()
 	}
-	return address{ports: []child.Port{port}, config: f.configAt(port)}
+	return endpoint{ports: []child.Port{port}, config: f.configAt(port)}
 }
 
-func (f *front) component() report.Component {
+func (f *front) describe() report.Component {
 	name := "proxy with TLS"
 	if f.plain {
 		name = "proxy with plain HTTP"
@@ -152,19 +155,19 @@ func (f *front) component() report.Component {
 	return report.Component{Role: report.RoleFront, Name: name}
 }
 
-// LastingKubeconfig goes past a plain front, as the relay before it ends with this process.
-func (c *controlPlane) LastingKubeconfig() string {
-	if f := partOf[*front](c.chain); f != nil && f.plain {
+// DetachedKubeconfig goes past a plain front, as the relay before it ends with this process.
+func (c *controlPlane) DetachedKubeconfig() string {
+	if f := componentOf[*front](c.stack); f != nil && f.plain {
 		return c.kubeconfig(directKubeconfig)
 	}
 	return c.Kubeconfig()
 }
 
-func (f *front) equip(target *scenarios.Target) { target.Direct = f.upstream.config }
+func (f *front) addCapabilities(target *scenarios.Target) { target.Direct = f.upstream.config }
 
 func (f *front) stop() {
 	f.server.stop()
 	if f.secured != nil {
-		f.secured.close()
+		f.secured.Close()
 	}
 }

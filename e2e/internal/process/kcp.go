@@ -22,16 +22,21 @@ type kcp struct {
 	exportURL string
 }
 
-func kcpLink() link {
-	return link{wanted: func(cell matrix.Cell) bool { return !cell.KCP.IsZero() }, prepare: prepareServer, start: startKCP}
+func kcpDefinition() definition {
+	return definition{
+		wanted:   func(cell matrix.Cell) bool { return !cell.KCP.IsZero() },
+		settings: []report.Setting{"kcp", "binaries.kcp"},
+		prepare:  prepareServer,
+		start:    startKCP,
+	}
 }
 
-func startKCP(ctx context.Context, site *site, store address) (part, error) {
-	program, err := serverProgram(ctx, site.spec)
+func startKCP(ctx context.Context, env *environment, store endpoint) (component, error) {
+	program, err := serverProgram(ctx, env.spec)
 	if err != nil {
 		return nil, err
 	}
-	k := &kcp{shard: &apiServer{server: server{site: site, name: cluster.KCPName, program: program}, store: store}}
+	k := &kcp{shard: &apiServer{server: server{environment: env, name: cluster.KCPName, program: program}, store: store}}
 	err = child.WithPorts(ctx, 1, func(ports []child.Port) error {
 		k.shard.port = ports[0]
 		return k.shard.launch(ctx, k.args(), "/readyz")
@@ -42,7 +47,7 @@ func startKCP(ctx context.Context, site *site, store address) (part, error) {
 	if err := k.makeWorkspaces(ctx); err != nil {
 		return nil, fmt.Errorf("making kcp's workspaces: %w", err)
 	}
-	return k, site.writeKubeconfig(directKubeconfig, k.address().config)
+	return k, env.writeKubeconfig(directKubeconfig, k.endpoint().config)
 }
 
 func (k *kcp) args() []string {
@@ -58,20 +63,20 @@ func (k *kcp) args() []string {
 	), k.shard.spec.Cell.APIServerArgs)...)
 }
 
-// address is that of an ordinary workspace, which holds nothing of the wildcard views' own.
-func (k *kcp) address() address {
-	return address{ports: []child.Port{k.shard.port}, config: k.at(k.clusterURL(rootCluster + ":" + plainWorkspace))}
+// endpoint is that of an ordinary workspace, which holds nothing of the wildcard views' own.
+func (k *kcp) endpoint() endpoint {
+	return endpoint{ports: []child.Port{k.shard.port}, config: k.at(k.clusterURL(rootCluster + ":" + plainWorkspace))}
 }
 
-func (k *kcp) component() report.Component { return k.shard.component() }
+func (k *kcp) describe() report.Component { return k.shard.describe() }
 
-func (k *kcp) equip(target *scenarios.Target) { target.LogicalClusters = k }
+func (k *kcp) addCapabilities(target *scenarios.Target) { target.LogicalClusters = k }
 
 func (k *kcp) stop() { k.shard.stop() }
 
 // at reaches a URL of the shard as its administrator, who alone may read /clusters/*.
 func (k *kcp) at(url string) *rest.Config {
-	config := k.shard.address().config
+	config := k.shard.endpoint().config
 	config.Host = url
 	return config
 }

@@ -25,9 +25,9 @@ type keys struct {
 	etcdServer, etcdClient, etcdRoot  pki.Pair
 	frontProxy                        pki.Pair
 
-	// etcdTLS is the API server's way into the store.
+	// etcdTLS is the API server's credential for the store.
 	etcdTLS, etcdRootTLS *tls.Config
-	// token is the administrator's too, for the way through a proxy, which a client certificate does not cross.
+	// token is the administrator's too, for use through a proxy, which a client certificate does not cross.
 	token, tokenFile string
 }
 

@@ -28,9 +28,10 @@ const (
 // kine serves etcd's API from a database.
 type kine struct{ server }
 
-func kineLink() link {
-	return link{
-		wanted: func(cell matrix.Cell) bool { return !cell.Kine.IsZero() },
+func kineDefinition() definition {
+	return definition{
+		wanted:   func(cell matrix.Cell) bool { return !cell.Kine.IsZero() },
+		settings: []report.Setting{"kine", "kineArgs", "binaries.kine"},
 		prepare: func(ctx context.Context, spec cluster.Spec) error {
 			_, err := kineProgram(ctx, spec)
 			return err
@@ -52,17 +53,16 @@ func kineProgram(ctx context.Context, spec cluster.Spec) (program binaries.Binar
 	return program, err
 }
 
-func startKine(ctx context.Context, site *site, _ address) (part, error) {
-	program, err := kineProgram(ctx, site.spec)
+func startKine(ctx context.Context, env *environment, _ endpoint) (component, error) {
+	program, err := kineProgram(ctx, env.spec)
 	if err != nil {
 		return nil, err
 	}
-	k := &kine{server{site: site, name: cluster.KineName, program: program}}
+	k := &kine{server{environment: env, name: cluster.KineName, program: program}}
 	var taken bool
-	err = child.WithPorts(ctx, 1, func(ports []child.Port) (err error) {
+	err = child.WithPorts(ctx, 1, func(ports []child.Port) error {
 		k.port = ports[0]
-		k.process, err = k.family.Start(child.Command{Name: k.prefix + k.name, Path: program.Path, Args: k.args()})
-		if err != nil {
+		if err := k.spawn(k.args()); err != nil {
 			return err
 		}
 		return k.process.Await(ctx, func(ctx context.Context) (err error) {
@@ -113,12 +113,12 @@ func kineSettings(cell matrix.Cell) []string {
 	return cluster.Override([]string{"--watch-progress-notify-interval=" + interval.String()}, cell.KineArgs)
 }
 
-func (k *kine) address() address { return address{ports: []child.Port{k.port}} }
+func (k *kine) endpoint() endpoint { return endpoint{ports: []child.Port{k.port}} }
 
-func (k *kine) component() report.Component {
+func (k *kine) describe() report.Component {
 	return report.Component{
 		Role: report.RoleStore, Name: k.name, Observed: k.program.Version.String(), Digest: k.digest(), Flags: kineSettings(k.spec.Cell),
 	}
 }
 
-func (k *kine) equip(target *scenarios.Target) { target.Etcd = k.access(k.address()) }
+func (k *kine) addCapabilities(target *scenarios.Target) { target.Etcd = k.access(k.endpoint()) }

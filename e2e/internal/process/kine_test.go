@@ -16,7 +16,7 @@ func TestStacksLeaveAClustersDatabaseAlone(t *testing.T) {
 	g := gomega.NewWithT(t)
 	cell := matrix.Cell{KineArgs: []string{"--endpoint=sqlite://" + filepath.Join(t.TempDir(), "state.db")}}
 	g.Expect(cell.Kine.UnmarshalText([]byte("0.17.6"))).To(gomega.Succeed())
-	c, err := storeAlone(t, cell, kineLink())
+	c, err := storeAlone(t, cell, kineDefinition())
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	client, err := dialStore(c.keys.etcdTLS, c.top().ports...)
 	g.Expect(err).NotTo(gomega.HaveOccurred())
@@ -26,6 +26,6 @@ func TestStacksLeaveAClustersDatabaseAlone(t *testing.T) {
 	g.Expect(create.Commit()).Error().NotTo(gomega.HaveOccurred())
 	c.end()
 
-	_, err = storeAlone(t, cell, kineLink())
+	_, err = storeAlone(t, cell, kineDefinition())
 	g.Expect(err).To(gomega.MatchError(gomega.ContainSubstring("may be that of a real cluster")))
 }

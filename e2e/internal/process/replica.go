@@ -6,35 +6,55 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/relay"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// replica is a side chain on the cell's store: a relay, and a further API server on that.
+// replica is a further API server on the cell's store, which it reaches through a relay to each member.
 type replica struct {
-	relay  *relay
+	relays []*relay.Relay
 	server *apiServer
 }
 
 // StartReplica implements scenarios.Replicas.
-func (s *apiServer) StartReplica(ctx context.Context) (scenarios.Replica, error) {
-	relay, err := startRelay(ctx, s.store.ports)
-	if err != nil {
-		return nil, err
+func (s *apiServer) StartReplica(ctx context.Context) (_ scenarios.Replica, err error) {
+	r := &replica{}
+	defer func() {
+		if err != nil {
+			r.closeRelays()
+		}
+	}()
+	var ports []child.Port
+	for _, member := range s.store.ports {
+		toMember, err := relay.Start(ctx, relay.To(member.Address()), nil)
+		if err != nil {
+			return nil, err
+		}
+		r.relays, ports = append(r.relays, toMember), append(ports, toMember.Port())
 	}
 	name := fmt.Sprintf("%s-replica-%d", s.name, s.replicas.Add(1))
-	server, err := startAPIServer(ctx, s.site, name, s.store.movedTo(relay.ports...))
-	if err != nil {
-		relay.close()
+	if r.server, err = startAPIServer(ctx, s.environment, name, s.store.movedTo(ports...)); err != nil {
 		return nil, err
 	}
-	return &replica{relay: relay, server: server}, nil
+	return r, nil
 }
 
 // Config implements scenarios.Replica.
-func (r *replica) Config() *rest.Config { return r.server.address().config }
+func (r *replica) Config() *rest.Config { return r.server.endpoint().config }
 
 // HoldEtcd implements scenarios.Replica.
-func (r *replica) HoldEtcd() (release func()) { return r.relay.hold() }
+func (r *replica) HoldEtcd() (release func()) {
+	var releases []func()
+	for _, toMember := range r.relays {
+		releases = append(releases, toMember.HoldResponses())
+	}
+	return func() {
+		for _, release := range releases {
+			release()
+		}
+	}
+}
 
 // Restart implements scenarios.Replica.
 func (r *replica) Restart(ctx context.Context) error { return r.server.replace(ctx, r.server.program) }
@@ -42,5 +62,11 @@ func (r *replica) Restart(ctx context.Context) error { return r.server.replace(c
 // Stop implements scenarios.Replica.
 func (r *replica) Stop() {
 	r.server.stop()
-	r.relay.close()
+	r.closeRelays()
+}
+
+func (r *replica) closeRelays() {
+	for _, toMember := range r.relays {
+		toMember.Close()
+	}
 }

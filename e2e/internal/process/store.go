@@ -18,49 +18,49 @@ const usualPrefix = "/registry"
 
 // storePrefix is where the API server keeps its keys. The user's database outlives the cell, and other cells may
 // share it, so there each has a prefix of its own.
-func (s *site) storePrefix() string {
+func (e *environment) storePrefix() string {
 	prefix := usualPrefix
-	if cluster.FlagValue(s.spec.Cell.KineArgs, "endpoint") != "" {
-		prefix = s.spec.Name
+	if cluster.FlagValue(e.spec.Cell.KineArgs, "endpoint") != "" {
+		prefix = e.spec.Name
 	}
-	return path.Join("/", cmp.Or(cluster.FlagValue(s.spec.Cell.APIServerArgs, "etcd-prefix"), prefix))
+	return path.Join("/", cmp.Or(cluster.FlagValue(e.spec.Cell.APIServerArgs, "etcd-prefix"), prefix))
 }
 
-// storeArgs join an API server to the store at the address.
-func (s *site) storeArgs(store address) []string {
+// storeArgs join an API server to the store at the endpoint.
+func (e *environment) storeArgs(store endpoint) []string {
 	args := []string{
-		"--etcd-servers=" + strings.Join(urls(store.ports), ","), "--etcd-prefix=" + s.storePrefix(),
-		"--etcd-cafile=" + s.keys.etcdCA.CertFile, "--etcd-certfile=" + s.keys.etcdClient.CertFile, "--etcd-keyfile=" + s.keys.etcdClient.KeyFile,
+		"--etcd-servers=" + strings.Join(urls(store.ports), ","), "--etcd-prefix=" + e.storePrefix(),
+		"--etcd-cafile=" + e.keys.etcdCA.CertFile, "--etcd-certfile=" + e.keys.etcdClient.CertFile, "--etcd-keyfile=" + e.keys.etcdClient.KeyFile,
 	}
-	if s.spec.Cell.EtcdAuth {
+	if e.spec.Cell.EtcdAuth {
 		// The key by which API servers take turns to compact lies outside every prefix.
 		args = append(args, "--etcd-compaction-interval=0")
 	}
 	return args
 }
 
-// storeAccess is the API server's way to the store, for scenarios.
+// storeAccess is the API server's access to the store, for scenarios.
 type storeAccess struct {
-	site *site
-	at   address
+	env *environment
+	at  endpoint
 }
 
-func (s *site) access(at address) *storeAccess { return &storeAccess{s, at} }
+func (e *environment) access(at endpoint) *storeAccess { return &storeAccess{e, at} }
 
 // ClientConfig implements scenarios.Etcd.
 func (s *storeAccess) ClientConfig() clientv3.Config {
-	return storeConfig(s.site.keys.etcdTLS, s.at.ports...)
+	return storeConfig(s.env.keys.etcdTLS, s.at.ports...)
 }
 
 // Disposable implements scenarios.Etcd.
 func (*storeAccess) Disposable() bool { return true }
 
 // Prefix implements scenarios.PrefixedEtcd.
-func (s *storeAccess) Prefix() string { return s.site.storePrefix() }
+func (s *storeAccess) Prefix() string { return s.env.storePrefix() }
 
 // RootConfig implements scenarios.RootedEtcd.
 func (s *storeAccess) RootConfig() clientv3.Config {
-	return storeConfig(s.site.keys.etcdRootTLS, s.at.ports...)
+	return storeConfig(s.env.keys.etcdRootTLS, s.at.ports...)
 }
 
 func storeConfig(user *tls.Config, ports ...child.Port) clientv3.Config {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -238,5 +239,5 @@ func binaryCache(u *user) *binaries.Store {
 
 // removeKept spares the clusters that other tests have kept, which "watchmatrix clean" would not.
 func removeKept(u *user, kubeconfig string) {
-	u.Expect(e2e.Remove(context.Background(), filepath.Base(filepath.Dir(kubeconfig)), e2e.Options{})).To(Succeed())
+	u.Expect(e2e.Remove(context.Background(), matrix.Cell{}, e2e.Options{Name: filepath.Base(filepath.Dir(kubeconfig))})).To(Succeed())
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/watchmatrix/watchmatrix/e2e"
-	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/runner"
 )
 
 func newCleanCommand(app *app) *cobra.Command {
@@ -26,18 +25,6 @@ func (a *app) clean(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	removed, inUse, err := e2e.Clean(ctx, e2e.Options{Binaries: store})
-	for _, name := range removed {
-		fmt.Fprintln(a.stdout, "removed", name)
-		for _, line := range runner.Unplaced(name, store) {
-			fmt.Fprintln(a.stdout, line)
-		}
-	}
-	for _, name := range inUse {
-		fmt.Fprintf(a.stdout, "left %s: a live run still uses it\n", name)
-	}
-	if err == nil && len(removed)+len(inUse) == 0 {
-		fmt.Fprintln(a.stdout, "nothing to remove")
-	}
-	return err
+	printLine := func(format string, args ...any) { fmt.Fprintf(a.stdout, format+"\n", args...) }
+	return e2e.Clean(ctx, e2e.Options{Binaries: store, Logf: printLine})
 }

@@ -45,7 +45,7 @@ func (a *app) doctor(ctx context.Context, f doctorFlags) error {
 	if err != nil {
 		return err
 	}
-	findings, err := e2e.Doctor(ctx, cells, e2e.Options{Binaries: store})
+	findings, err := e2e.InspectHost(ctx).Check(ctx, cells, store)
 	if err != nil {
 		return err
 	}

@@ -86,7 +86,7 @@ func refusals(cells []matrix.Cell, backend e2e.Backend) error {
 	var all []error
 	told := map[string]bool{}
 	for _, cell := range cells {
-		for _, err := range append([]error{e2e.Refusal(cell, backend)}, runner.MissingFiles(cell)...) {
+		for _, err := range append([]error{e2e.Validate(cell, backend)}, runner.MissingFiles(cell)...) {
 			if err != nil && !told[err.Error()] {
 				told[err.Error()] = true
 				all = append(all, fmt.Errorf("cell %s: %w", cell.ID(), err))

@@ -67,7 +67,7 @@ func (f flag) reasonToDrop(program string) string {
 		return "MATTERS: some types live in another etcd. Add that one's version to etcd above"
 	case f.name == "config-file" && program == etcdProgram:
 		return "MATTERS: etcd then ignores its flags, and that file was not read. Set progressNotify and etcdArgs from it"
-	case e2e.Refusal(alone, e2e.Process) != nil:
+	case e2e.Validate(alone, e2e.Process) != nil:
 		return "a cell joins its own servers this way"
 	case runner.ReadsFile("--" + f.name):
 		return "names a file on the node"

@@ -68,8 +68,8 @@ func (f *folder) load() (string, matrix.Cell) {
 	cells, err := matrix.Load(file)
 	f.Expect(err).NotTo(HaveOccurred(), text)
 	f.Expect(cells).To(HaveLen(1))
-	f.Expect(e2e.Refusal(cells[0], e2e.Process)).To(Succeed())
-	f.Expect(e2e.Refusal(cells[0], e2e.Kind)).To(Succeed())
+	f.Expect(e2e.Validate(cells[0], e2e.Process)).To(Succeed())
+	f.Expect(e2e.Validate(cells[0], e2e.Kind)).To(Succeed())
 	return text, cells[0]
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/e2e"
-	"github.com/watchmatrix/watchmatrix/e2e/binaries"
 	"github.com/watchmatrix/watchmatrix/internal/redact"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -44,7 +43,6 @@ func (r Runner) newCellRun(plan report.Plan, cell matrix.Cell) *cellRun {
 	return &cellRun{Runner: r, planned: planned, job: worker.Job{
 		Cell:     cell,
 		Backend:  r.Backend,
-		Name:     e2e.NewName(),
 		LogDir:   r.Dir.LogDir(planned.ID),
 		CacheDir: r.Binaries.Dir(),
 		Source:   r.Binaries.Source(),
@@ -106,8 +104,8 @@ func (c *cellRun) run(ctx context.Context, onReady func()) error {
 	if death != nil {
 		leftOver = c.sweep(ctx)
 	}
-	for _, line := range Unplaced(c.job.Name, c.Binaries) {
-		c.Progress.Printf("%s: %s", c.planned.ID, line)
+	for _, line := range c.told.notes {
+		c.note("%s", line)
 	}
 	return errors.Join(problem, leftOver)
 }
@@ -123,12 +121,9 @@ func Names(cells ...report.PlannedCell) (names []string) {
 	return names
 }
 
-// Unplaced says where the files are that a cluster's programs made, and that could not be moved to the user's home.
-func Unplaced(cluster string, store *binaries.Store) (lines []string) {
-	for _, folder := range e2e.Unplaced(cluster, store) {
-		lines = append(lines, "what your program made in its home folder, and yours could not take, is kept in "+folder)
-	}
-	return lines
+// note prints a line about the cell.
+func (c *cellRun) note(format string, args ...any) {
+	c.Progress.Printf("%s: %s", c.planned.ID, fmt.Sprintf(format, args...))
 }
 
 func (c *cellRun) timeout() time.Duration {
@@ -149,10 +144,7 @@ func (c *cellRun) timeout() time.Duration {
 func (c *cellRun) sweep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), worker.TeardownLimit)
 	defer cancel()
-	if err := e2e.SaveLogs(c.job.Cell, c.job.ClusterOptions(c.Binaries)); err != nil {
-		c.Progress.Printf("%s: %v", c.planned.ID, err)
-	}
-	if err := e2e.Remove(ctx, c.job.Name, c.job.ClusterOptions(c.Binaries)); err != nil {
+	if err := e2e.Remove(ctx, c.job.Cell, c.job.ClusterOptions(c.Binaries, c.note)); err != nil {
 		return fmt.Errorf("the cluster %s may be left over (\"watchmatrix clean\" removes it): %w", c.job.Name, err)
 	}
 	return nil

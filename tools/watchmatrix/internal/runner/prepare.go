@@ -52,9 +52,9 @@ func (r Runner) prepareAll(ctx context.Context, runs []*cellRun) (ready []*cellR
 }
 
 func (c *cellRun) chooseBackend(ctx context.Context) error {
-	backend, reason, err := e2e.Choose(ctx, c.job.Cell, c.job.ClusterOptions(c.Binaries))
+	opts, reason, err := e2e.Resolve(ctx, c.job.Cell, c.job.ClusterOptions(c.Binaries, c.Progress.Printf))
 	if err == nil {
-		c.job.Backend, c.backendReason = backend, reason
+		c.job.Backend, c.job.Name, c.backendReason = opts.Backend, opts.Name, reason
 	}
 	return err
 }
@@ -70,5 +70,5 @@ func (c *cellRun) prepare(ctx context.Context) (err error) {
 	}
 	c.Progress.Detail(string(c.planned.ID), "getting its servers")
 	defer c.Progress.Detail(string(c.planned.ID), "waiting for its turn")
-	return e2e.Prepare(ctx, c.job.Cell, c.job.ClusterOptions(c.Binaries))
+	return e2e.Prepare(ctx, c.job.Cell, c.job.ClusterOptions(c.Binaries, c.Progress.Printf))
 }

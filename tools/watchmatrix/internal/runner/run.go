@@ -116,7 +116,7 @@ func (r Runner) runAll(ctx context.Context, runs []*cellRun) []*cellRun {
 	r.Progress.Begin(len(runs))
 	defer r.Progress.End()
 	ready := r.prepareAll(ctx, runs)
-	capacity := newCapacity(freeMemory(), runtime.GOMAXPROCS(0), r.Parallel, func(memoryEach int64) int { return e2e.NodesAtOnce(ctx, memoryEach) })
+	capacity := newCapacity(freeMemory(), runtime.GOMAXPROCS(0), r.Parallel, func(memoryEach int64) int { return e2e.InspectHost(ctx).MaxNodes(memoryEach) })
 	var running sync.WaitGroup
 	for _, run := range ready {
 		place, err := capacity.admit(ctx, appetiteOf(run.job.Cell, run.job.Backend))

@@ -60,7 +60,7 @@ func TestEveryFieldOfACellIsASettingThatSomeBackendSupports(t *testing.T) {
 		if strings.Contains(name, "Kine") {
 			cell.Etcd, cell.Kine = matrix.Version{}, stock.Etcd
 		}
-		g.Expect(e2e.Refusal(cell, e2e.Auto)).To(gomega.Succeed(), name)
+		g.Expect(e2e.Validate(cell, e2e.Auto)).To(gomega.Succeed(), name)
 	}
 	visit("Cell", reflect.ValueOf(&cell).Elem())
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/internal/logtail"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/worker"
 )
@@ -28,6 +29,7 @@ type transcript struct {
 	environment *report.Environment
 	results     []report.Result
 	problem     string
+	notes       []string
 	execStarted bool
 	farewell    *worker.Farewell
 }
@@ -40,6 +42,8 @@ func (t *transcript) add(message worker.Message) {
 		t.results = append(t.results, *message.Result)
 	case message.ExecStarted:
 		t.execStarted = true
+	case message.Note != "":
+		t.notes = append(t.notes, message.Note)
 	case message.Problem != "":
 		t.problem = message.Problem
 	case message.Farewell != nil:
@@ -94,7 +98,7 @@ func deathNote(state *os.ProcessState, logPath string) string {
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() && status.Signal() == syscall.SIGKILL {
 		return "; if nobody killed it, the machine may have run out of memory: lower --parallel"
 	}
-	return worker.LogTail(logPath)
+	return "\n" + logtail.Quote("its log", logtail.Read(logPath, 0))
 }
 
 func startWorker(ctx context.Context, job worker.Job, log io.Writer) (*exec.Cmd, io.ReadCloser, error) {

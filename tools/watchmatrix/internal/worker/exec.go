@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/e2e"
+	"github.com/watchmatrix/watchmatrix/internal/logtail"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -26,19 +27,15 @@ const (
 	notExecutable, notFound = 126, 127
 )
 
-// ExecTail gives the last output of the user's command, worded to follow a sentence.
-func ExecTail(logDir string) string { return LogTail(filepath.Join(logDir, execLogName)) }
+// ExecTail gives the last output of the user's command, to follow the first line of a message.
+func ExecTail(logDir string) string {
+	return "\n" + logtail.Quote("its output", logtail.Read(filepath.Join(logDir, execLogName), 0))
+}
 
 // execute runs the user's command against the cluster.
 func (w *worker) execute(ctx context.Context, cluster *e2e.Cluster) report.Result {
 	started := time.Now()
-	ctx, closeDoorway := context.WithCancel(ctx)
-	defer closeDoorway()
-	way, err := openDoorway(ctx, cluster.Kubeconfig())
-	if err == nil {
-		err = w.runCommand(ctx, cluster, way.kubeconfig)
-	}
-
+	connected, err := w.runCommand(ctx, cluster)
 	result := report.Result{
 		Scenario:   ExecScenario,
 		Notes:      []string{"the output is in " + execLogName + ", among the cell's logs"},
@@ -47,12 +44,12 @@ func (w *worker) execute(ctx context.Context, cluster *e2e.Cluster) report.Resul
 	var exit *exec.ExitError
 	switch {
 	case err == nil:
-		result.Outcome, result.Expected, result.NoRequest = report.Pass, true, !way.used.Load()
+		result.Outcome, result.Expected, result.NoRequest = report.Pass, true, !connected
 	case errors.As(err, &exit) && (exit.ExitCode() == notExecutable || exit.ExitCode() == notFound):
 		result.Outcome = report.Error
 		result.Message = "the shell could not find or start the command (" + exit.String() + ")" + ExecTail(w.job.LogDir)
 	case errors.As(err, &exit):
-		result.Outcome, result.Violation, result.NoRequest = report.Fail, ExecViolation, !way.used.Load()
+		result.Outcome, result.Violation, result.NoRequest = report.Fail, ExecViolation, !connected
 		result.Message = "the command ended with " + exit.String() + ExecTail(w.job.LogDir)
 		result.Cause = "the command given to --exec failed"
 		result.Remedy = "read " + execLogName + " among the cell's logs; --keep leaves the cluster up for a closer look"
@@ -62,14 +59,14 @@ func (w *worker) execute(ctx context.Context, cluster *e2e.Cluster) report.Resul
 	return result
 }
 
-func (w *worker) runCommand(ctx context.Context, cluster *e2e.Cluster, kubeconfig string) error {
+func (w *worker) runCommand(ctx context.Context, cluster *e2e.Cluster) (connected bool, err error) {
 	self, err := os.Executable()
 	if err != nil {
-		return err
+		return false, err
 	}
 	file, err := os.Create(filepath.Join(w.job.LogDir, execLogName))
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer file.Close()
 	redacted := w.job.Redactor().Writer(file)
@@ -78,27 +75,5 @@ func (w *worker) runCommand(ctx context.Context, cluster *e2e.Cluster, kubeconfi
 	defer log.close()
 
 	w.send(Message{ExecStarted: true})
-	return cluster.RunCommand(ctx, w.commandEnvironment(cluster, kubeconfig, self), log)
-}
-
-// commandEnvironment sets every variable, if only to nothing, so that none is inherited from the caller's cluster.
-func (w *worker) commandEnvironment(cluster *e2e.Cluster, kubeconfig, self string) []string {
-	observed := cluster.Environment()
-	kindCluster := ""
-	if w.job.Backend == e2e.Kind {
-		kindCluster = cluster.Name()
-	}
-	return []string{
-		"KUBECONFIG=" + kubeconfig,
-		// Without this, an envtest suite starts servers of its own and never meets the cell.
-		"USE_EXISTING_CLUSTER=true",
-		"KIND_CLUSTER_NAME=" + kindCluster,
-		"WATCHMATRIX=" + self,
-		"WATCHMATRIX_CELL=" + string(w.job.Cell.ID()),
-		"WATCHMATRIX_BACKEND=" + observed.Backend,
-		"WATCHMATRIX_K8S=" + observed.Kubernetes.Observed,
-		"WATCHMATRIX_KCP=" + observed.KCP.Observed,
-		"WATCHMATRIX_ETCD=" + observed.Etcd.Observed,
-		"WATCHMATRIX_KINE=" + observed.Kine.Observed,
-	}
+	return cluster.Exec(ctx, log, "WATCHMATRIX="+self, "WATCHMATRIX_CELL="+string(w.job.Cell.ID()))
 }

@@ -45,6 +45,8 @@ type Message struct {
 	Result *report.Result `json:",omitempty"`
 	// ExecStarted says that the user's command is starting.
 	ExecStarted bool `json:",omitempty"`
+	// Note is a line for the user that is no verdict.
+	Note string `json:",omitempty"`
 	// Problem is what ends the cell early.
 	Problem string `json:",omitempty"`
 	// Farewell is the last message. Without it, the cluster may still be there.
@@ -58,15 +60,15 @@ type Farewell struct {
 }
 
 // ClusterOptions are the same in the parent, which prepares and sweeps, and in the worker.
-func (j Job) ClusterOptions(store *binaries.Store) e2e.Options {
+func (j Job) ClusterOptions(store *binaries.Store, logf func(string, ...any)) e2e.Options {
 	return e2e.Options{
-		Backend:    j.Backend,
-		Name:       j.Name,
-		LogDir:     j.LogDir,
-		Binaries:   store,
-		Keep:       j.Keep,
-		PodNetwork: j.Exec != "",
-		Command:    j.Exec,
+		Backend:  j.Backend,
+		Name:     j.Name,
+		LogDir:   j.LogDir,
+		Binaries: store,
+		Keep:     j.Keep,
+		Exec:     j.Exec,
+		Logf:     logf,
 	}
 }
 

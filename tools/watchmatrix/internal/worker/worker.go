@@ -62,7 +62,8 @@ func Serve(ctx context.Context, stdin io.Reader, log io.Writer) error {
 }
 
 func (w *worker) runCell(ctx context.Context, store *binaries.Store) error {
-	provider := framework.NewProvider(w.job.Cell, w.job.ClusterOptions(store))
+	note := func(format string, args ...any) { w.send(Message{Note: fmt.Sprintf(format, args...)}) }
+	provider := framework.NewProvider(w.job.Cell, w.job.ClusterOptions(store, note))
 	config := envconf.New()
 	withCluster, err := envfuncs.CreateCluster(provider, w.job.Name)(ctx, config)
 	if err != nil {
@@ -77,10 +78,11 @@ func (w *worker) runCell(ctx context.Context, store *binaries.Store) error {
 	if err := w.test(ctx, cluster); err != nil {
 		w.sendProblem(ctx, err)
 	} else if w.job.Keep {
-		if err := cluster.SaveLogs(); err != nil {
+		kubeconfig, err := cluster.Detach()
+		if err != nil {
 			w.sendProblem(ctx, err)
 		}
-		w.send(Message{Farewell: &Farewell{Kubeconfig: cluster.LastingKubeconfig()}})
+		w.send(Message{Farewell: &Farewell{Kubeconfig: kubeconfig}})
 		return nil
 	}
 	return w.tearDown(withCluster, func(ctx context.Context) error {

@@ -7,16 +7,16 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
-	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/relay"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// pair is a copy of a cell with two API servers behind a TCP balancer.
+// pair is a scratch instance of a cell with two API servers behind a TCP load balancer.
 type pair struct {
 	plane    *controlPlane
 	servers  [2]*apiServer
-	balancer *relay
+	balancer *relay.Relay
 	// firstIsOut is the balancer's health check. As it prefers the first server, open clients lose theirs at each step.
 	firstIsOut atomic.Bool
 }
@@ -27,15 +27,15 @@ func nextAPIServerProgram(ctx context.Context, spec cluster.Spec) (binaries.Bina
 
 // StartPair implements scenarios.APIServerUpgrades.
 func (c *controlPlane) StartPair(ctx context.Context) (scenarios.Pair, error) {
-	plane, err := c.startRehearsalOf(ctx, c.spec.Cell)
+	plane, err := c.startScratch(ctx, c.spec.Cell)
 	if err != nil {
 		return nil, err
 	}
-	first := partOf[*apiServer](plane.chain)
-	second, err := startAPIServer(ctx, plane.site, first.name+"-2", first.store)
+	first := componentOf[*apiServer](plane.stack)
+	second, err := startAPIServer(ctx, plane.environment, first.name+"-2", first.store)
 	p := &pair{plane: plane, servers: [2]*apiServer{first, second}}
 	if err == nil {
-		p.balancer, err = startRoutes(ctx, nil, p.route)
+		p.balancer, err = relay.Start(ctx, p.upstream, nil)
 	}
 	if err != nil {
 		plane.discard()
@@ -44,23 +44,23 @@ func (c *controlPlane) StartPair(ctx context.Context) (scenarios.Pair, error) {
 	return p, nil
 }
 
-func (p *pair) route() child.Port {
+func (p *pair) upstream() string {
 	if p.firstIsOut.Load() {
-		return p.servers[1].port
+		return p.servers[1].port.Address()
 	}
-	return p.servers[0].port
+	return p.servers[0].port.Address()
 }
 
 // Target implements scenarios.Pair.
 func (p *pair) Target() scenarios.Target {
 	target := p.plane.target()
-	target.Config.Host = p.balancer.ports[0].URL()
+	target.Config.Host = p.balancer.Port().URL()
 	return target
 }
 
 // Replicas implements scenarios.Pair.
 func (p *pair) Replicas() [2]*rest.Config {
-	return [2]*rest.Config{p.servers[0].address().config, p.servers[1].address().config}
+	return [2]*rest.Config{p.servers[0].endpoint().config, p.servers[1].endpoint().config}
 }
 
 // UpgradeReplica implements scenarios.Pair.
@@ -76,6 +76,6 @@ func (p *pair) UpgradeReplica(ctx context.Context, n int) error {
 
 // Stop implements scenarios.Pair.
 func (p *pair) Stop() {
-	p.balancer.close()
+	p.balancer.Close()
 	p.plane.discard()
 }

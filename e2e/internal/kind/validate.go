@@ -10,13 +10,13 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
-// Refusal implements cluster.Backend.
-func (Backend) Refusal(cell matrix.Cell) error {
+// Validate implements cluster.Backend.
+func (Backend) Validate(cell matrix.Cell) error {
 	var refusal error
 	if settings := unhonoured(cell); len(settings) > 0 {
 		refusal = fmt.Errorf("kind cannot honour %s", strings.Join(settings, ", nor "))
 	}
-	return errors.Join(refusal, cluster.RefuseWiring(cell))
+	return errors.Join(refusal, cluster.ValidateWiring(cell))
 }
 
 func unhonoured(cell matrix.Cell) []string {

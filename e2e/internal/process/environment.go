@@ -13,36 +13,36 @@ import (
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 )
 
-// site is what the parts of one chain share.
-type site struct {
-	spec   cluster.Spec
-	family *child.Family
-	keys   *keys
-	// dir holds the servers' data, and prefix starts their names. Both set apart a chain that a scenario starts.
+// environment is what the components of one stack share.
+type environment struct {
+	spec       cluster.Spec
+	supervisor *child.Supervisor
+	keys       *keys
+	// dir holds the servers' data, and prefix starts their names. Both set apart a stack that a scenario starts.
 	dir, prefix string
 }
 
 // kubeconfig is the path of a file that writeKubeconfig writes.
-func (s *site) kubeconfig(name string) string { return filepath.Join(s.dir, name) }
+func (e *environment) kubeconfig(name string) string { return filepath.Join(e.dir, name) }
 
-func (s *site) writeKubeconfig(file string, config *rest.Config) error {
-	name := s.spec.Name
+func (e *environment) writeKubeconfig(file string, config *rest.Config) error {
+	name := e.spec.Name
 	user := &clientcmdapi.AuthInfo{ClientCertificateData: config.CertData, ClientKeyData: config.KeyData, Token: config.BearerToken}
 	err := clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: user},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
-	}, s.kubeconfig(file))
+	}, e.kubeconfig(file))
 	if err != nil {
 		return fmt.Errorf("writing a kubeconfig: %w", err)
 	}
 	return nil
 }
 
-// server is what the parts that are one process have in common.
+// server is what the components that are one process have in common.
 type server struct {
-	*site
+	*environment
 	// name is that of the log.
 	name    string
 	program binaries.Binary
@@ -51,8 +51,8 @@ type server struct {
 }
 
 // spawn starts the program and does not wait for it.
-func (s *server) spawn(args []string, env ...string) (err error) {
-	s.process, err = s.family.Start(child.Command{Name: s.prefix + s.name, Path: s.program.Path, Args: args, Env: env})
+func (s *server) spawn(args []string) (err error) {
+	s.process, err = s.supervisor.Start(child.Command{Name: s.prefix + s.name, Path: s.program.Path, Args: args})
 	return err
 }
 

@@ -1,4 +1,4 @@
-package binaries
+package pin
 
 import (
 	"bytes"
@@ -18,41 +18,42 @@ const (
 	errorLines     = 12
 )
 
-// goTool runs the go command in one folder, whatever the user has set up for their own builds.
-type goTool struct {
+// GoTool runs the go command in one folder, whatever the user has set up for their own builds.
+type GoTool struct {
 	dir string
 	env []string
 }
 
-func newGoTool(ctx context.Context, dir string) (goTool, error) {
+// NewGoTool fails if there is no go command.
+func NewGoTool(ctx context.Context, dir string) (GoTool, error) {
 	if _, err := exec.LookPath("go"); err != nil {
-		return goTool{}, fmt.Errorf("building needs Go; install it from https://go.dev/dl: %w", err)
+		return GoTool{}, fmt.Errorf("building needs Go; install it from https://go.dev/dl: %w", err)
 	}
 	// These come first, so that the user's own win. The compiler is faster when it collects garbage
 	// less often, and the soft limit takes that back where it would cost much memory.
-	tool := goTool{dir: dir, env: append([]string{"GOGC=400", "GOMEMLIMIT=1536MiB"}, os.Environ()...)}.with(
+	tool := GoTool{dir: dir, env: append([]string{"GOGC=400", "GOMEMLIMIT=1536MiB"}, os.Environ()...)}.with(
 		"GOFLAGS=-buildvcs=false", // An empty value would let the one from "go env -w" through.
 		"GOWORK=off", "GO111MODULE=on", "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH, "GOTMPDIR="+dir)
-	proxies, err := tool.run(ctx, "env", "GOPROXY")
+	proxies, err := tool.Run(ctx, "env", "GOPROXY")
 	if err != nil {
-		return goTool{}, err
+		return GoTool{}, err
 	}
 	// With "direct" behind it, a version that the proxy lacks would be sought on the projects' own hosts.
 	return tool.with("GOPROXY=" + strings.TrimSuffix(strings.TrimSuffix(proxies, ",direct"), "|direct")), nil
 }
 
-// forProject adds what the project's own releases are built with.
-func (g goTool) forProject(p project) goTool {
-	if p != kineProject {
+// ForProject adds what the project's own releases are built with.
+func (g GoTool) ForProject(p Project) GoTool {
+	if p != Kine {
 		return g
 	}
 	// SQLite is written in C. -O1 compiles it in a fraction of the time that the default takes.
 	return g.with("CGO_ENABLED=1", "CGO_CFLAGS=-O1 -DSQLITE_ENABLE_DBSTAT_VTAB=1 -DSQLITE_USE_ALLOCA=1", "GOFLAGS=-buildvcs=false -tags=nats")
 }
 
-// findCCompiler says at once what go would say only after minutes of downloading and compiling.
-func (g goTool) findCCompiler(ctx context.Context) error {
-	command, err := g.run(ctx, "env", "CC")
+// FindCCompiler says at once what go would say only after minutes of downloading and compiling.
+func (g GoTool) FindCCompiler(ctx context.Context) error {
+	command, err := g.Run(ctx, "env", "CC")
 	if err != nil {
 		return err
 	}
@@ -63,17 +64,17 @@ func (g goTool) findCCompiler(ctx context.Context) error {
 	return nil
 }
 
-func (g goTool) with(env ...string) goTool {
-	return goTool{dir: g.dir, env: slices.Concat(g.env, env)}
+func (g GoTool) with(env ...string) GoTool {
+	return GoTool{dir: g.dir, env: slices.Concat(g.env, env)}
 }
 
-// run returns the command's output without the final newline.
-func (g goTool) run(ctx context.Context, args ...string) (string, error) {
-	return g.runFollowed(ctx, io.Discard, args...)
+// Run returns the command's output without the final newline.
+func (g GoTool) Run(ctx context.Context, args ...string) (string, error) {
+	return g.RunFollowed(ctx, io.Discard, args...)
 }
 
-// runFollowed also hands the command's standard error to follower as it comes.
-func (g goTool) runFollowed(ctx context.Context, follower io.Writer, args ...string) (string, error) {
+// RunFollowed also hands the command's standard error to follower as it comes.
+func (g GoTool) RunFollowed(ctx context.Context, follower io.Writer, args ...string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.dir, g.env, &stdout, io.MultiWriter(&stderr, follower)

@@ -12,39 +12,40 @@ import (
 	"go.etcd.io/etcd/client/v3/snapshot"
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+	"github.com/watchmatrix/watchmatrix/internal/logtail"
 )
 
 // revisionBump is far more than was written since the snapshot, as it has to be.
 const revisionBump = "1000000000"
 
-func (r *rehearsal) snapshotFile() string { return filepath.Join(r.plane.dir, "snapshot.db") }
+func (u *etcdUpgradeTest) snapshotFile() string { return filepath.Join(u.plane.dir, "snapshot.db") }
 
 // Snapshot implements scenarios.EtcdUpgrade.
-func (r *rehearsal) Snapshot(ctx context.Context) (int64, error) {
-	store := r.etcd
+func (u *etcdUpgradeTest) Snapshot(ctx context.Context) (int64, error) {
+	store := u.etcd
 	source := store.oldest()
 	// A member answers /health only once it has applied all that was acknowledged.
 	if err := source.process.Await(ctx, child.Answers(store.http, source.port.URL()+"/health")); err != nil {
 		return 0, err
 	}
 	config := storeConfig(store.keys.etcdRootTLS, source.port)
-	if _, err := snapshot.SaveWithVersion(ctx, config.Logger, config, r.snapshotFile()); err != nil {
+	if _, err := snapshot.SaveWithVersion(ctx, config.Logger, config, u.snapshotFile()); err != nil {
 		return 0, fmt.Errorf("saving a snapshot of %s: %w", source.name, err)
 	}
-	return r.verifySnapshot(ctx)
+	return u.verifySnapshot(ctx)
 }
 
 // verifySnapshot restores the snapshot aside, as only a restore checks its checksum. It returns the revision.
-func (r *rehearsal) verifySnapshot(ctx context.Context) (int64, error) {
-	aside, err := os.MkdirTemp(r.plane.dir, "verify-")
+func (u *etcdUpgradeTest) verifySnapshot(ctx context.Context) (int64, error) {
+	aside, err := os.MkdirTemp(u.plane.dir, "verify-")
 	if err != nil {
 		return 0, fmt.Errorf("verifying the snapshot: %w", err)
 	}
 	defer os.RemoveAll(aside)
-	if _, err := r.etcdutl(ctx, "restore", "--data-dir="+aside); err != nil {
+	if _, err := u.etcdutl(ctx, "restore", "--data-dir="+aside); err != nil {
 		return 0, err
 	}
-	output, err := r.etcdutl(ctx, "status", "--write-out=json")
+	output, err := u.etcdutl(ctx, "status", "--write-out=json")
 	if err != nil {
 		return 0, err
 	}
@@ -56,8 +57,8 @@ func (r *rehearsal) verifySnapshot(ctx context.Context) (int64, error) {
 }
 
 // Restore implements scenarios.EtcdUpgrade.
-func (r *rehearsal) Restore(ctx context.Context) error {
-	store := r.etcd
+func (u *etcdUpgradeTest) Restore(ctx context.Context) error {
+	store := u.etcd
 	if err := store.wipe(); err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func (r *rehearsal) Restore(ctx context.Context) error {
 		if !store.spec.Cell.Upgrade.SkipRevisionBump {
 			flags = append(flags, "--bump-revision="+revisionBump, "--mark-compacted")
 		}
-		if _, err := r.etcdutl(ctx, "restore", flags...); err != nil {
+		if _, err := u.etcdutl(ctx, "restore", flags...); err != nil {
 			return err
 		}
 	}
@@ -74,17 +75,17 @@ func (r *rehearsal) Restore(ctx context.Context) error {
 }
 
 // etcdutl runs "etcdutl snapshot" on the snapshot.
-func (r *rehearsal) etcdutl(ctx context.Context, verb string, flags ...string) ([]byte, error) {
-	program, err := etcdutlProgram(ctx, r.plane.spec)
+func (u *etcdUpgradeTest) etcdutl(ctx context.Context, verb string, flags ...string) ([]byte, error) {
+	program, err := etcdutlProgram(ctx, u.plane.spec)
 	if err != nil {
 		return nil, err
 	}
 	var log bytes.Buffer
-	cmd := exec.CommandContext(ctx, program.Path, append([]string{"snapshot", verb, r.snapshotFile()}, flags...)...)
+	cmd := exec.CommandContext(ctx, program.Path, append([]string{"snapshot", verb, u.snapshotFile()}, flags...)...)
 	cmd.Stderr = &log
 	output, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("etcdutl snapshot %s: %w\n%s", verb, err, child.LastLines("its output", log.String()))
+		return nil, fmt.Errorf("etcdutl snapshot %s: %w\n%s", verb, err, logtail.QuoteServer("its output", log.String()))
 	}
 	return output, nil
 }

@@ -47,9 +47,9 @@ func TestNodesAreLimitedByTheEnginesMachineAndByInotify(t *testing.T) {
 	const gibibyte = 1 << 30
 	g, macOS := gomega.NewWithT(t), fstest.MapFS{}
 	stockLinux := fstest.MapFS{"proc/sys/fs/inotify/max_user_instances": {Data: []byte("128\n")}}
-	g.Expect(nodesAtOnce(kind.Facts{Memory: 3 * gibibyte, Cores: 8}, macOS, gibibyte)).To(gomega.Equal(3))
-	g.Expect(nodesAtOnce(kind.Facts{Memory: 8 * gibibyte, Cores: 2}, macOS, gibibyte)).To(gomega.Equal(2))
-	g.Expect(nodesAtOnce(kind.Facts{Memory: gibibyte / 2, Cores: 2}, macOS, gibibyte)).To(gomega.Equal(1))
-	g.Expect(nodesAtOnce(kind.Facts{Memory: 64 * gibibyte, Cores: 32}, stockLinux, gibibyte)).To(gomega.Equal(4))
-	g.Expect(nodesAtOnce(kind.Facts{}, stockLinux, gibibyte)).To(gomega.Equal(4))
+	g.Expect(Host{facts: kind.Facts{Memory: 3 * gibibyte, Cores: 8}, root: macOS}.MaxNodes(gibibyte)).To(gomega.Equal(3))
+	g.Expect(Host{facts: kind.Facts{Memory: 8 * gibibyte, Cores: 2}, root: macOS}.MaxNodes(gibibyte)).To(gomega.Equal(2))
+	g.Expect(Host{facts: kind.Facts{Memory: gibibyte / 2, Cores: 2}, root: macOS}.MaxNodes(gibibyte)).To(gomega.Equal(1))
+	g.Expect(Host{facts: kind.Facts{Memory: 64 * gibibyte, Cores: 32}, root: stockLinux}.MaxNodes(gibibyte)).To(gomega.Equal(4))
+	g.Expect(Host{facts: kind.Facts{}, root: stockLinux}.MaxNodes(gibibyte)).To(gomega.Equal(4))
 }

@@ -13,16 +13,16 @@ import (
 )
 
 const (
-	// rehearsalMembers is the fewest that keep a quorum while one is down.
-	rehearsalMembers = 3
+	// upgradeTestMembers is the fewest that keep a quorum while one is down.
+	upgradeTestMembers = 3
 	// defaultUpgrade is where a cell that names no version goes, if its etcd is older. One that etcd does not let go
 	// straight there goes to defaultFirstStep.
 	defaultUpgrade   = "3.6"
 	defaultFirstStep = "3.5"
 )
 
-// rehearsal is a copy of a cell, on which etcd is upgraded or restored.
-type rehearsal struct {
+// etcdUpgradeTest is a scratch instance of a cell, on which etcd is upgraded or restored.
+type etcdUpgradeTest struct {
 	plane *controlPlane
 	etcd  *etcd
 }
@@ -49,29 +49,23 @@ func (c *controlPlane) CanUpgrade() bool { return !upgradeVersion(c.spec.Cell).I
 // StartEtcdUpgrade implements scenarios.EtcdUpgrades.
 func (c *controlPlane) StartEtcdUpgrade(ctx context.Context) (scenarios.EtcdUpgrade, error) {
 	cell := c.spec.Cell
-	cell.EtcdMembers = slices.Concat(cell.EtcdMembers, make([]matrix.EtcdMember, max(0, rehearsalMembers-len(cell.EtcdMembers))))
-	plane, err := c.startRehearsalOf(ctx, cell)
+	cell.EtcdMembers = slices.Concat(cell.EtcdMembers, make([]matrix.EtcdMember, max(0, upgradeTestMembers-len(cell.EtcdMembers))))
+	plane, err := c.startScratch(ctx, cell)
 	if err != nil {
 		return nil, err
 	}
-	return &rehearsal{plane: plane, etcd: partOf[*etcd](plane.chain)}, nil
-}
-
-// startRehearsalOf leaves the front out: the user's line need not bear being run twice at once.
-func (c *controlPlane) startRehearsalOf(ctx context.Context, cell matrix.Cell) (*controlPlane, error) {
-	cell.Front = matrix.Front{}
-	return c.startCopy(ctx, cell, linksOf(cell)...)
+	return &etcdUpgradeTest{plane: plane, etcd: componentOf[*etcd](plane.stack)}, nil
 }
 
 // Target implements scenarios.EtcdUpgrade.
-func (r *rehearsal) Target() scenarios.Target { return r.plane.target() }
+func (u *etcdUpgradeTest) Target() scenarios.Target { return u.plane.target() }
 
 // Members implements scenarios.EtcdUpgrade.
-func (r *rehearsal) Members() int { return len(r.etcd.members) }
+func (u *etcdUpgradeTest) Members() int { return len(u.etcd.members) }
 
 // UpgradeMember implements scenarios.EtcdUpgrade.
-func (r *rehearsal) UpgradeMember(ctx context.Context, n int) error {
-	store := r.etcd
+func (u *etcdUpgradeTest) UpgradeMember(ctx context.Context, n int) error {
+	store := u.etcd
 	program, err := etcdProgram(ctx, store.spec, upgradeVersion(store.spec.Cell))
 	if err != nil {
 		return err
@@ -83,13 +77,13 @@ func (r *rehearsal) UpgradeMember(ctx context.Context, n int) error {
 }
 
 // FinishUpgrade implements scenarios.EtcdUpgrade.
-func (r *rehearsal) FinishUpgrade(ctx context.Context) error {
-	if r.plane.spec.Cell.Upgrade.SkipRestart {
+func (u *etcdUpgradeTest) FinishUpgrade(ctx context.Context) error {
+	if u.plane.spec.Cell.Upgrade.SkipRestart {
 		return nil
 	}
-	server := partOf[*apiServer](r.plane.chain)
+	server := componentOf[*apiServer](u.plane.stack)
 	return server.replace(ctx, server.program)
 }
 
 // Stop implements scenarios.EtcdUpgrade.
-func (r *rehearsal) Stop() { r.plane.discard() }
+func (u *etcdUpgradeTest) Stop() { u.plane.discard() }

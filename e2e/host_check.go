@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -21,49 +22,29 @@ type Finding struct {
 	Blocks bool
 }
 
-// Doctor says which backend Auto would take for the cells, and what could get in its way.
+// Check says which backend Auto would take for the cells, and what could get in its way.
 // It starts, pulls and builds nothing.
-//
-// Deprecated: only watchmatrix itself needs this.
-func Doctor(ctx context.Context, cells []matrix.Cell, opts Options) ([]Finding, error) {
-	opts, err := opts.withBinaries()
-	if err != nil {
-		return nil, err
-	}
-	engine, noEngine := kind.FindEngine(ctx)
-	obstacle := kind.ErrNoEngine
-	if noEngine == nil {
-		obstacle = engine.Refusal(ctx)
-	}
-	findings, onProcess := backendFindings(cells, func(cell matrix.Cell) (Backend, string) {
-		if obstacle != nil {
-			return Process, obstacle.Error()
-		}
-		return foresee(ctx, engine, cell, opts.Binaries)
-	})
-	if noEngine != nil {
-		findings = append(findings, Finding{Topic: "engine", State: noEngine.Error(),
-			Fix: "for the kind backend, install and start Docker or Podman; the process backend needs neither"})
-	} else {
-		findings = append(findings, engineFindings(ctx, engine)...)
-	}
-	findings = append(findings, inotifyFindings(os.DirFS("/"), noEngine == nil)...)
-	findings = append(findings, cacheFindings(opts.Binaries, onProcess)...)
+func (h Host) Check(ctx context.Context, cells []matrix.Cell, store *binaries.Store) ([]Finding, error) {
+	findings, onProcess := backendFindings(cells, func(cell matrix.Cell) (Backend, string) { return h.predict(ctx, cell, store) })
+	findings = slices.Concat(findings, h.engineFindings(), inotifyFindings(h.root, h.engineErr == nil), cacheFindings(store, onProcess))
 	return findings, context.Cause(ctx)
 }
 
-// foresee is Choose without the pulls.
-func foresee(ctx context.Context, engine kind.Engine, cell matrix.Cell, store *binaries.Store) (backend Backend, reason string) {
-	if err := againstKind(cell); err != nil {
+// predict is the choice of Resolve, without the pulls.
+func (h Host) predict(ctx context.Context, cell matrix.Cell, store *binaries.Store) (backend Backend, reason string) {
+	if h.engineErr != nil {
+		return Process, kind.ErrNoEngine.Error()
+	}
+	if err := cmp.Or(h.facts.Validate(), againstKind(cell)); err != nil {
 		return Process, err.Error()
 	}
-	switch missing, err := engine.MissingImages(ctx, cell, store); {
+	switch missing, err := h.engine.MissingImages(ctx, cell, store); {
 	case err != nil:
 		return Process, err.Error()
 	case len(missing) > 0:
-		return Kind, fmt.Sprintf("%s answers; process if the images cannot be pulled", engine)
+		return Kind, fmt.Sprintf("%s answers; process if the images cannot be pulled", h.engine)
 	default:
-		return Kind, fmt.Sprintf("%s answers and has the images", engine)
+		return Kind, fmt.Sprintf("%s answers and has the images", h.engine)
 	}
 }
 
@@ -90,10 +71,14 @@ func backendFindings(cells []matrix.Cell, choose func(matrix.Cell) (Backend, str
 	return findings, onProcess
 }
 
-func engineFindings(ctx context.Context, engine kind.Engine) []Finding {
-	facts, err := engine.Facts(ctx)
-	if err != nil {
-		return []Finding{{Topic: "engine", State: err.Error(), Fix: fmt.Sprintf("make \"%s info\" work", engine)}}
+func (h Host) engineFindings() []Finding {
+	engine, facts := h.engine, h.facts
+	if h.engineErr != nil {
+		return []Finding{{Topic: "engine", State: h.engineErr.Error(),
+			Fix: "for the kind backend, install and start Docker or Podman; the process backend needs neither"}}
+	}
+	if h.factsErr != nil {
+		return []Finding{{Topic: "engine", State: h.factsErr.Error(), Fix: fmt.Sprintf("make \"%s info\" work", engine)}}
 	}
 	described := []string{string(engine) + " " + facts.Version}
 	if facts.Rootless {
@@ -112,8 +97,8 @@ func cgroupFinding(facts kind.Facts) Finding {
 	case facts.CgroupV1 && facts.Rootless:
 		return Finding{Topic: "cgroups", State: "v1, on which a rootless engine cannot run kind",
 			Fix: "boot with systemd.unified_cgroup_hierarchy=1, or pass --backend process"}
-	case facts.Refusal() != nil:
-		return Finding{Topic: "cgroups", State: "v2, but " + facts.Refusal().Error(),
+	case facts.Validate() != nil:
+		return Finding{Topic: "cgroups", State: "v2, but " + facts.Validate().Error(),
 			Fix: "set Delegate=yes for systemd's user@.service, or pass --backend process"}
 	case facts.CgroupV1:
 		return Finding{Topic: "cgroups", State: "v1, which each node's kubelet is told to accept"}

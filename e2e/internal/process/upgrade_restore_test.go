@@ -15,9 +15,9 @@ func TestSlowDamagedSnapshotFailsVerification(t *testing.T) {
 	g := gomega.NewWithT(t)
 	version, err := matrix.ParseVersion("3.5.21")
 	g.Expect(err).NotTo(gomega.HaveOccurred())
-	plane, err := storeAlone(t, matrix.Cell{Etcd: version}, etcdLink())
+	plane, err := storeAlone(t, matrix.Cell{Etcd: version}, etcdDefinition())
 	g.Expect(err).NotTo(gomega.HaveOccurred())
-	r := &rehearsal{plane: plane, etcd: partOf[*etcd](plane.chain)}
+	r := &etcdUpgradeTest{plane: plane, etcd: componentOf[*etcd](plane.stack)}
 	g.Expect(r.Snapshot(t.Context())).Error().NotTo(gomega.HaveOccurred())
 
 	data, err := os.ReadFile(r.snapshotFile())
