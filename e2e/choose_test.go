@@ -85,3 +85,15 @@ func TestAutoLeavesARootlessEngineThatKindWouldRefuse(t *testing.T) {
 		g.Expect(opts.Backend == e2e.Kind).To(gomega.Equal(want == "has the images"), info)
 	}
 }
+
+func parsed(t *testing.T, version string) matrix.Version {
+	t.Helper()
+	v, err := matrix.ParseVersion(version)
+	gomega.NewWithT(t).Expect(err).NotTo(gomega.HaveOccurred())
+	return v
+}
+
+func cellOn(t *testing.T, etcd string) matrix.Cell {
+	return matrix.Cell{Kubernetes: parsed(t, "1.33"), Etcd: parsed(t, etcd)}
+}
+

@@ -1,7 +1,6 @@
-package e2e_test
+package integration
 
 import (
-	"context"
 	"crypto/tls"
 	"io/fs"
 	"net/http"
@@ -20,32 +19,6 @@ import (
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
-
-func parsed(t *testing.T, version string) matrix.Version {
-	t.Helper()
-	v, err := matrix.ParseVersion(version)
-	gomega.NewWithT(t).Expect(err).NotTo(gomega.HaveOccurred())
-	return v
-}
-
-func cellOn(t *testing.T, etcd string) matrix.Cell {
-	return matrix.Cell{Kubernetes: parsed(t, "1.33"), Etcd: parsed(t, etcd)}
-}
-
-func processOptions(t *testing.T) e2e.Options {
-	store, err := binaries.New(binaries.Options{Source: binaries.Build})
-	gomega.NewWithT(t).Expect(err).NotTo(gomega.HaveOccurred())
-	return e2e.Options{Backend: e2e.Process, Name: cluster.NewName(), LogDir: t.TempDir(), Binaries: store}
-}
-
-func started(t *testing.T, cell matrix.Cell, opts e2e.Options) *e2e.Cluster {
-	t.Helper()
-	g := gomega.NewWithT(t)
-	c, err := e2e.Start(t.Context(), cell, opts)
-	g.Expect(err).NotTo(gomega.HaveOccurred())
-	t.Cleanup(func() { g.Expect(c.Stop(context.Background())).To(gomega.Succeed()) })
-	return c
-}
 
 func TestCellFromStartToStop(t *testing.T) {
 	g := gomega.NewWithT(t)

@@ -1,6 +1,6 @@
 //go:build slow
 
-package e2e_test
+package integration
 
 import (
 	"os"
@@ -15,10 +15,10 @@ import (
 func TestSlowLibraryExamplesRunInAnotherModule(t *testing.T) {
 	g := NewWithT(t)
 	const ours = "github.com/watchmatrix/watchmatrix"
-	root, err := filepath.Abs("..")
+	root, err := filepath.Abs("../..")
 	g.Expect(err).NotTo(HaveOccurred())
 	module := t.TempDir()
-	g.Expect(os.CopyFS(module, os.DirFS("examples/library"))).To(Succeed())
+	g.Expect(os.CopyFS(module, os.DirFS("../examples/library"))).To(Succeed())
 	for _, name := range []string{"go.mod", "go.sum"} {
 		text, err := os.ReadFile(filepath.Join(root, name))
 		g.Expect(err).NotTo(HaveOccurred())
