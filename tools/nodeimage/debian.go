@@ -41,7 +41,7 @@ func (w workshop) debianRoot(ctx context.Context) (tarFile, error) {
 	recipe := sha256.Sum256([]byte(strings.Join(debianRecipe(), "\n")))
 	cached := filepath.Join(w.store.Dir(), "node", fmt.Sprintf("%s-%s-%x.tar", debianSuite, runtime.GOARCH, recipe[:6]))
 	if _, err := os.Stat(cached); errors.Is(err, fs.ErrNotExist) {
-		w.store.Progressf("making a Debian %s root; it takes a minute or two, then it is cached", debianSuite)
+		fmt.Fprintf(os.Stderr, "making a Debian %s root; it takes a minute or two, then it is cached\n", debianSuite)
 		if err := bootstrap(ctx, cached); err != nil {
 			return "", fmt.Errorf("making the Debian root: %w", err)
 		}

@@ -104,6 +104,6 @@ func run(asked request) error {
 	for _, node := range images {
 		fmt.Println(node.name)
 	}
-	store.Progressf(`wrote %s, for "docker load --input" or "podman load --input"`, asked.out)
+	fmt.Fprintf(os.Stderr, `wrote %s, for "docker load --input" or "podman load --input"`+"\n", asked.out)
 	return nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -110,7 +111,7 @@ func (w workshop) kubernetesLayer(ctx context.Context, version matrix.Version) (
 		}
 		files = append(files, f)
 	}
-	w.store.Progressf("packing Kubernetes %s", version)
+	fmt.Fprintf(os.Stderr, "packing Kubernetes %s\n", version)
 	layer, err = w.tar(ctx, append(files, file{name: "kind/version", data: []byte(tag)})...)
 	return layer, tag, err
 }

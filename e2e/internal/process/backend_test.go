@@ -16,7 +16,7 @@ func TestRefusalNamesTheSetting(t *testing.T) {
 		"images":               {Images: matrix.Images{Node: "node"}},
 		"192.0.2.7":            {EtcdMembers: []matrix.EtcdMember{{AdvertiseHost: "192.0.2.7"}}},
 	} {
-		g.Expect(Backend{}.Refusal(cell)).To(gomega.MatchError(gomega.ContainSubstring(setting)))
+		g.Expect(Backend{}.Validate(cell)).To(gomega.MatchError(gomega.ContainSubstring(setting)))
 	}
-	g.Expect(Backend{}.Refusal(matrix.Cell{APIServerArgs: []string{"--watch-cache=false"}})).To(gomega.Succeed())
+	g.Expect(Backend{}.Validate(matrix.Cell{APIServerArgs: []string{"--watch-cache=false"}})).To(gomega.Succeed())
 }
