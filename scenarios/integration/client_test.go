@@ -118,7 +118,7 @@ func expectCaught(t *testing.T, tests *sideBySide, target scenarios.Target, flaw
 				expectFailure(t, result, expected[id])
 				g := NewWithT(t)
 				g.Expect(result.Part).To(Equal(report.RoleClient))
-				g.Expect(result.Remedy).To(HavePrefix("a sound client "))
+				g.Expect(result.Remedy).To(HavePrefix("a correct client "))
 				g.Expect(result.Evidence.Timeline).To(ContainElement(HaveField("Kind", report.MomentFault)), describe(result))
 			}
 		})

@@ -62,8 +62,8 @@ type call struct {
 	hangUp bool
 }
 
-func (c *call) watches() bool  { return c.Watches() }
-func (c *call) streams() bool  { return c.Streams() }
+func (c *call) watches() bool  { return c.IsWatch() }
+func (c *call) streams() bool  { return c.IsWatchList() }
 func (c *call) rv() string     { return c.query.Get("resourceVersion") }
 func (c *call) wildcard() bool { return !strings.Contains(c.URL.Path, "/namespaces/") }
 func (c *call) fromRV() bool   { return c.watches() && !c.streams() && c.rv() != "" && c.rv() != "0" }
@@ -137,7 +137,7 @@ func through(t *testing.T, server *rest.Config, f fault) *rest.Config {
 			// These faults write the body themselves, so only they may compress it.
 			c.Header.Del("Accept-Encoding")
 			c.Watch(func(stream *proxy.Stream) { applied.relayWatch(c, stream) })
-		case applied.list != nil && c.Lists():
+		case applied.list != nil && c.IsList():
 			c.Header.Del("Accept-Encoding")
 			c.Forward(func(response *http.Response) { applied.changeList(c, response) })
 		default:
@@ -175,7 +175,7 @@ func (f fault) relayWatch(c *call, stream *proxy.Stream) {
 		}
 	}
 	if f.neverEnds {
-		<-stream.Gone
+		<-stream.ClientGone
 	}
 }
 

@@ -23,8 +23,8 @@ func TestReleasesFailAsReportedAndSoundOnesPass(t *testing.T) {
 		"expired/js 1.0.0-rc6":        `(?s)it tried \d+ times.*410`,
 		"long-watch/js 2.0.0":         `it hung up a healthy watch after (29|3\d)\.\d s`,
 		"split-event/python 25.3.0":   `UnicodeDecodeError`,
-		"missed-delete/kr8s 0.20.14":  `it still believes in \S+, which was deleted`,
-		"missed-delete/python 35.0.0": `it still believes in \S+, which was deleted`,
+		"missed-delete/kr8s 0.20.14":  `its cache still has \S+, which was deleted`,
+		"missed-delete/python 35.0.0": `its cache still has \S+, which was deleted`,
 		"empty-watches/kr8s 0.20.14":  endsAtOnce,
 		"empty-watches/python 35.0.0": endsAtOnce,
 	}

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/singleflight"
 )
 
 const (
@@ -47,7 +45,6 @@ var ErrUnanswered = errors.New("control requests were not answered either, so th
 type Clock struct {
 	ping   func(context.Context) error
 	server Server
-	steps  singleflight.Group
 
 	mu        sync.Mutex
 	beats     int

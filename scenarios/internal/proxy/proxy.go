@@ -1,4 +1,4 @@
-// Package proxy is the fault proxy. It stands before a real API server and hands each request to a function, which
+// Package proxy is the fault proxy. It stands in front of a real API server and hands each request to a function, which
 // passes it on, answers it as a server or a gateway in trouble would, or takes a watch apart event by event.
 package proxy
 
@@ -14,7 +14,6 @@ import (
 	"net/url"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 )
 
@@ -37,105 +36,30 @@ func New(server *rest.Config, handle func(*Call)) (http.Handler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the connection to %s in HTTP/1.1: %w", address.Redacted(), err)
 	}
-	to := &upstream{address: address, usual: transport, upgrading: upgrading}
+	to := &upstream{address: address, plain: transport, upgrading: upgrading}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		handle(&Call{Request: r, Query: r.URL.Query(), Route: parseRoute(r.URL.Path), Out: w, server: to})
+		handle(&Call{Request: r, Query: r.URL.Query(), RequestInfo: parseRequestInfo(r.URL.Path), Out: w, server: to})
 	}), nil
 }
 
 // upstream is the server behind the proxy.
 type upstream struct {
 	address          *url.URL
-	usual, upgrading http.RoundTripper
+	plain, upgrading http.RoundTripper
 }
 
 func (u *upstream) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Header.Get("Upgrade") != "" {
 		return u.upgrading.RoundTrip(request)
 	}
-	return u.usual.RoundTrip(request)
+	return u.plain.RoundTrip(request)
 }
 
-// Call is one request on its way through the proxy. Changes to its query, path, headers and body reach the server.
-type Call struct {
-	*http.Request
-	Query url.Values
-	Route
-	Out http.ResponseWriter
-
-	server *upstream
-}
-
-// Route is what a path names. It is zero for one that is no resource's, such as /version.
-type Route struct {
-	Resource        schema.GroupVersionResource
-	Namespace, Name string
-	// legacyWatch is the old spelling, /api/v1/watch/pods, which servers still take.
-	legacyWatch bool
-}
-
-func parseRoute(path string) (route Route) {
-	var version schema.GroupVersion
-	parts := strings.Split(strings.Trim(path, "/"), "/")
-	switch {
-	case len(parts) > 2 && parts[0] == "api":
-		version.Version, parts = parts[1], parts[2:]
-	case len(parts) > 3 && parts[0] == "apis":
-		version.Group, version.Version, parts = parts[1], parts[2], parts[3:]
-	default:
-		return route
-	}
-	if route.legacyWatch = len(parts) > 1 && parts[0] == "watch"; route.legacyWatch {
-		parts = parts[1:]
-	}
-	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
-		route.Namespace, parts = parts[1], parts[2:]
-	}
-	route.Resource, route.Name = version.WithResource(parts[0]), strings.Join(parts[1:], "/")
-	return route
-}
-
-// Watches tells whether the call is a watch.
-func (c *Call) Watches() bool {
-	return c.Method == http.MethodGet && (c.legacyWatch || c.inCollection() && c.isSet("watch"))
-}
-
-// Lists tells whether the call is a LIST.
-func (c *Call) Lists() bool { return c.Method == http.MethodGet && c.inCollection() && !c.Watches() }
-
-// Streams tells whether the call is a streaming list.
-func (c *Call) Streams() bool { return c.Watches() && c.isSet("sendInitialEvents") }
-
-// verb is what RBAC calls the request.
-func (c *Call) verb() string {
-	switch {
-	case c.Watches():
-		return "watch"
-	case c.Lists():
-		return "list"
-	case c.Method == http.MethodPost:
-		return "create"
-	case c.Method == http.MethodPut:
-		return "update"
-	case c.Method == http.MethodDelete && c.inCollection():
-		return "deletecollection"
-	}
-	return strings.ToLower(c.Method)
-}
-
-func (c *Call) inCollection() bool { return !c.Resource.Empty() && c.Name == "" }
-
-// isSet reads an option as a server does, so Python's "True" counts, and so does an empty value.
-func (c *Call) isSet(option string) bool {
-	value := c.Query.Get(option)
-	return c.Query.Has(option) && value != "0" && !strings.EqualFold(value, "false")
-}
-
-// Forward passes the request on, and the answer back. look, unless nil, may read or change that answer first.
-func (c *Call) Forward(look func(*http.Response)) {
+// Forward passes the request on, and the answer back. inspect, unless nil, may read or change that answer first.
+func (c *Call) Forward(inspect func(*http.Response)) {
 	c.roundTrip(c.Request, func(response *http.Response) (answered bool) {
-		if look != nil {
-			look(response)
+		if inspect != nil {
+			inspect(response)
 		}
 		return false
 	})
@@ -143,13 +67,13 @@ func (c *Call) Forward(look func(*http.Response)) {
 
 var errAnswered = errors.New("the client has its answer already")
 
-// roundTrip passes the server's answer back, unless take has answered the client itself.
-func (c *Call) roundTrip(request *http.Request, take func(*http.Response) (answered bool)) {
+// roundTrip passes the server's answer back, unless intercept has answered the client itself.
+func (c *Call) roundTrip(request *http.Request, intercept func(*http.Response) (answered bool)) {
 	(&httputil.ReverseProxy{
 		Transport: c.server,
-		Rewrite:   c.aim,
+		Rewrite:   c.rewrite,
 		ModifyResponse: func(response *http.Response) error {
-			if take(response) {
+			if intercept(response) {
 				return errAnswered
 			}
 			// Go would guess one for an answer that has none.
@@ -165,8 +89,8 @@ func (c *Call) roundTrip(request *http.Request, take func(*http.Response) (answe
 	}).ServeHTTP(c.Out, request)
 }
 
-// aim keeps the client's spelling of the path and the query, and the headers that a ReverseProxy would take away.
-func (c *Call) aim(r *httputil.ProxyRequest) {
+// rewrite keeps the client's spelling of the path and the query, and the headers that a ReverseProxy would take away.
+func (c *Call) rewrite(r *httputil.ProxyRequest) {
 	target := *c.server.address
 	target.RawPath = strings.TrimSuffix(target.EscapedPath(), "/") + c.URL.EscapedPath()
 	target.Path, target.RawQuery = strings.TrimSuffix(target.Path, "/")+c.URL.Path, c.URL.RawQuery

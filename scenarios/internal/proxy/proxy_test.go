@@ -141,10 +141,10 @@ func TestFaultsAreTheBytesOfARealServer(t *testing.T) {
 
 	for _, encoding := range []wire.Encoding{wire.JSON, wire.Protobuf, prefersCBOR} {
 		path := configMaps + "?watch=1&sendInitialEvents=true&resourceVersionMatch=NotOlderThan"
-		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.NoStreaming())), path, encoding)).To(Equal(get(t, server, path, encoding)))
+		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.WatchListDisabled())), path, encoding)).To(Equal(get(t, server, path, encoding)))
 
 		path = configMaps + "?limit=1&continue=" + page.Continue
-		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.ExpiredPage(page.Continue))), path, encoding)).To(Equal(get(t, server, path, encoding)))
+		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.ExpiredContinue(page.Continue))), path, encoding)).To(Equal(get(t, server, path, encoding)))
 
 		path = configMaps + "?resourceVersion=999999&resourceVersionMatch=NotOlderThan"
 		theirs := get(t, server, path, encoding)

@@ -83,7 +83,7 @@ func (s *Server) Up(ctx context.Context) error {
 		Handler: s.handler, ConnContext: withConnection, ErrorLog: log.New(io.Discard, "", 0),
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{s.certificate}},
 	}
-	go func() { _ = server.ServeTLS(tracking{listener, s}, "", "") }() // it ends with the listener
+	go func() { _ = server.ServeTLS(trackingListener{listener, s}, "", "") }() // it ends with the listener
 	return nil
 }
 
@@ -110,12 +110,12 @@ func (s *Server) Silence() {
 	}
 }
 
-type tracking struct {
+type trackingListener struct {
 	net.Listener
 	server *Server
 }
 
-func (l tracking) Accept() (net.Conn, error) {
+func (l trackingListener) Accept() (net.Conn, error) {
 	accepted, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
@@ -162,7 +162,7 @@ func (c *connection) Close() error {
 	return c.Conn.Close()
 }
 
-// reset ends a connection with TCP's RST, and with no goodbye in TLS.
+// reset ends a connection with TCP's RST, and with no close_notify in TLS.
 func reset(c net.Conn) {
 	if secure, ok := c.(*tls.Conn); ok {
 		c = secure.NetConn()

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -9,13 +8,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"golang.org/x/net/websocket"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,14 +30,14 @@ const (
 type Stream struct {
 	// Events are the server's. The channel is closed when its watch ends.
 	Events <-chan wire.Frame
-	// Gone is closed when the client has hung up.
-	Gone <-chan struct{}
+	// ClientGone is closed when the client has hung up.
+	ClientGone <-chan struct{}
 
 	call     *Call
 	encoding wire.Encoding
 	socket   *websocket.Conn
 	body     bodyWriter
-	out      shaper
+	out      faultWriter
 	// end is set once the server's watch is over, to io.EOF if that was in good order.
 	end atomic.Pointer[error]
 }
@@ -78,7 +74,7 @@ func (c *Call) newStream(ctx context.Context, response *http.Response) *Stream {
 	events := make(chan wire.Frame)
 	contentType, compression := response.Header.Get("Content-Type"), response.Header.Get("Content-Encoding")
 	encoding, known := wire.EncodingOf(contentType)
-	s := &Stream{Events: events, Gone: ctx.Done(), call: c, encoding: encoding, body: bodyWriter{to: c.Out, gzipped: compression == "gzip"}}
+	s := &Stream{Events: events, ClientGone: ctx.Done(), call: c, encoding: encoding, body: bodyWriter{to: c.Out, gzipped: compression == "gzip"}}
 	finish := func(err error) {
 		s.end.Store(&err)
 		close(events)
@@ -107,7 +103,7 @@ func (s *Stream) receive(read bodyReader, events chan<- wire.Frame) error {
 			event.EndsMember = endsMember && !event.More
 			select {
 			case events <- event:
-			case <-s.Gone:
+			case <-s.ClientGone:
 				return context.Canceled
 			}
 		}
@@ -145,7 +141,7 @@ func (s *Stream) overWebSocket(relay func(*Stream), hangUp func()) (status int) 
 		}()
 		status, s.socket = http.StatusOK, socket
 		relay(s)
-	}).ServeHTTP(shapedHijacker{s.call.Out, &s.out}, s.call.Request)
+	}).ServeHTTP(faultHijacker{s.call.Out, &s.out}, s.call.Request)
 	return status
 }
 
@@ -164,7 +160,7 @@ func (s *Stream) Flush() { s.out.flush() }
 // Encode gives an event as it is written in an HTTP body, before any compression.
 func (s *Stream) Encode(event wire.Frame) []byte { return event.Encode(s.encoding) }
 
-// Send passes an event on. Those that came together leave together. A client that has gone shows in Gone.
+// Send passes an event on. Those that came together leave together. A client that has gone shows in ClientGone.
 func (s *Stream) Send(event wire.Frame) {
 	switch data := s.Encode(event); {
 	case s.socket == nil:
@@ -211,56 +207,4 @@ func (s *Stream) Cut(event wire.Frame) {
 func (s *Stream) Drop() {
 	s.out.dead.Store(true) // or a WebSocket would still be closed in good order
 	s.call.Drop()
-}
-
-// shaper lies below a WebSocket's framing, as the network does, and above gzip, which would hide where it splits.
-type shaper struct {
-	to               io.Writer
-	flush            func()
-	split, cut, dead atomic.Bool
-}
-
-func (s *shaper) Write(data []byte) (int, error) {
-	switch {
-	case s.dead.Load():
-		return 0, net.ErrClosed
-	case s.cut.Load():
-		s.dead.Store(true)
-		n, _ := s.to.Write(data[:len(data)/2])
-		s.flush()
-		return n, net.ErrClosed
-	case !s.split.Load() || len(data) < 4:
-		return s.to.Write(data)
-	}
-	wide := bytes.IndexFunc(data, func(r rune) bool { return r >= utf8.RuneSelf && r != utf8.RuneError })
-	// Two bytes are half of a protobuf event's length, and the last one is a JSON event's newline.
-	ends := []int{2, wide + 1, len(data) / 2, len(data) - 1, len(data)}
-	slices.Sort(ends)
-	sent := 0
-	for _, end := range ends {
-		if end == sent {
-			continue
-		}
-		if _, err := s.to.Write(data[sent:end]); err != nil {
-			return sent, err
-		}
-		sent = end
-		s.flush()
-		time.Sleep(piecePause)
-	}
-	return sent, nil
-}
-
-type shapedHijacker struct {
-	http.ResponseWriter
-	shaper *shaper
-}
-
-func (h shapedHijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	connection, buffers, err := http.NewResponseController(h.ResponseWriter).Hijack()
-	if err != nil {
-		return nil, nil, err
-	}
-	h.shaper.to, h.shaper.flush = connection, func() {}
-	return connection, bufio.NewReadWriter(buffers.Reader, bufio.NewWriter(h.shaper)), nil
 }

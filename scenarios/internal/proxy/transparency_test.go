@@ -36,7 +36,7 @@ func serving(t *testing.T, handler http.HandlerFunc) *rest.Config {
 
 func faultless(t *testing.T, server *rest.Config) *rest.Config {
 	front, _ := before(t, server, func(c *proxy.Call) {
-		if c.Watches() {
+		if c.IsWatch() {
 			relay((*proxy.Stream).Send)(c)
 		} else {
 			c.Forward(nil)

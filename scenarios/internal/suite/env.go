@@ -11,10 +11,10 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clientrun"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/fixture"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/rig"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
@@ -28,7 +28,7 @@ type Env struct {
 	Fixtures *fixture.Set
 	Known    *Findings
 	// Program is set if the target has a Client.
-	Program *rig.Bench
+	Program *clientrun.Runner
 	// Facts gives a diagnosis its further evidence.
 	Facts func(context.Context, Env) diagnosis.Facts
 	// Awaited is closed once no other scenario is left to run beside this one.
@@ -66,7 +66,7 @@ func Open(ctx context.Context, on target.Target, facts func(context.Context, Env
 		e.Fixtures = fixture.New(client, e.writableNamespaces(ctx)...)
 	}
 	if on.Client != nil {
-		e.Program = e.newProgram()
+		e.Program = clientrun.NewRunner(*e.Target.Client, e.Target.Config, e.Client, e.Clock)
 	}
 	return e, nil
 }
@@ -92,21 +92,6 @@ func (e *Env) openDirect(ctx context.Context) (err error) {
 		return errors.New("it leads to another cluster")
 	}
 	return nil
-}
-
-func (e Env) newProgram() *rig.Bench {
-	c := e.Target.Client
-	return rig.NewBench(rig.Setup{
-		Run: c.Run, Verify: c.Verify, Resource: c.Resource, Samples: c.Samples, Apply: c.Apply, Restart: c.Restart,
-		TempDir: c.TempDir, LogDir: c.LogDir, Server: e.Target.Config, Client: e.Client, Clock: e.Clock,
-		Discover: func(ctx context.Context) (types []rig.Type, _ error) {
-			resources, err := apiserver.Resources(ctx, e.Client)
-			for _, r := range resources {
-				types = append(types, rig.Type{Resource: r.Resource, Kind: r.Kind, Namespaced: !r.ClusterScoped, Called: r.Called})
-			}
-			return types, err
-		},
-	})
 }
 
 // Direct is the environment without its reverse proxy. The target must have a Direct path.

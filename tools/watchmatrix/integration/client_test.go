@@ -58,7 +58,7 @@ func TestClientTeachesAndItsRerunLineWorks(t *testing.T) {
 	u.Expect(os.Chmod(u.path("it's fragile"), 0o755)).To(Succeed())
 
 	out := u.run(1, `watchmatrix client --k8s 1.33 --focus 'client/bad*,*close,*streaming' --skip '*streaming' -- "./it's fragile" --its-own 'a b'`).out()
-	for _, text := range []string{">> from the start, a gateway", "503 as a page of HTML", "| E", "exit status 7", "a sound client retries", "judged by its events"} {
+	for _, text := range []string{">> from the start, a gateway", "503 as a page of HTML", "| E", "exit status 7", "a correct client retries", "judged by its events"} {
 		u.Expect(out).To(ContainSubstring(text))
 	}
 	cell := u.cell(defaultOutName, "k8s-1.33_etcd-3.6_it-s-fragile")

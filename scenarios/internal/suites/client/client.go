@@ -1,61 +1,91 @@
-// Package client tests a program that watches, by breaking the connection between it and the API server.
+// Package client tests a program that watches, by injecting faults between it and the API server.
 package client
 
 import (
 	"context"
 	"fmt"
-	"slices"
+	"path"
+	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/rig"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clientrun"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 )
 
-// clientScenario breaks the way between a program and the server.
-type clientScenario struct {
-	name, promise string
-	// sound is what a sound client does.
-	sound string
-	// optIn scenarios run only when they are asked for.
-	optIn, long bool
-	// manners are the forms of the fault. Each gets a process of its own, as a client's backoff adds up.
-	manners []func(*rig.Copy)
+// Scenarios lists the suite. The longest come last, so that no result waits for theirs.
+func Scenarios() (list []suite.Scenario) {
+	for _, s := range []scenario{
+		cleanClose(), reset(), expired(), expiredStatus(), missedDelete(), splitEvent(), noStreaming(), expiredPage(), badStart(),
+		emptyWatches(), throttled(), unavailable(), serverError(), restart(), longWatch(), stall(), longOutage(),
+	} {
+		needs := []suite.Capability{suite.Write, suite.Program}
+		if s.onReplica != nil {
+			needs = append(needs, suite.Replicas)
+		}
+		list = append(list, suite.Scenario{
+			ID: s.id, Promise: s.promise, Needs: needs,
+			Cost: suite.WholeMachine, Scope: suite.ClientProgram, Background: true, OptIn: s.optIn, Run: s.run,
+		})
+	}
+	return list
+}
+
+// scenario is what differs between the scenarios of this suite.
+type scenario struct {
+	id      report.ScenarioID
+	promise string
+	// correctClient is what one does. It begins the fix of a failure.
+	correctClient string
+	optIn, long   bool
+	// cases are the forms of the fault. Each gets an instance of its own, as a client's backoff adds up.
+	cases []steps
 	// onReplica takes their place for a fault that needs an API server of its own.
-	onReplica func(*rig.Copy, target.Replica)
+	onReplica func(*clientrun.Case, target.Replica)
 }
 
-func manners(each ...func(*rig.Copy)) []func(*rig.Copy) { return each }
+type steps func(*clientrun.Case)
 
-func (c clientScenario) scenario() suite.Scenario {
-	needs := []suite.Capability{suite.Write, suite.Program}
-	if c.onReplica != nil {
-		needs = append(needs, suite.Replicas)
-	}
-	return suite.Scenario{
-		ID: report.ScenarioID("client/" + c.name), Promise: c.promise, Needs: needs,
-		Cost: suite.WholeMachine, Scope: suite.ClientProgram, Background: true, OptIn: c.optIn, Run: c.run,
-	}
-}
-
-func (c clientScenario) run(t *suite.T) {
+func (s scenario) run(t *suite.T) {
 	t.OnFailure(func(ctx context.Context, result *report.Result) {
 		t.Diagnose(ctx, result)
-		result.Remedy = "a sound client " + c.sound + "\n" + result.Remedy
+		result.Remedy = "a correct client " + s.correctClient + "\n" + result.Remedy
 	})
-	bench, plan, steps := t.Program, rig.Plan{Long: c.long}, slices.Clone(c.manners)
-	bench.Introduce(t.T)
-	if c.onReplica != nil {
+	t.Program.Preflight(t.T)
+	cases, server := s.cases, t.Target.Config
+	if s.onReplica != nil {
 		replica, err := t.Target.Replicas.StartReplica(t.Context())
 		t.Must(err, "starting an API server to restart")
 		defer replica.Stop()
-		plan.Server, steps = replica.Config(), manners(func(program *rig.Copy) { c.onReplica(program, replica) })
+		cases, server = []steps{func(c *clientrun.Case) { s.onReplica(c, replica) }}, replica.Config()
 	}
-	var copies []func()
-	for i, manner := range steps {
-		plan := plan
-		plan.Name = fmt.Sprintf("%s-%d", c.name, i+1)
-		copies = append(copies, func() { bench.With(t.T, plan, manner) })
+	var runs []func()
+	for i, steps := range cases {
+		options := clientrun.Options{Name: fmt.Sprintf("%s-%d", path.Base(string(s.id)), i+1), Server: server, Long: s.long}
+		runs = append(runs, func() { t.Program.Run(t.T, options, steps) })
 	}
-	t.Together(copies...)
+	t.Together(runs...)
+}
+
+// faultTime is long enough to tell a client that pauses from one that does not.
+const faultTime = 5 * time.Second
+
+// recoversFrom is for a fault that ends the open watch, and meets the program's next tries for some seconds.
+func recoversFrom(fault clientrun.Fault) steps {
+	return func(c *clientrun.Case) {
+		c.StartAndSync()
+		writeUnseen(c)
+		c.Inject(fault)
+		c.HealAfter(faultTime)
+		c.ExpectRecovery()
+	}
+}
+
+// writeUnseen makes changes that the program is not sent. One is a delete, which alone shows up a program that
+// watches again with no resourceVersion and no LIST: the new watch's first events bring it all else.
+func writeUnseen(c *clientrun.Case) history.RV {
+	c.HoldEvents()
+	c.Delete()
+	return c.UpdateAndCreate()
 }

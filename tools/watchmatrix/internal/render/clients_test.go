@@ -14,7 +14,7 @@ func TestProgramsAreShownAgainstScenarios(t *testing.T) {
 	const hostile = "<script>alert(1)</script>\x1b[2J"
 	looping := report.Result{
 		Scenario: "client/expired", Outcome: report.Fail, Violation: "hot-loop", Part: report.RoleClient, Belief: report.BeliefNotJudged,
-		Cause: "it loops", Remedy: "a sound client lists again", Evidence: &report.Evidence{Timeline: []report.Moment{
+		Cause: "it loops", Remedy: "a correct client lists again", Evidence: &report.Evidence{Timeline: []report.Moment{
 			{Kind: report.MomentFault, Text: "its version expires"},
 			{AtMS: 1200, Kind: report.MomentOutput, Text: "Traceback " + hostile},
 		}},
@@ -28,7 +28,7 @@ func TestProgramsAreShownAgainstScenarios(t *testing.T) {
 	rep.Plan.Cells[0].Client, rep.Plan.Cells[1].Client = "python", "client-go"
 
 	out := renderAll(t, rep, render.Options{})
-	for _, text := range []string{"its version expires", "Traceback", "a sound client lists again", "not judged: only the wire"} {
+	for _, text := range []string{"its version expires", "Traceback", "a correct client lists again", "not judged: only the wire"} {
 		expectEverywhere(g, out, text)
 	}
 	g.Expect(out.text).To(MatchRegexp(`python +client-go\nclient/expired +FAIL hot-loop +PASS\nclient/no-streaming +does not apply +PASS\n`))
