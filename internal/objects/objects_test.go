@@ -23,7 +23,8 @@ func TestObjectsAreReadAsPeopleSaveThem(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	const item = `{"apiVersion": "v1", "kind": "Café", "size": 9007199254740993}`
 	for _, text := range []string{
-		wide, "\ufeff" + two, strings.ReplaceAll(two, "\n", "\r\n"), item + item, `{"apiVersion": "v1", "kind": "List", "items": [` + item + "," + item + "]}",
+		wide, "\ufeff" + two, strings.ReplaceAll(two, "\n", "\r\n"), strings.ReplaceAll(two, "\n", "\r"),
+		item + item, `{"apiVersion": "v1", "kind": "List", "items": [` + item + "," + item + "]}",
 	} {
 		g.Expect(objectsIn(t, text)).To(Equal(want), text)
 	}
@@ -34,10 +35,10 @@ func TestObjectsAreReadAsPeopleSaveThem(t *testing.T) {
 		one + "---\npassword: hunter2":  "object 2 needs an apiVersion and a kind",
 		"hunter2":                       "not an object in YAML or JSON",
 		"a: *hunter2":                   "not an object in YAML or JSON",
-		"```yaml\n" + one + "```":       "Markdown fence",
-		one + "data:\n\ta: hunter2":     "not tabs",
+		"```yaml\n" + one + "```":       "found character that cannot start any token",
+		one + "data:\n\ta: hunter2":     "line 5: found character that cannot start any token",
 		"kind: Caf\xe9":                 "not text in UTF-8",
-		strings.Repeat("#\n", 8<<20+10): "larger than 16 MiB",
+		strings.Repeat("#\n", 8<<20+10): "larger than the limit of 16 MiB",
 	} {
 		g.Expect(os.WriteFile(path, []byte(text), 0o600)).To(Succeed())
 		g.Expect(objects.Read(path)).Error().To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("hunter2")))))

@@ -3,7 +3,6 @@ package manifests
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"regexp"
@@ -11,10 +10,12 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/watchmatrix/watchmatrix/internal/textfile"
 )
 
 const (
-	maxFileBytes = 1 << 20
+	maxFileMiB = 1
 	// maxFlags is more than either server has, and as many as a matrix file takes.
 	maxFlags = 200
 )
@@ -81,16 +82,8 @@ func readFile(name string) ([]byte, error) {
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("this is not a regular file")
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxFileBytes>>20)
-	}
-	return data, err
+	data, err := textfile.Read(name, maxFileMiB)
+	return data, errors.Unwrap(err) // The caller names the file.
 }
 
 // flags are in the order in which they take effect. No error quotes a value, as it may be a secret.
