@@ -37,7 +37,7 @@ linters:
               desc: matrix knows no scenario and no backend
           allow:
             - github.com/watchmatrix/watchmatrix/matrix/report
-            - github.com/watchmatrix/watchmatrix/matrix/internal
+            - github.com/watchmatrix/watchmatrix/internal/textfile
             - github.com/watchmatrix/watchmatrix/internal/redact
           list-mode: lax
         scenarios:

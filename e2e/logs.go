@@ -21,8 +21,8 @@ type logs struct {
 }
 
 func newLogs(cell matrix.Cell, opts Options, state *cluster.State) logs {
-	l := logs{written: filepath.Join(state.Dir, "logs"), redactor: redact.New(os.Environ(), append(cell.ShellLines(), opts.Exec)...)}
-	lines := strings.Join(cell.ShellLines(), "\n")
+	l := logs{written: filepath.Join(state.Dir, "logs"), redactor: redact.New(os.Environ(), append(redact.Lines(cell), opts.Exec)...)}
+	lines := strings.Join(redact.Lines(cell), "\n")
 	hasSecret := l.redactor.String(lines) != lines
 	if opts.Exec != "" || cell.Front.Run != "" || cell.Client != nil || hasSecret {
 		l.copied = opts.LogDir

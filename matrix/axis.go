@@ -8,14 +8,17 @@ import (
 	"unicode"
 )
 
-// ParseKubernetes reads Kubernetes versions parted by commas or spaces, such as "1.33, V1.34.4".
+// ParseKubernetes reads Kubernetes versions separated by commas or spaces, such as "1.33, V1.34.4".
 func ParseKubernetes(list string) ([]Version, error) { return kubernetesAxis().parseList(list) }
 
-// ParseEtcd reads etcd versions parted by commas or spaces, such as "3.5.12, 3.6".
+// ParseEtcd reads etcd versions separated by commas or spaces, such as "3.5.12, 3.6".
 func ParseEtcd(list string) ([]Version, error) { return etcdAxis().parseList(list) }
 
-// ParseKCP reads kcp versions parted by commas or spaces, such as "0.26.0".
+// ParseKCP reads kcp versions separated by commas or spaces, such as "0.26.0".
 func ParseKCP(list string) ([]Version, error) { return kcpAxis().parseList(list) }
+
+// ParseKine reads kine versions separated by commas or spaces, such as "0.17.6".
+func ParseKine(list string) ([]Version, error) { return kineAxis().parseList(list) }
 
 // An axis knows the versions that one server can have. That catches swapped flags, and a 1.30 that
 // some other tool has turned into 1.3.
@@ -32,6 +35,9 @@ func kubernetesAxis() axis {
 func etcdAxis() axis { return axis{"etcd", Version{major: 3, minor: 4}, "3.6, v3.6, 3.6.x or 3.5.12"} }
 
 func kcpAxis() axis { return axis{"kcp", Version{minor: 20}, "0.26, v0.26, 0.26.x or 0.26.0"} }
+
+// kineAxis begins where kine learnt to claim a version of etcd.
+func kineAxis() axis { return axis{"kine", Version{minor: 13}, "0.17, v0.17, 0.17.x or 0.17.6"} }
 
 func (a axis) parse(text string) (Version, error) {
 	version, err := ParseVersion(text)

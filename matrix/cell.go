@@ -1,8 +1,6 @@
 // Package matrix says what to run: versions, cells, the matrix file, known issues and shards.
 package matrix
 
-import "time"
-
 // CellID names a cell in commands, reports and file names, such as "k8s-1.35_etcd-3.5.12".
 type CellID string
 
@@ -19,20 +17,19 @@ type Cell struct {
 	Kine Version `json:"kine,omitzero"`
 
 	ProgressNotify ProgressInterval `json:"progressNotify,omitzero"`
-	// APIServerArgs are further flags for kube-apiserver or kcp.
-	APIServerArgs []string `json:"apiserverArgs,omitempty"`
-	EtcdArgs      []string `json:"etcdArgs,omitempty"`
-	// KineArgs may hold a password: show only those of Concealed.
-	KineArgs []string `json:"kineArgs,omitempty"`
-	Binaries Binaries `json:"binaries,omitzero"`
-	Images   Images   `json:"images,omitzero"`
+	// APIServerArgs are further flags for kube-apiserver or kcp. Any flag may hold a secret.
+	APIServerArgs []string `json:"apiserverArgs,omitempty" redact:"flags"`
+	EtcdArgs      []string `json:"etcdArgs,omitempty" redact:"flags"`
+	KineArgs      []string `json:"kineArgs,omitempty" redact:"flags"`
+	Binaries      Binaries `json:"binaries,omitzero"`
+	Images        Images   `json:"images,omitzero"`
 	// EtcdProxy puts "etcd grpc-proxy" between the API server and etcd.
 	EtcdProxy bool `json:"etcdProxy,omitempty"`
 	// EtcdAuth makes the API server a user of etcd who may touch only its own prefix.
 	EtcdAuth bool `json:"etcdAuth,omitempty"`
 	// EtcdMembers makes etcd a cluster of these members.
 	EtcdMembers []EtcdMember `json:"etcdMembers,omitempty"`
-	// Front is the user's own proxy, which scenarios go through.
+	// Front is the user's own reverse proxy, which scenarios go through.
 	Front Front `json:"front,omitzero"`
 	// Aggregated is how the server that watchlist/aggregated starts treats streaming lists.
 	Aggregated AggregatedMode `json:"aggregated,omitempty"`
@@ -47,11 +44,19 @@ type Cell struct {
 	KnownIssues []KnownIssue `json:"knownIssues,omitempty"`
 }
 
-// ProgressInterval is how often etcd tells quiet watches its revision. Zero means kubeadm's 5 s.
-type ProgressInterval time.Duration
+// The stores, by their keys in the matrix file.
+const (
+	etcdStore = "etcd"
+	kineStore = "kine"
+)
 
-// ProgressOff leaves the flag out, and so etcd at its own default of ten minutes.
-const ProgressOff ProgressInterval = -1
+// store gives the name and the version of the cell's store.
+func (c Cell) store() (string, Version) {
+	if !c.Kine.IsZero() {
+		return kineStore, c.Kine
+	}
+	return etcdStore, c.Etcd
+}
 
 // Binaries are paths to the user's own servers, used in place of cached ones.
 type Binaries struct {
@@ -75,6 +80,14 @@ type EtcdMember struct {
 	AdvertiseHost string `json:"advertiseHost,omitempty"`
 }
 
+// Front is the user's own reverse proxy, which stands between the API server and its clients.
+type Front struct {
+	// Run is a shell line that serves for as long as the cell lives.
+	Run string `json:"run" redact:"line"`
+	// Dir is where it runs. By default it is the working folder.
+	Dir string `json:"dir,omitempty"`
+}
+
 // AggregatedMode is how an aggregated API server treats streaming lists. Empty means AggregatedGateOff.
 type AggregatedMode string
 
@@ -85,7 +98,7 @@ const (
 	AggregatedGateOff AggregatedMode = "gate-off"
 )
 
-// Upgrade sets up the upgrade suite.
+// Upgrade configures the upgrade suite.
 type Upgrade struct {
 	// To is the etcd version to upgrade to.
 	To Version `json:"to,omitzero"`
@@ -95,4 +108,25 @@ type Upgrade struct {
 	SkipRestart bool `json:"skipRestart,omitempty"`
 	// SkipRevisionBump restores a snapshot at its own, older revision.
 	SkipRevisionBump bool `json:"skipRevisionBump,omitempty"`
+}
+
+// Client is a program that watches. A cell that has one runs the client scenarios on it, in place of all others.
+type Client struct {
+	// Name becomes part of the cell's ID.
+	Name string `json:"name"`
+	// Run and Verify are shell lines. Verify, if set, exits 0 once a controller has done its work.
+	Run    string `json:"run" redact:"line"`
+	Verify string `json:"verify,omitempty" redact:"line"`
+	// Dir is where they run, and where relative paths start. By default it is the working folder.
+	Dir string `json:"dir,omitempty"`
+	// Resource picks one of several types that the program watches.
+	Resource string `json:"resource,omitempty"`
+	// Sample is a file with a valid object of that type. Apply are files or folders of what the program needs.
+	Sample string   `json:"sample,omitempty"`
+	Apply  []string `json:"apply,omitempty"`
+	// Restart starts the program again when it exits.
+	Restart bool `json:"restart,omitempty"`
+
+	// knownIssues hold for this program alone, and go to its cells.
+	knownIssues []KnownIssue
 }

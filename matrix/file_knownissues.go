@@ -1,103 +1,179 @@
 package matrix
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	"go.yaml.in/yaml/v3"
 
-	"github.com/watchmatrix/watchmatrix/matrix/internal/yamlfile"
+	"github.com/watchmatrix/watchmatrix/internal/textfile"
 )
 
-func knownIssuesInto(issues *[]KnownIssue) yamlfile.Reader {
-	return yamlfile.Append(issues, maxListItems, func(item yamlfile.Value) ([]KnownIssue, error) {
-		return readKnownIssue(item, func(k *KnownIssue) yamlfile.Fields { return yamlfile.Fields{"when": yamlfile.Mapping(k.When.fields())} })
-	})
-}
-
-// readKnownIssue gives an issue for each scenario that the item names. narrowing gives the keys that say where it applies.
-func readKnownIssue(item yamlfile.Value, narrowing func(*KnownIssue) yamlfile.Fields) ([]KnownIssue, error) {
-	var issue KnownIssue
-	var scenarios []string
-	fields := narrowing(&issue)
-	maps.Copy(fields, yamlfile.Fields{
-		"scenario":  listInto(&scenarios, parseScenarioPatterns),
-		"violation": yamlfile.Scalar(&issue.Violation, func(text string) (string, error) { return strings.ToLower(text), nil }),
-		"cause":     yamlfile.Scalar(&issue.Cause, func(text string) (string, error) { return text, nil }),
-		"link":      yamlfile.Scalar(&issue.Link, parseLink),
-	})
-	switch err := item.Read(fields); {
-	case err != nil:
-		return nil, err
-	case len(scenarios) == 0:
-		return nil, item.Errorf(`there is no "scenario": name the one that fails, such as watchlist/stream`)
-	case issue.Violation == "":
-		return nil, item.Errorf(`there is no "violation": give the code that the failure has in the report, such as lost-event`)
+// LoadKnownIssues reads the known issues of live clusters: a list, by itself or under the key knownIssues.
+func LoadKnownIssues(path string) ([]KnownIssue, error) {
+	data, err := textfile.Read(path, maxFileMiB)
+	if err != nil {
+		return nil, fmt.Errorf("reading the known issues: %w", err)
 	}
-	issues := make([]KnownIssue, len(scenarios))
-	for i, scenario := range scenarios {
-		issues[i] = issue
-		issues[i].Scenario = scenario
+	issues, err := parseIssuesFile(data, parseLiveIssue)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", path, err)
 	}
 	return issues, nil
 }
 
-func (w *Condition) observedFields() yamlfile.Fields {
-	return yamlfile.Fields{"kubernetes": rangeInto(&w.Kubernetes), "kcp": rangeInto(&w.KCP), "etcd": rangeInto(&w.Etcd), "gates": w.readGates}
+type issuesFileKeys[Item any] struct {
+	Version     scalar     `yaml:"version"`
+	KnownIssues list[Item] `yaml:"knownIssues"`
 }
 
-func (w *Condition) fields() yamlfile.Fields {
-	fields := w.observedFields()
-	maps.Copy(fields, yamlfile.Fields{
-		"kine":                  rangeInto(&w.Kine),
-		"watchCache":            yamlfile.Scalar(&w.WatchCache, parseOptionalBool),
-		"etcdProxy":             yamlfile.Scalar(&w.EtcdProxy, parseOptionalBool),
-		"etcdAuth":              yamlfile.Scalar(&w.EtcdAuth, parseOptionalBool),
-		"progressNotifyAtLeast": yamlfile.Scalar(&w.ProgressNotifyAtLeast, ParseProgressInterval),
-	})
-	return fields
+func parseIssuesFile[Item any](data []byte, parse func(Item) ([]KnownIssue, error)) (issues []KnownIssue, err error) {
+	var file mapping[issuesFileKeys[Item]]
+	root, err := parseDocument(data)
+	switch {
+	case err != nil:
+	case root.Kind == yaml.SequenceNode:
+		err = decode(root, &file.keys.KnownIssues)
+	default:
+		err = cmp.Or(checkFileVersion(root), decode(root, &file))
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = addItems(&issues, file.keys.KnownIssues, maxListItems, parse)
+	return issues, err
 }
 
-func (w *Condition) readGates(value yamlfile.Value) error {
-	gates, err := value.Entries()
-	if err != nil || len(gates) == 0 {
+// issueKeys are those that every known issue has.
+type issueKeys struct {
+	Scenario  list[scalar] `yaml:"scenario"`
+	Violation scalar       `yaml:"violation"`
+	Cause     scalar       `yaml:"cause"`
+	Link      scalar       `yaml:"link"`
+}
+
+// complete gives a copy of the issue for each scenario that the keys name.
+func (k issueKeys) complete(issue KnownIssue, line int) (issues []KnownIssue, err error) {
+	var scenarios []string
+	issue.Violation, issue.Cause = strings.ToLower(k.Violation.text), k.Cause.text
+	switch err := cmp.Or(add(&scenarios, k.Scenario, parseScenarioPatterns), set(&issue.Link, k.Link, parseLink)); {
+	case err != nil:
+		return nil, err
+	case len(scenarios) == 0:
+		return nil, errorAt(line, `there is no "scenario": name the one that fails, such as watchlist/stream`)
+	case issue.Violation == "":
+		return nil, errorAt(line, `there is no "violation": give the code that the failure has in the report, such as lost-event`)
+	}
+	for _, issue.Scenario = range scenarios {
+		issues = append(issues, issue)
+	}
+	return issues, nil
+}
+
+// liveIssueKeys lack the conditions on how a cell was started, which a live cluster does not tell.
+type liveIssueKeys struct {
+	issueKeys `yaml:",inline"`
+	Context   scalar                `yaml:"context"`
+	Resource  scalar                `yaml:"resource"`
+	When      mapping[observedKeys] `yaml:"when"`
+}
+
+func parseLiveIssue(item mapping[liveIssueKeys]) ([]KnownIssue, error) {
+	k := item.keys
+	issue := KnownIssue{Context: k.Context.text, Resource: strings.ToLower(k.Resource.text)}
+	if err := k.When.keys.addTo(&issue.When); err != nil {
+		return nil, err
+	}
+	return k.complete(issue, item.line)
+}
+
+type cellIssueKeys struct {
+	issueKeys `yaml:",inline"`
+	When      mapping[conditionKeys] `yaml:"when"`
+}
+
+type conditionKeys struct {
+	observedKeys          `yaml:",inline"`
+	Kine                  list[scalar] `yaml:"kine"`
+	WatchCache            scalar       `yaml:"watchCache"`
+	EtcdProxy             scalar       `yaml:"etcdProxy"`
+	EtcdAuth              scalar       `yaml:"etcdAuth"`
+	ProgressNotifyAtLeast scalar       `yaml:"progressNotifyAtLeast"`
+}
+
+func parseCellIssue(item mapping[cellIssueKeys]) ([]KnownIssue, error) {
+	var when Condition
+	k := item.keys.When.keys
+	err := cmp.Or(
+		k.addTo(&when),
+		setRange(&when.Kine, k.Kine),
+		set(&when.WatchCache, k.WatchCache, parseOptionalBool),
+		set(&when.EtcdProxy, k.EtcdProxy, parseOptionalBool),
+		set(&when.EtcdAuth, k.EtcdAuth, parseOptionalBool),
+		set(&when.ProgressNotifyAtLeast, k.ProgressNotifyAtLeast, ParseProgressInterval),
+	)
+	if err != nil {
+		return nil, err
+	}
+	return item.keys.complete(KnownIssue{When: when}, item.line)
+}
+
+// observedKeys are the conditions on what the servers report.
+type observedKeys struct {
+	Kubernetes list[scalar] `yaml:"kubernetes"`
+	KCP        list[scalar] `yaml:"kcp"`
+	Etcd       list[scalar] `yaml:"etcd"`
+	Gates      featureGates `yaml:"gates"`
+}
+
+func (k observedKeys) addTo(when *Condition) error {
+	when.Gates = k.Gates
+	return cmp.Or(setRange(&when.Kubernetes, k.Kubernetes), setRange(&when.KCP, k.KCP), setRange(&when.Etcd, k.Etcd))
+}
+
+type featureGates map[string]bool
+
+func (g *featureGates) UnmarshalYAML(node *yaml.Node) error {
+	var values map[string]scalar
+	if err := decodeMapping(node, &values); err != nil || len(values) == 0 {
 		return err
 	}
-	w.Gates = map[string]bool{}
-	for _, gate := range gates {
-		var on bool
-		if err := yamlfile.Scalar(&on, yamlfile.ParseBool)(gate); err != nil {
-			return err
+	*g = featureGates{}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		on, err := parseBool(values[name].text)
+		if err != nil {
+			return errorAt(cmp.Or(values[name].line, node.Line), "the gate %.80q: %w", name, err)
 		}
-		w.Gates[gate.Key()] = on
+		(*g)[strings.TrimSpace(name)] = on
 	}
 	return nil
 }
 
 func parseOptionalBool(text string) (*bool, error) {
-	value, err := yamlfile.ParseBool(text)
+	value, err := parseBool(text)
 	return &value, err
 }
 
-// rangeInto takes a range, or a list of which any may hold.
-func rangeInto(into *Range) yamlfile.Reader {
-	return func(value yamlfile.Value) error {
-		var alternatives []string
-		if err := listInto(&alternatives, parseRanges)(value); err != nil {
-			return err
-		}
-		if len(alternatives) == 0 {
-			return value.Errorf("the list is empty: name versions, or leave the key out for any")
-		}
-		*into = Range(strings.Join(alternatives, " || "))
-		if _, err := semver.NewConstraint(string(*into)); err != nil {
-			return value.Errorf("%w", err)
-		}
-		return nil
+// setRange takes a range, or a list of which any may hold.
+func setRange(field *Range, values list[scalar]) error {
+	var alternatives []string
+	if err := add(&alternatives, values, parseRanges); err != nil || !values.isSet() {
+		return err
 	}
+	if len(alternatives) == 0 {
+		return errorAt(values.line, "the list is empty: name versions, or leave the key out for any")
+	}
+	*field = Range(strings.Join(alternatives, " || "))
+	if _, err := semver.NewConstraint(string(*field)); err != nil {
+		return lineError{values.line, err}
+	}
+	return nil
 }
 
 func parseRanges(text string) ([]string, error) {

@@ -1,10 +1,13 @@
 package matrix
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/onsi/gomega"
@@ -17,7 +20,7 @@ const safeID = `^(k8s|kcp)-[a-z0-9._-]+$`
 // oneCell is the least that a file must say.
 const oneCell = "kubernetes: 1.33\netcd: 3.6\n"
 
-func parse(text string) ([]Cell, error) { return parseFile("m.yaml", "/nowhere", []byte(text)) }
+func parse(text string) ([]Cell, error) { return parseFile("/nowhere", []byte(text)) }
 
 func cellsOf(t *testing.T, text string) []Cell {
 	t.Helper()
@@ -60,18 +63,22 @@ func TestAVersion1FileKeepsItsMeaning(t *testing.T) {
 	}))
 }
 
-func TestSettingsTellHowACellDiffersFromStock(t *testing.T) {
+// Beside each file is what that release made of it. A cell whose digest changed would not merge with its older results.
+func TestTheFilesOfAReleaseGiveTheSameCells(t *testing.T) {
 	g := gomega.NewWithT(t)
-	g.Expect(cellsOf(t, oneCell+"progressNotify: 5s\nsuites: storage")[0].Settings()).To(gomega.BeEmpty())
-	cells := cellsOf(t, read(t, "testdata/v1.yaml"))
-	g.Expect(cells[3].Settings()).To(gomega.Equal([]string{
-		"progress interval 1m0s", "API server flags --v=2 --feature-gates=WatchList=false", "etcd flags --snapshot-count=100",
-		"etcd behind grpc-proxy", "aggregated API server strip",
-	}))
-	g.Expect(cells[4].Settings()).To(gomega.Equal([]string{
-		"API server flags --v=2", "etcd members 3.5.12, 3.5.21 (advertised as etcd-2.invalid), 3.5.21",
-		"upgrade to etcd 3.6", "no API server restart after the upgrade", "no revision bump on restore",
-	}))
+	paths, err := filepath.Glob("testdata/release-*/*.yaml")
+	g.Expect(paths, err).NotTo(gomega.BeEmpty())
+	for _, path := range paths {
+		cells, err := parseFile("/files", []byte(read(t, path)))
+		g.Expect(err).NotTo(gomega.HaveOccurred(), path)
+		var digests strings.Builder
+		for _, cell := range cells {
+			definition, err := json.Marshal(cell)
+			g.Expect(err).NotTo(gomega.HaveOccurred())
+			fmt.Fprintf(&digests, "%x  %s\n", sha256.Sum256(definition), cell.ID())
+		}
+		g.Expect(digests.String()).To(gomega.Equal(read(t, path+".sha256")), path)
+	}
 }
 
 func TestFilesAsPeopleTypeThemGiveTheCleanFilesCells(t *testing.T) {
@@ -95,20 +102,16 @@ func TestFilesAsPeopleTypeThemGiveTheCleanFilesCells(t *testing.T) {
 		"keys left empty":     clean + "include:\nexclude:\nname: ~\nupgrade:\n",
 		"anchors":             "x-old: &old 1.30\nkubernetes: [*old, 1.34]" + rest,
 		"a merge":             "x-base: &base {kubernetes: [1.30, 1.34], etcd: 3.5.12}\n<<: *base" + rest,
+		"several merges":      "x-a: &a {kubernetes: [1.30, 1.34]}\nx-b: &b {kubernetes: 1.35, etcd: 3.6}\n<<: *a\n<<: *b\napiserverArgs: --v=2",
+		"a list of merges":    "x-all: &all [{kubernetes: [1.30, 1.34]}, {<<: {kubernetes: 1.35}}]\n<<: *all" + rest,
 		"only an include":     "include: {kubernetes: [1.30, 1.34], etcd: 3.6, apiserverArgs: --v=2}",
 		"JSON":                `{"$schema":"matrix.schema.json","kubernetes":[1.30,"1.34"],"etcd":3.6,"apiserverArgs":["--v=2"]}`,
 		"JSON escapes":        `{"version":1.0,"x-note":"\/ \ud83d\ude00 \"","kubernetes":"1.30\n1.34","etcd":3.6,"apiserverArgs":"--v\u003d2"}`,
 		"JSON with tabs":      "\uFEFF{\r\n\t\"kubernetes\": [\r\n\t\t1.30,\r\n\t\t1.34\r\n\t],\r\n\t\"etcd\": 3.6,\r\n\t\"apiserverArgs\": \"--v=2\"\r\n}",
 	} {
 		t.Run(name, func(t *testing.T) {
-			gomega.NewWithT(t).Expect(parse(text)).To(gomega.Equal(cellsOf(t, clean)))
+			gomega.NewWithT(t).Expect(Load(write(t, filepath.Join(t.TempDir(), "m.yaml"), text, 0o600))).To(gomega.Equal(cellsOf(t, clean)))
 		})
-	}
-}
-
-func TestANameGivesOneIDHoweverItsAccentsAreEncoded(t *testing.T) {
-	for _, name := range []string{"R\u00e9glage lent", "Re\u0301glage lent", "reglage\u00a0lent"} {
-		gomega.NewWithT(t).Expect(ids(cellsOf(t, oneCell+"name: "+name))).To(gomega.ConsistOf("k8s-1.33_etcd-3.6_reglage-lent"))
 	}
 }
 
@@ -169,8 +172,8 @@ func TestBinariesAreFoundFromTheFileNotTheWorkingFolder(t *testing.T) {
 	g.Expect(Load("my project/m.yaml")).To(gomega.ConsistOf(gomega.HaveField("Binaries", Binaries{APIServer: server, Etcd: etcd})))
 
 	for text, want := range map[string]string{
-		oneCell + "binaries: {etcd: my project}":            `m.yaml:3: binaries.etcd: .* is not an executable file`,
-		oneCell + "binaries: {etcd: m.yaml}":                `m.yaml:3: binaries.etcd: .* is not an executable file`,
+		oneCell + "binaries: {etcd: my project}":            `m.yaml:3: .* is not an executable file`,
+		oneCell + "binaries: {etcd: m.yaml}":                `m.yaml:3: .* is not an executable file`,
 		oneCell + "binaries: {kcp: etcd}":                   `m.yaml:1: .* no use for binaries.kcp`,
 		"kcp: 0.26\netcd: 3.6\nbinaries: {apiserver: etcd}": `m.yaml:1: .* no use for binaries.apiserver`,
 	} {
@@ -184,7 +187,7 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 	g.Expect(examples).NotTo(gomega.BeEmpty())
 	for _, example := range examples {
 		g.Expect(parse(example[1])).NotTo(gomega.BeEmpty())
-		g.Expect(validate(t, example[1])).To(gomega.Succeed())
+		g.Expect(validate(t, compiledSchema(t), example[1])).To(gomega.Succeed())
 	}
 }
 
@@ -195,12 +198,12 @@ func FuzzParseFile(f *testing.F) {
 	for _, mistake := range mistakes() {
 		f.Add(mistake.text)
 	}
-	placed := regexp.MustCompile(`^m\.yaml:[1-9]\d*: \P{Cc}{1,1000}\P{Cc}{0,1000}$`)
+	placed := regexp.MustCompile(`^[1-9]\d*: \P{Cc}{1,1000}\P{Cc}{0,1000}$`)
 	f.Fuzz(func(t *testing.T, text string) {
 		g := gomega.NewWithT(t)
 		cells, err := parse(text)
 		if err != nil {
-			g.Expect(placed.MatchString(err.Error())).To(gomega.BeTrue(), "want one short line with file and line, got %q", err)
+			g.Expect(placed.MatchString(err.Error())).To(gomega.BeTrue(), "want one short line with a line number, got %q", err)
 			return
 		}
 		g.Expect(cells).NotTo(gomega.BeEmpty())
@@ -217,4 +220,52 @@ func FuzzParseFile(f *testing.F) {
 		g.Expect(json.Unmarshal(encoded, &decoded)).To(gomega.Succeed())
 		g.Expect(decoded).To(gomega.Equal(cells))
 	})
+}
+
+func TestAFrontRunsFromTheFilesFolderAndCanBeLeftOut(t *testing.T) {
+	g := gomega.NewWithT(t)
+	cells, err := parseFile("/stack", []byte(oneCell+"front: |\n  cd proxy\n  ./start\ninclude: {kcp: 0.26, etcd: 3.6, front: false}"))
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	g.Expect(cells).To(gomega.HaveExactElements(
+		gomega.HaveField("Front", Front{Run: "cd proxy\n./start", Dir: "/stack"}), gomega.HaveField("Front", Front{})))
+	g.Expect(cells[0].Settings()).To(gomega.Equal([]string{"front cd proxy ./start"}))
+
+	for _, value := range []string{"true", "' '", `"a\0b"`} {
+		g.Expect(parse(oneCell+"front: "+value)).Error().To(gomega.MatchError(gomega.ContainSubstring("shell line")), value)
+	}
+	g.Expect(parse("{kcp: 0.26, etcd: 3.6, front: ./start}")).Error().To(gomega.MatchError(gomega.ContainSubstring("cannot have a front")))
+}
+
+func TestEachClientGetsCellsOfItsOwn(t *testing.T) {
+	g := gomega.NewWithT(t)
+	cells, err := parseFile("/files", []byte(`
+kubernetes: [1.33, 1.35]
+clients:
+  - {name: Go, run: ./informer}
+  - {name: python, run: python3 w.py, knownIssues: {scenario: client/close, violation: hot-loop}}
+include:
+  - {kubernetes: 1.34, etcd: 3.6, clients: []}
+  - {etcd: 3.5.12, clients: {name: other, run: ./other}}
+`))
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	var ids []CellID
+	for _, cell := range cells {
+		ids = append(ids, cell.ID())
+	}
+	g.Expect(ids).To(gomega.Equal([]CellID{
+		"k8s-1.33_etcd-3.6_go", "k8s-1.33_etcd-3.6_python", "k8s-1.35_etcd-3.6_go", "k8s-1.35_etcd-3.6_python",
+		"k8s-1.34_etcd-3.6", "k8s-1.36_etcd-3.5.12_other",
+	}))
+	g.Expect(cells[0].Client).To(gomega.Equal(&Client{Name: "Go", Run: "./informer", Dir: "/files"}))
+	g.Expect(cells[0].KnownIssues).To(gomega.BeEmpty())
+	g.Expect(cells[1].KnownIssues).To(gomega.HaveLen(1))
+
+	g.Expect(parse("clients: {name: a, run: b}")).To(gomega.ConsistOf(gomega.HaveField("ID()", CellID("k8s-1.36_etcd-3.6_a"))))
+	for text, message := range map[string]string{
+		"clients: {name: a}":                              `needs a "name" and a shell line`,
+		"clients: {name: a, run: ''}":                     "is empty",
+		"clients: [{name: a, run: b}, {name: A, run: c}]": `both called "a"`,
+	} {
+		g.Expect(parse(text)).Error().To(gomega.MatchError(gomega.ContainSubstring(message)), text)
+	}
 }

@@ -22,7 +22,7 @@ var (
 func parseFlag(text string) (string, error) {
 	parts := flagPattern.FindStringSubmatch(strings.TrimSpace(text))
 	text = redact.New(nil, shellescape.Quote(text)).String(text)
-	// YAML parts [--feature-gates=A=true,B=false] at the comma.
+	// YAML splits [--feature-gates=A=true,B=false] at the comma.
 	if parts != nil && parts[1] == "" && unicode.IsUpper(rune(parts[2][0])) {
 		return "", fmt.Errorf("%.80q is not a flag: if it belongs to the flag before it, put quotes around both", text)
 	}

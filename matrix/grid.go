@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -31,6 +32,17 @@ func (g grid) hasStore() bool { return len(g.etcd)+len(g.kine) > 0 }
 
 func (g grid) isEmpty() bool { return !g.hasServer() && !g.hasStore() }
 
+// orElse fills in the API servers, or the stores, if the grid has none.
+func (g grid) orElse(defaults grid) grid {
+	if !g.hasServer() {
+		g.kubernetes = defaults.kubernetes
+	}
+	if !g.hasStore() {
+		g.etcd = defaults.etcd
+	}
+	return g
+}
+
 // cells pairs each Kubernetes and each kcp with each etcd and each kine, in copies of the template.
 func (g grid) cells(template Cell) ([]Cell, error) {
 	kubernetes, kcp, etcd, kine := distinct(g.kubernetes), distinct(g.kcp), distinct(g.etcd), distinct(g.kine)
@@ -57,6 +69,33 @@ func (g grid) cells(template Cell) ([]Cell, error) {
 		pairWithStores(Version{}, version)
 	}
 	return cells, nil
+}
+
+// withClients gives each of the grid's cells once for each client. An axis with no versions has the newest stock one.
+func (g grid) withClients(template Cell, clients []Client) ([]Cell, error) {
+	stock := gridOf(Default())
+	g = g.orElse(grid{
+		kubernetes: []Version{slices.MaxFunc(stock.kubernetes, Version.Compare)},
+		etcd:       []Version{slices.MaxFunc(stock.etcd, Version.Compare)},
+	})
+	cells, err := g.cells(template)
+	if err := cmp.Or(err, checkCellCount(len(cells)*len(clients))); err != nil {
+		return nil, err
+	}
+	for i, client := range clients {
+		if slices.ContainsFunc(clients[:i], func(other Client) bool { return slug(other.Name) == slug(client.Name) }) {
+			return nil, fmt.Errorf("two clients are both called %q in a cell's ID", slug(client.Name))
+		}
+	}
+	var all []Cell
+	for _, cell := range cells {
+		for _, client := range clients {
+			tested := cell
+			tested.Client, tested.KnownIssues = &client, slices.Concat(client.knownIssues, cell.KnownIssues)
+			all = append(all, tested)
+		}
+	}
+	return all, nil
 }
 
 // matches reports whether the cell lies on the grid. An axis with no versions takes any.

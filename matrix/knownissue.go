@@ -8,7 +8,6 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/watchmatrix/watchmatrix/matrix/internal/yamlfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -30,6 +29,11 @@ type KnownIssue struct {
 func (k KnownIssue) Covers(scenario string) bool {
 	matched, err := path.Match(k.Scenario, scenario)
 	return err == nil && matched
+}
+
+// AppliesTo tells whether a known issue of live clusters is about this context and resource, on such servers.
+func (k KnownIssue) AppliesTo(context, resource string, observed Observed) bool {
+	return (k.Context == "" || k.Context == context) && (k.Resource == "" || k.Resource == resource) && k.When.holds(Cell{}, observed)
 }
 
 // Condition limits a known issue to some cells. All that is set must hold.
@@ -130,11 +134,7 @@ func (r Range) contains(version Version) bool {
 var builtInIssuesFile string
 
 func builtInIssues() []KnownIssue {
-	var issues []KnownIssue
-	list, err := yamlfile.Parse("known-issues.yaml", []byte(builtInIssuesFile))
-	if err == nil {
-		err = knownIssuesInto(&issues)(list)
-	}
+	issues, err := parseIssuesFile([]byte(builtInIssuesFile), parseCellIssue)
 	if err != nil {
 		panic(err) // The file is compiled in.
 	}

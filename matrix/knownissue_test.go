@@ -93,3 +93,13 @@ func TestACellsOwnIssuesComeFirstAndCoverTheirPatterns(t *testing.T) {
 	g.Expect(issues[0].Covers("wildcard/informer")).To(gomega.BeFalse())
 	g.Expect(issues[1].Covers("storage/members-2")).To(gomega.BeFalse())
 }
+
+func TestKnownIssuesOfOneStoreDoNotExcuseTheOther(t *testing.T) {
+	g := gomega.NewWithT(t)
+	cells, err := parse(oneCell + "kine: [0.14.6, 0.17.6]\nknownIssues: {scenario: a/b, violation: c, when: {kine: '<0.17'}}")
+	g.Expect(cells, err).To(gomega.HaveLen(3))
+	for i, applies := range []int{0, 1, 0} {
+		seen := Observed{Etcd: cells[i].Etcd, Kine: cells[i].Kine, Gates: map[string]bool{"WatchList": true}}
+		g.Expect(cells[i].Expectations(seen)).To(gomega.HaveLen(applies))
+	}
+}

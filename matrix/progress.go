@@ -7,6 +7,12 @@ import (
 	"time"
 )
 
+// ProgressInterval is how often etcd tells quiet watches its revision. Zero means kubeadm's 5 s.
+type ProgressInterval time.Duration
+
+// ProgressOff leaves the flag out, and so etcd at its own default of ten minutes.
+const ProgressOff ProgressInterval = -1
+
 const (
 	kubeadmProgressInterval = 5 * time.Second
 	etcdProgressInterval    = 10 * time.Minute

@@ -21,11 +21,11 @@ func compiledSchema(t *testing.T) *jsonschema.Schema {
 	return schema
 }
 
-func validate(t *testing.T, text string) error {
+func validate(t *testing.T, schema *jsonschema.Schema, text string) error {
 	t.Helper()
 	var document any
 	gomega.NewWithT(t).Expect(yaml.Unmarshal([]byte(text), &document)).To(gomega.Succeed())
-	return compiledSchema(t).Validate(document)
+	return schema.Validate(document)
 }
 
 // properties are the keys that a schema allows, in any of its forms.
@@ -80,7 +80,7 @@ func fileWith(t *testing.T, path []string, value any) string {
 // The reader lists its keys when it meets an unknown one, which lets the test walk both side by side.
 func TestTheSchemaHasTheReadersKeysAndItsExamplesLoad(t *testing.T) {
 	g := gomega.NewWithT(t)
-	dir := t.TempDir()
+	dir, root := t.TempDir(), compiledSchema(t)
 	write(t, filepath.Join(dir, "bin", "server"), "", 0o700)
 	accepted := regexp.MustCompile(`\(accepted: (.*)\)$`)
 
@@ -89,15 +89,15 @@ func TestTheSchemaHasTheReadersKeysAndItsExamplesLoad(t *testing.T) {
 		keys := properties(schema)
 		for _, example := range schema.Examples {
 			text := fileWith(t, path, example)
-			g.Expect(parseFile("m.json", dir, []byte(text))).NotTo(gomega.BeEmpty(), text)
-			g.Expect(validate(t, text)).To(gomega.Succeed(), text)
+			g.Expect(parseFile(dir, []byte(text))).NotTo(gomega.BeEmpty(), text)
+			g.Expect(validate(t, root, text)).To(gomega.Succeed(), text)
 		}
 		if len(keys) == 0 {
 			g.Expect(schema.Examples).NotTo(gomega.BeEmpty(), "%v has no example", path)
 			return
 		}
 		text := fileWith(t, slices.Concat(path, []string{"banana"}), 1)
-		g.Expect(validate(t, text)).NotTo(gomega.Succeed(), text)
+		g.Expect(validate(t, root, text)).NotTo(gomega.Succeed(), text)
 		_, err := parse(text)
 		g.Expect(err).To(gomega.MatchError(gomega.MatchRegexp(accepted.String())))
 		g.Expect(strings.Split(accepted.FindStringSubmatch(err.Error())[1], ", ")).To(gomega.Equal(slices.Sorted(maps.Keys(keys))), "%v", path)
@@ -105,23 +105,23 @@ func TestTheSchemaHasTheReadersKeysAndItsExamplesLoad(t *testing.T) {
 			walk(child, slices.Concat(path, []string{key}))
 		}
 	}
-	walk(compiledSchema(t), nil)
+	walk(root, nil)
 }
 
 func TestTheSchemaAcceptsOurFiles(t *testing.T) {
 	for _, path := range []string{"default.yaml", "testdata/v1.yaml"} {
-		gomega.NewWithT(t).Expect(validate(t, read(t, path))).To(gomega.Succeed(), path)
+		gomega.NewWithT(t).Expect(validate(t, compiledSchema(t), read(t, path))).To(gomega.Succeed(), path)
 	}
 }
 
 func TestTheSchemaAndTheReaderRefuseAlike(t *testing.T) {
-	g := gomega.NewWithT(t)
+	g, schema := gomega.NewWithT(t), compiledSchema(t)
 	for _, setting := range []string{
 		"version: 2", "kcp: banana", "name: '--'", "name: " + strings.Repeat("a", maxNameLength+1), "progressNotify: 5",
 		"etcdProxy: maybe", "aggregated: drop", "etcdMembers: 0", "etcdMembers: 8", "etcdArgs: " + numbered("--f%d", maxListItems+1),
 		"upgrade: 3.6", "exclude: [{}]", "include: {etcd: 3.6}", "include: {kcp: 0.26}", "knownIssues: {scenario: a/b}",
 	} {
 		g.Expect(parse(oneCell+setting)).Error().To(gomega.HaveOccurred(), setting)
-		g.Expect(validate(t, oneCell+setting)).NotTo(gomega.Succeed(), setting)
+		g.Expect(validate(t, schema, oneCell+setting)).NotTo(gomega.Succeed(), setting)
 	}
 }

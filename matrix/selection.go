@@ -12,7 +12,7 @@ var defaultFile string
 
 // Default is the stock matrix: every pinned Kubernetes minor on every pinned etcd.
 func Default() []Cell {
-	cells, err := parseFile("default.yaml", "", []byte(defaultFile))
+	cells, err := parseFile("", []byte(defaultFile))
 	if err != nil {
 		panic(err) // The file is compiled in.
 	}
@@ -71,14 +71,7 @@ func (s Selection) chosen() ([]Cell, error) {
 		return versions.withClients(Cell{}, []Client{*s.Client})
 	}
 	if s.File == "" {
-		stock := gridOf(Default())
-		if !versions.hasServer() {
-			versions.kubernetes = stock.kubernetes
-		}
-		if !versions.hasStore() {
-			versions.etcd = stock.etcd
-		}
-		return versions.cells(Cell{})
+		return versions.orElse(gridOf(Default())).cells(Cell{})
 	}
 	cells, err := Load(s.File)
 	if err != nil {

@@ -95,3 +95,22 @@ func TestWhatIsNoShardIsNamed(t *testing.T) {
 		gomega.NewWithT(t).Expect(ParseShard(text)).Error().To(gomega.MatchError(gomega.HavePrefix("%q is not a shard", text)))
 	}
 }
+
+func TestKineIsAnAxisBesideEtcd(t *testing.T) {
+	g := gomega.NewWithT(t)
+	idsOf := func(cells []Cell, err error) (ids []CellID) {
+		g.Expect(err).NotTo(gomega.HaveOccurred())
+		for _, cell := range cells {
+			ids = append(ids, cell.ID())
+		}
+		return ids
+	}
+	g.Expect(idsOf(parse("kubernetes: [1.35, 1.36]\netcd: 3.6\nkine: [0.14.6, 0.17]\nexclude: [{kine: 0.14}, {kubernetes: 1.35, etcd: 3.6}]"))).To(
+		gomega.Equal([]CellID{"k8s-1.35_kine-0.17", "k8s-1.36_etcd-3.6", "k8s-1.36_kine-0.17"}))
+
+	kine, err := ParseKine("0.17.6")
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	g.Expect(idsOf(Selection{Kine: kine}.Cells())).To(gomega.HaveLen(5), "no etcd cells")
+	g.Expect(Selection{Kine: kine, EtcdArgs: []string{"--debug"}}.Cells()).Error().To(gomega.MatchError(gomega.ContainSubstring("no use for flags for etcd")))
+	g.Expect(ParseKine("3.6")).Error().To(gomega.MatchError(gomega.ContainSubstring("not a version of kine")))
+}

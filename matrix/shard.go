@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// Shard is one of several parts of a plan that run apart. The zero Shard is the whole plan.
+// Shard is a share of a plan's cells, which runs apart from the others. The zero Shard is the whole plan.
 type Shard struct {
 	index, count int
 }
 
-// ParseShard reads "I/N": part I of N, counted from 1.
+// ParseShard reads "I/N": shard I of N, counted from 1.
 func ParseShard(text string) (Shard, error) {
 	before, after, _ := strings.Cut(text, "/")
 	index, indexErr := strconv.Atoi(strings.TrimSpace(before))
@@ -24,11 +24,11 @@ func ParseShard(text string) (Shard, error) {
 
 // Of gives the shard's cells. They are dealt in turn, so each is in one shard and sizes differ by at most one.
 func (s Shard) Of(cells []Cell) []Cell {
-	var part []Cell
+	var own []Cell
 	for i, cell := range cells {
 		if s.count == 0 || i%s.count == s.index {
-			part = append(part, cell)
+			own = append(own, cell)
 		}
 	}
-	return part
+	return own
 }

@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,11 +79,6 @@ func (r *Redactor) isSpared(text string, s span) bool {
 	return !isAssigned && slices.ContainsFunc(r.spared, surrounds) && !slices.ContainsFunc(r.lines, surrounds)
 }
 
-// Values are the secrets that were found, in each spelling, the longest first.
-func (r *Redactor) Values() []string {
-	return slices.SortedStableFunc(slices.Values(r.values), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-}
-
 func (r *Redactor) add(secret string) {
 	if len(secret) < shortestGiven {
 		return
@@ -111,41 +105,6 @@ func (r *Redactor) add(secret string) {
 
 // String gives the text with a Mask for each secret.
 func (r *Redactor) String(text string) string { return mask(text, r.find(text), 0, len(text)) }
-
-// Fields gives a copy of a value with every exported field of type string redacted, at any depth. Types of their own,
-// such as IDs and outcomes, are left as they are, and so are fields with the tag redact:"-".
-func Fields[T any](r *Redactor, value T) T {
-	r.redactValue(reflect.ValueOf(&value).Elem())
-	return value
-}
-
-func (r *Redactor) redactValue(v reflect.Value) {
-	if !v.CanSet() || v.IsZero() {
-		return
-	}
-	switch v.Kind() {
-	case reflect.String:
-		if v.Type() == reflect.TypeFor[string]() {
-			v.SetString(r.String(v.String()))
-		}
-	case reflect.Pointer:
-		copied := reflect.New(v.Type().Elem())
-		copied.Elem().Set(v.Elem())
-		v.Set(copied)
-		r.redactValue(copied.Elem())
-	case reflect.Slice:
-		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
-		for i := range v.Len() {
-			r.redactValue(v.Index(i))
-		}
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if v.Type().Field(i).Tag.Get("redact") != "-" {
-				r.redactValue(v.Field(i))
-			}
-		}
-	}
-}
 
 // span is where in a text a secret lies.
 type span struct{ start, end int }

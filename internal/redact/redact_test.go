@@ -77,7 +77,7 @@ func TestWhatIsNoSecretStays(t *testing.T) {
 	} {
 		r := redact.New(environ, line)
 		NewWithT(t).Expect(r.String(line)).To(Equal(line))
-		NewWithT(t).Expect(r.Values()).To(Equal(redact.New(environ).Values()), line)
+		NewWithT(t).Expect(redact.ValuesOf(r)).To(Equal(redact.ValuesOf(redact.New(environ))), line)
 	}
 }
 
@@ -115,6 +115,20 @@ func TestFieldsLeavesTheOriginalAndTypesOfTheirOwn(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(redact.Fields(redact.New(nil, "TOKEN=hunter2"), original)).To(Equal(record{ID: "hunter2", Next: &record{Notes: []string{"***"}}}))
 	g.Expect(original.Next.Notes).To(ConsistOf("hunter2"))
+}
+
+func TestLinesAreTheTaggedFieldsAtAnyDepth(t *testing.T) {
+	type program struct {
+		Name string
+		Run  string `redact:"line"`
+	}
+	type server struct {
+		Flags       []string `redact:"flags"`
+		Front       program
+		Client, Nil *program
+	}
+	NewWithT(t).Expect(redact.Lines(server{Flags: []string{"--a=b c", "--d"}, Front: program{"f", "./front"}, Client: &program{"c", "./client"}})).
+		To(Equal([]string{"'--a=b c' --d", "./front", "./client"}))
 }
 
 func given(texts []string) (words []redact.Word) {

@@ -117,7 +117,7 @@ func exercisedBy(cell matrix.Cell, selected []scenarios.Scenario) map[report.Set
 		}
 		by[setting.Key] = []report.ScenarioID{}
 		for _, scenario := range selected {
-			if scenario.Covers(setting.Key, setting.Part) {
+			if scenario.Covers(setting.Key, setting.Component) {
 				by[setting.Key] = append(by[setting.Key], scenario.ID)
 			}
 		}

@@ -15,8 +15,8 @@ import (
 
 func TestEverySettingIsExercisedBySomeScenario(t *testing.T) {
 	for _, setting := range matrix.Settings() {
-		if !slices.ContainsFunc(scenarios.Catalogue(), func(s scenarios.Scenario) bool { return s.Covers(setting.Key, setting.Part) }) {
-			t.Errorf("no scenario exercises %s: name it in one, or give it the part that it changes", setting.Key)
+		if !slices.ContainsFunc(scenarios.Catalogue(), func(s scenarios.Scenario) bool { return s.Covers(setting.Key, setting.Component) }) {
+			t.Errorf("no scenario exercises %s: name it in one, or give it the component that it changes", setting.Key)
 		}
 	}
 }

@@ -74,5 +74,5 @@ func (j Job) ClusterOptions(store *binaries.Store, logf func(string, ...any)) e2
 
 // Redactor knows the secrets that the job's programs are given.
 func (j Job) Redactor() *redact.Redactor {
-	return redact.New(os.Environ(), append(j.Cell.ShellLines(), j.Exec)...)
+	return redact.New(os.Environ(), append(redact.Lines(j.Cell), j.Exec)...)
 }

@@ -3,63 +3,57 @@ package matrix
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/watchmatrix/watchmatrix/matrix/internal/yamlfile"
 )
 
 const (
+	// maxListItems bounds every list but include and exclude, as each cell gets a copy of them.
+	maxListItems  = 200
 	maxNameLength = 60
 	// etcd advises no more than seven members.
 	maxEtcdMembers = 7
 )
 
-func (g *grid) fields() yamlfile.Fields {
-	return yamlfile.Fields{
-		"kubernetes": listInto(&g.kubernetes, ParseKubernetes),
-		"kcp":        listInto(&g.kcp, ParseKCP),
-		"etcd":       listInto(&g.etcd, ParseEtcd),
-		"kine":       listInto(&g.kine, ParseKine),
+// set parses a value into a field, which keeps what it has if the key is absent.
+func set[T any](field *T, value scalar, parse func(string) (T, error)) (err error) {
+	if !value.isSet() {
+		return nil
 	}
+	if *field, err = parse(value.text); err != nil {
+		return lineError{value.line, err}
+	}
+	return nil
 }
 
-// fields reads over what the entry has inherited: flags and known issues are added, all else is replaced.
-func (e *entry) fields() yamlfile.Fields {
-	cell := &e.settings
-	fields := e.settingFields()
-	fields["name"] = yamlfile.Scalar(&cell.Name, parseName)
-	fields["knownIssues"] = knownIssuesInto(&cell.KnownIssues)
-	maps.Copy(fields, e.versions.fields())
-	maps.Copy(fields, scenarioChoiceFields(cell))
-	return fields
+// add appends what a list of scalars gives. One of them may hold several values, as "1.33, 1.34" does.
+func add[T any](field *[]T, values list[scalar], parse func(string) ([]T, error)) error {
+	return addItems(field, values, maxListItems, func(value scalar) (parsed []T, err error) {
+		err = set(&parsed, value, parse)
+		return parsed, err
+	})
 }
 
-// scenarioChoiceFields treats suites and focus as one choice: an entry that sets either inherits neither.
-func scenarioChoiceFields(cell *Cell) yamlfile.Fields {
-	inherited := true
-	choiceInto := func(names *[]string) yamlfile.Reader {
-		return func(value yamlfile.Value) error {
-			if inherited {
-				cell.Suites, cell.Focus, inherited = nil, nil, false
-			}
-			return listInto(names, parseWords)(value)
+// addItems appends what each item of a list gives, up to limit in all.
+func addItems[Item, T any](field *[]T, values list[Item], limit int, parse func(Item) ([]T, error)) error {
+	*field = slices.Clip(*field) // An inherited list is shared.
+	for _, item := range values.items {
+		parsed, err := parse(item)
+		if err != nil {
+			return err
+		}
+		*field = append(*field, parsed...)
+		if err := values.checkLength(len(*field), limit); err != nil {
+			return err
 		}
 	}
-	return yamlfile.Fields{"suites": choiceInto(&cell.Suites), "focus": choiceInto(&cell.Focus)}
-}
-
-func listInto[T any](list *[]T, parse func(string) ([]T, error)) yamlfile.Reader {
-	return yamlfile.Append(list, maxListItems, func(item yamlfile.Value) (values []T, err error) {
-		err = yamlfile.Scalar(&values, parse)(item)
-		return values, err
-	})
+	return nil
 }
 
 func single[T any](parse func(string) (T, error)) func(string) ([]T, error) {
@@ -74,28 +68,23 @@ func parseWords(list string) ([]string, error) {
 	return words, nil
 }
 
-// membersInto takes a list of members, or just how many there are.
-func membersInto(members *[]EtcdMember) yamlfile.Reader {
-	return func(value yamlfile.Value) error {
-		if value.IsScalar() {
-			return yamlfile.Scalar(members, parseMemberCount)(value)
-		}
-		*members = nil
-		return yamlfile.Append(members, maxEtcdMembers, readMember)(value)
+// parseBool reads the booleans of YAML 1.1 as well as 1.2.
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	default:
+		return false, fmt.Errorf("%.80q is neither true nor false", text)
 	}
 }
 
-// readMember takes a member, or just its version.
-func readMember(item yamlfile.Value) ([]EtcdMember, error) {
-	members := make([]EtcdMember, 1)
-	readVersion := yamlfile.Scalar(&members[0].Version, etcdAxis().parse)
-	if item.IsScalar() {
-		return members, readVersion(item)
+func parseNonEmpty(text string) (string, error) {
+	if text == "" {
+		return "", errors.New("the value is empty: fill it in, or leave the key out")
 	}
-	return members, item.Read(yamlfile.Fields{
-		"version":       readVersion,
-		"advertiseHost": yamlfile.Scalar(&members[0].AdvertiseHost, parseHost),
-	})
+	return text, nil
 }
 
 func parseMemberCount(text string) ([]EtcdMember, error) {
@@ -143,7 +132,7 @@ func parseImage(text string) (string, error) {
 }
 
 // findProgram gives an absolute path, so that the cell means the same from any working directory.
-func (e *entry) findProgram(path string) (string, error) {
+func (e entry) findProgram(path string) (string, error) {
 	if inHome, ok := strings.CutPrefix(path, "~/"); ok {
 		home, err := os.UserHomeDir()
 		if err != nil {
@@ -163,4 +152,15 @@ func (e *entry) findProgram(path string) (string, error) {
 		return "", fmt.Errorf("%.200q is not an executable file", path)
 	}
 	return path, nil
+}
+
+// parseFront takes "false" for no front, so that an included cell can do without the one that it inherits.
+func (e entry) parseFront(line string) (Front, error) {
+	switch {
+	case strings.EqualFold(line, "false"):
+		return Front{}, nil
+	case line == "", strings.EqualFold(line, "true"), strings.ContainsRune(line, 0):
+		return Front{}, errors.New("write the shell line that starts your proxy, such as ./start-nginx.sh, or false for none")
+	}
+	return Front{Run: line, Dir: e.dir}, nil
 }

@@ -7,18 +7,20 @@ import (
 	"github.com/onsi/gomega"
 )
 
-func TestAFrontRunsFromTheFilesFolderAndCanBeLeftOut(t *testing.T) {
-	g := gomega.NewWithT(t)
-	cells, err := parseFile("m.yaml", "/stack", []byte(oneCell+"front: |\n  cd proxy\n  ./start\ninclude: {kcp: 0.26, etcd: 3.6, front: false}"))
-	g.Expect(err).NotTo(gomega.HaveOccurred())
-	g.Expect(cells).To(gomega.HaveExactElements(
-		gomega.HaveField("Front", Front{Run: "cd proxy\n./start", Dir: "/stack"}), gomega.HaveField("Front", Front{})))
-	g.Expect(cells[0].Settings()).To(gomega.Equal([]string{"front cd proxy ./start"}))
-
-	for _, value := range []string{"true", "' '", `"a\0b"`} {
-		g.Expect(parse(oneCell+"front: "+value)).Error().To(gomega.MatchError(gomega.ContainSubstring("shell line")), value)
+func TestASettingOfTheOtherStoreIsRefused(t *testing.T) {
+	const onKine = "kubernetes: 1.33\nkine: 0.17\n"
+	for text, words := range map[string]string{
+		onKine + "etcdArgs: --debug":                  "(etcdArgs)",
+		onKine + "etcdAuth: true":                     "(etcdAuth)",
+		onKine + "etcdProxy: true":                    "(etcdProxy)",
+		onKine + "etcdMembers: 3":                     "(etcdMembers)",
+		onKine + "upgrade: {to: 3.6}":                 "(upgrade.to)",
+		onKine + "images: {etcd: a}":                  "(images.etcd)",
+		oneCell + "kineArgs: --debug":                 "(kineArgs)",
+		oneCell + "etcdAuth: true\netcdProxy: true\n": "does not cross grpc-proxy",
+	} {
+		gomega.NewWithT(t).Expect(parse(text)).Error().To(gomega.MatchError(gomega.ContainSubstring(words)), text)
 	}
-	g.Expect(parse("{kcp: 0.26, etcd: 3.6, front: ./start}")).Error().To(gomega.MatchError(gomega.ContainSubstring("cannot have a front")))
 }
 
 func TestAnAPIServerIsUpgradedByOneStep(t *testing.T) {
