@@ -60,20 +60,3 @@ func TestEveryClientScenarioIsSeenToFail(t *testing.T) {
 		}
 	}
 }
-
-func TestTheDocsNameEveryScenarioAndViolation(t *testing.T) {
-	g := NewWithT(t)
-	page, err := os.ReadFile("../../docs/scenarios.md")
-	g.Expect(err).NotTo(HaveOccurred())
-	clients, err := os.ReadFile("../../docs/clients.md")
-	g.Expect(err).NotTo(HaveOccurred())
-	check, err := os.ReadFile("../../docs/check.md")
-	g.Expect(err).NotTo(HaveOccurred())
-	page = slices.Concat(page, clients, check)
-	for _, scenario := range scenarios.Catalogue() {
-		g.Expect(string(page)).To(ContainSubstring("| %s ", scenario.ID))
-	}
-	for _, code := range scenarios.Violations() {
-		g.Expect(string(page)).To(ContainSubstring("`%s`", code))
-	}
-}

@@ -53,7 +53,7 @@ const notifyLimit = 12 * time.Second
 func progressNotify() suite.Scenario {
 	return suite.Scenario{
 		ID:      "storage/progress-notify",
-		Promise: "etcd sends periodic progress to a quiet watch.",
+		Promise: "etcd sends periodic progress to a quiet watch. The result gives the interval.",
 		Needs:   []suite.Capability{suite.Etcd},
 		Cost:    suite.Waits,
 		Scope:   suite.Store,

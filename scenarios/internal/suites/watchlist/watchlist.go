@@ -99,7 +99,7 @@ func expectForms(t *suite.T, objects *trial.Objects, forms []wire.Query) {
 func fallback() suite.Scenario {
 	return suite.Scenario{
 		ID:      "watchlist/fallback",
-		Promise: "A real informer syncs and stays current, both as the server answers and with streaming refused.",
+		Promise: "A real informer syncs and stays current, both as the server answers and with streaming refused. The result says whether it streamed.",
 		Needs:   []suite.Capability{suite.Write},
 		Run: func(t *suite.T) {
 			expectInformer(t, t.Objects(), wire.Refuse)

@@ -57,7 +57,7 @@ func informerConverges() suite.Scenario {
 	const rounds, mostRelists = 4, 2
 	return suite.Scenario{
 		ID:      "wildcard/informer",
-		Promise: "A wildcard informer converges with a bounded number of relists.",
+		Promise: "A wildcard informer converges with at most two relists.",
 		Needs:   []suite.Capability{suite.Write},
 		Run: func(t *suite.T) {
 			eachWildcard(t, t.Objects, func(objects *trial.Objects) {
