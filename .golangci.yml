@@ -1,8 +1,7 @@
 version: "2"
 run:
   tests: true
-  # Tests that need more than Go have a build tag and a make target of their own.
-  build-tags: [kind, browser, bench, slow, disturbance, setups, incidents, example]
+  build-tags: [slow, external, example]
 linters:
   default: standard
   enable:

@@ -28,18 +28,23 @@ jobs:
         with:
           go-version: "~1.26.5"
           check-latest: true
-      - run: make lint apidiff
+      - run: make lint apidiff test-unit
 
   test:
-    name: ${{ matrix.target }}
+    name: ${{ matrix.name }}
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
-        target: [test, test-race, test-slow, test-browser]
+        include:
+          - {name: test, target: test, race: 0}
+          - {name: race, target: test, race: 1}
+          - {name: slow, target: test-slow, race: 0}
+          - {name: browser, target: test-browser, race: 0}
     env:
       TARGET: ${{ matrix.target }}
+      RACE: ${{ matrix.race }}
     steps:
       - uses: actions/checkout@v6
         with:
@@ -61,7 +66,7 @@ jobs:
         if: failure()
         uses: actions/upload-artifact@v7
         with:
-          name: log-${{ matrix.target }}
+          name: log-${{ matrix.name }}
           path: ${{ runner.temp }}/test.log
           retention-days: 14
           overwrite: true

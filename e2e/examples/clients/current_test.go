@@ -1,4 +1,4 @@
-//go:build incidents
+//go:build external
 
 package clients_test
 

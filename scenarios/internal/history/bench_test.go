@@ -1,5 +1,3 @@
-//go:build bench
-
 package history
 
 import (

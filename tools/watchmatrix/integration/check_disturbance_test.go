@@ -1,4 +1,4 @@
-//go:build disturbance
+//go:build external
 
 package integration
 
@@ -26,7 +26,7 @@ const (
 // disturbance puts a gateway of that name before the cluster, for the check with that number.
 type disturbance func(c unsteadyCluster, name string, number int, random *rand.Rand)
 
-func TestDisturbance(t *testing.T) {
+func TestNightlyCheckKeepsItsVerdictThroughTransientFaults(t *testing.T) {
 	const restart = "a restart"
 	for name, disturb := range map[string]disturbance{"503s": someUnavailable, "resets": resets, restart: aRestart} {
 		start := func(t *testing.T) unsteadyCluster {

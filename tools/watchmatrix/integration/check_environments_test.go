@@ -1,4 +1,4 @@
-//go:build setups
+//go:build external
 
 package integration
 
@@ -55,7 +55,7 @@ func setUp(t *testing.T, name string, test func(*user)) {
 	})
 }
 
-func TestSetups(t *testing.T) {
+func TestNightlyCheckNamesTheCauseInEachEnvironment(t *testing.T) {
 	const nginx = "kubernetes: 1.34, etcd: 3.6, front: ./start.sh "
 	setUp(t, "nginx with its defaults", func(u *user) {
 		u.stack(nginx + "buffering.conf")

@@ -1,4 +1,4 @@
-//go:build setups
+//go:build external
 
 package integration
 
@@ -63,7 +63,7 @@ ProxyPass /server-status !
 ProxyPass / https://%[2]s/
 `
 
-func TestSetupsLeaveAProxyToItsOtherUsers(t *testing.T) {
+func TestNightlyCheckLeavesAProxyToItsOtherUsers(t *testing.T) {
 	const mostConnections, longestWait = 40, time.Second
 	u := newUser(t)
 	c := u.liveCluster("1.33", "3.5.21", "--feature-gates=WatchList=true")

@@ -1,4 +1,4 @@
-//go:build setups
+//go:build external
 
 package integration
 
@@ -36,7 +36,7 @@ func (u *user) keepBusy(server *rest.Config) context.CancelFunc {
 	return stop
 }
 
-func TestForecastsComeTrue(t *testing.T) {
+func TestNightlyForecastsComeTrue(t *testing.T) {
 	for _, store := range []string{"etcd: 3.5.12", "etcd: 3.5.21", "etcd: 3.6", "etcd: 3.5.21, etcdProxy: true"} {
 		setUp(t, store, func(u *user) {
 			pair := u.stack("kubernetes: 1.33, upgrade: {kubernetes: 1.34}, " + store).startPair()
@@ -65,7 +65,7 @@ func TestForecastsComeTrue(t *testing.T) {
 	}
 }
 
-func TestHealthyPairsAlwaysPass(t *testing.T) {
+func TestNightlyHealthyPairsAlwaysPass(t *testing.T) {
 	for _, kubernetes := range []string{"1.32", "1.33", "1.34", "1.35", "1.36"} {
 		for _, etcd := range []string{"3.5.21", "3.6"} {
 			setUp(t, kubernetes+" on "+etcd, func(u *user) {
@@ -87,13 +87,13 @@ func TestHealthyPairsAlwaysPass(t *testing.T) {
 	}
 }
 
-func TestSetupsAfterARestore(t *testing.T) {
+func TestNightlyCheckFindsARestoreOnOtherVersions(t *testing.T) {
 	for _, kubernetes := range []string{"1.32", "1.34"} {
 		t.Run(kubernetes, func(t *testing.T) { newUser(t).checkAfterARestore(kubernetes) })
 	}
 }
 
-func TestSetupsRaiseNoAlarmOfARestoreUnderHeavyWrites(t *testing.T) {
+func TestNightlyCheckReportsNoRestoreUnderHeavyWrites(t *testing.T) {
 	for _, kubernetes := range []string{"1.33", "1.36"} {
 		t.Run(kubernetes, func(t *testing.T) {
 			c := newUser(t).liveCluster(kubernetes, "3.6", "--etcd-compaction-interval=5s")

@@ -1,4 +1,4 @@
-//go:build setups
+//go:build external
 
 package integration
 
@@ -15,7 +15,7 @@ import (
 )
 
 // Over HTTP/1.1, haproxy keeps a watch whose client has gone until the server next sends something.
-func TestSetupsKeepNoWatchOfACheck(t *testing.T) {
+func TestNightlyCheckLeavesNoWatchOpenBehindAProxy(t *testing.T) {
 	// The longest that a check asks for is the idle watch of 65 s.
 	const patience = 75 * time.Second
 	for _, flags := range []string{"", "--write"} {

@@ -1,4 +1,4 @@
-//go:build slow || bench
+//go:build slow
 
 package integration
 

@@ -1,4 +1,4 @@
-//go:build kind && bench
+//go:build external
 
 package integration
 

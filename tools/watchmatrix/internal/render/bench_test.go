@@ -1,5 +1,3 @@
-//go:build bench
-
 package render_test
 
 import (
