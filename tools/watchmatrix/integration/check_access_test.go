@@ -19,7 +19,7 @@ import (
 
 const checkAccount = "system:serviceaccount:watchmatrix:watchmatrix"
 
-func TestCheckGetsAccess(t *testing.T) {
+func TestCheckWithPrintedRBACASlowLoginAndAStoreSocket(t *testing.T) {
 	t.Parallel()
 	c := newUser(t).liveCluster("1.33", "3.5.21")
 	slowLogin := c.startWithASlowLogin()
@@ -64,7 +64,7 @@ func (c liveCluster) allows(asked authorizationv1.ResourceAttributes) bool {
 func (c liveCluster) printsHarmlessPermissions() {
 	c.grant("--write")
 	c.run(0, "watchmatrix check --strict --write --focus sweep/resource,consistent-watch/from-list --as "+checkAccount)
-	c.Expect(c.checked("_artifacts")).To(And(HaveEach(report.Pass), HaveKey("secrets"), HaveKey("consistent-watch/from-list")))
+	c.Expect(c.checkOutcomes("_artifacts")).To(And(HaveEach(report.Pass), HaveKey("secrets"), HaveKey("consistent-watch/from-list")))
 
 	for _, harm := range []authorizationv1.ResourceAttributes{
 		{Verb: "list", Resource: "secrets"},
@@ -83,7 +83,7 @@ func (c liveCluster) printsHarmlessPermissions() {
 		return c.create("{apiVersion: example.test/v1, kind: Newcomer, metadata: {name: a, namespace: default}, spec: {}}")
 	}).Should(Succeed())
 	c.run(3, "watchmatrix check --strict --focus sweep/resource --out later --as "+checkAccount)
-	c.Expect(c.checked("later")).To(HaveKeyWithValue("newcomers.example.test", report.Skip), "a type that came later is untested, and says so")
+	c.Expect(c.checkOutcomes("later")).To(HaveKeyWithValue("newcomers.example.test", report.Skip), "a type that came later is untested, and says so")
 }
 
 func (c liveCluster) readsAStoreOnASocket() {

@@ -13,14 +13,14 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-func TestCheckMeetsAGatewayThatMisbehaves(t *testing.T) {
+func TestCheckRefusesRedirectsAndOversizedResponses(t *testing.T) {
 	t.Parallel()
-	c := newUser(t).unsteadyCluster()
+	c := newUser(t).gatewayCluster()
 	c.followsNoRedirect()
 	c.refusesAnEndlessAnswer()
 }
 
-func (c unsteadyCluster) followsNoRedirect() {
+func (c gatewayCluster) followsNoRedirect() {
 	var reached atomic.Int32
 	decoy := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Add(1) }))
 	defer decoy.Close()
@@ -45,7 +45,7 @@ func (c unsteadyCluster) followsNoRedirect() {
 	}
 }
 
-func (c unsteadyCluster) refusesAnEndlessAnswer() {
+func (c gatewayCluster) refusesAnEndlessAnswer() {
 	// It ends after all, so that a check without limits fails the test and not the machine.
 	pour := func(w http.ResponseWriter, start string) {
 		w.Header().Set("Content-Type", "application/json")
@@ -70,5 +70,5 @@ func (c unsteadyCluster) refusesAnEndlessAnswer() {
 		return listed
 	})
 	c.Expect(c.check("item", "--resource secrets --focus sweep/resource").exits(1).out()).To(ContainSubstring("an item of the list is larger than 16 MiB"))
-	c.Expect(c.checked("item-out")).To(HaveKeyWithValue("secrets", report.Fail))
+	c.Expect(c.checkOutcomes("item-out")).To(HaveKeyWithValue("secrets", report.Fail))
 }

@@ -24,7 +24,7 @@ func BenchmarkSweep(b *testing.B) {
 		c.createAll(definitions, func(i int) string { return crdManifest(fmt.Sprintf("Widget%dx", i), "Namespaced") })
 		c.createAll(definitions*objectsEach, func(i int) string { return widget(i%definitions, i/definitions) })
 		b.ReportMetric(c.measureCheck(b, "large", "")/stock, "large-x-stock")
-		c.Expect(len(c.checked("_artifacts"))).To(BeNumerically(">", definitions))
+		c.Expect(len(c.checkOutcomes("_artifacts"))).To(BeNumerically(">", definitions))
 	}
 	b.ReportMetric(0, "ns/op")
 }

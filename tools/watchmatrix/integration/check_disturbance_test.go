@@ -17,24 +17,24 @@ import (
 const (
 	// checksEach is how many checks each disturbance gets on each cluster. Every other one writes.
 	checksEach, leastPasses = 20, 18
-	// checksAtOnce share a cluster soundly, as each writes a CRD and namespaces of its own.
+	// checksAtOnce can share a cluster, as each writes a CRD and namespaces of its own.
 	checksAtOnce = 5
 	// About so many requests are made by a check that only reads, and by one that writes.
 	readRequests, writeRequests = 250, 1300
 )
 
 // disturbance puts a gateway of that name before the cluster, for the check with that number.
-type disturbance func(c unsteadyCluster, name string, number int, random *rand.Rand)
+type disturbance func(c gatewayCluster, name string, number int, random *rand.Rand)
 
 func TestNightlyCheckKeepsItsVerdictThroughTransientFaults(t *testing.T) {
 	const restart = "a restart"
 	for name, disturb := range map[string]disturbance{"503s": someUnavailable, "resets": resets, restart: aRestart} {
-		start := func(t *testing.T) unsteadyCluster {
+		start := func(t *testing.T) gatewayCluster {
 			t.Parallel()
 			if name == restart {
-				return newUser(t).unsteadyCluster().restartable()
+				return newUser(t).gatewayCluster().restartable()
 			}
-			return newUser(t).unsteadyCluster()
+			return newUser(t).gatewayCluster()
 		}
 		t.Run(name+" on a healthy cluster", func(t *testing.T) {
 			c := start(t)
@@ -42,7 +42,7 @@ func TestNightlyCheckKeepsItsVerdictThroughTransientFaults(t *testing.T) {
 			c.Expect(statuses[0]).To(BeNumerically(">=", leastPasses))
 			c.Expect(statuses[0]+statuses[3]).To(Equal(checksEach), "no check may fail")
 		})
-		t.Run(name+" on a broken cluster", func(t *testing.T) {
+		t.Run(name+" on a faulty cluster", func(t *testing.T) {
 			c := start(t)
 			c.breakACRD()
 			statuses := c.checkOften(disturb, func(status int) bool { return status != 1 })
@@ -51,9 +51,9 @@ func TestNightlyCheckKeepsItsVerdictThroughTransientFaults(t *testing.T) {
 	}
 }
 
-// checkOften counts the exit statuses, and logs the checks that are odd.
-func (c unsteadyCluster) checkOften(disturb disturbance, odd func(status int) bool) map[int]int {
-	statuses, resent, setUps := map[int]int{}, 0, 0
+// checkOften counts the exit statuses, and logs the checks whose status is unexpected.
+func (c gatewayCluster) checkOften(disturb disturbance, unexpected func(status int) bool) map[int]int {
+	statuses, resent, retries := map[int]int{}, 0, 0
 	for first := 0; first < checksEach; first += checksAtOnce {
 		running := map[string]*command{}
 		for number := first; number < first+checksAtOnce; number++ {
@@ -63,23 +63,23 @@ func (c unsteadyCluster) checkOften(disturb disturbance, odd func(status int) bo
 		}
 		for name, check := range running {
 			status := check.status()
-			if statuses[status]++; odd(status) {
+			if statuses[status]++; unexpected(status) {
 				c.t.Log(check.transcript())
 			}
 			for _, result := range c.cell(name+"-out", "check").Results {
-				resent, setUps = resent+result.Resent, setUps+len(result.SetUpAgain)
+				resent, retries = resent+result.Resent, retries+len(result.SetUpAgain)
 			}
 		}
 		// A busy server may still be emptying a CRD whose deletion it has accepted.
 		c.Eventually(c.leftovers, 2*time.Minute, time.Second).Should(BeEmpty())
 		c.awaitRestart()
 	}
-	c.t.Logf("exit statuses %v, with %d restarts, %d requests sent again and %d repeated set-ups", statuses, c.restarts.Load(), resent, setUps)
+	c.t.Logf("exit statuses %v, with %d restarts, %d requests sent again and %d scenarios retried", statuses, c.restarts.Load(), resent, retries)
 	c.Expect(resent).To(BeNumerically(">=", checksEach), "the checks were disturbed")
 	return statuses
 }
 
-func (c unsteadyCluster) awaitRestart() {
+func (c gatewayCluster) awaitRestart() {
 	c.restarting.Lock()
 	defer c.restarting.Unlock()
 }
@@ -89,7 +89,7 @@ func writes(number int) bool { return number%2 == 1 }
 func speaksHTTP2(number int) bool { return number%4 < 2 }
 
 // someUnavailable answers one request in a hundred with a gateway's page.
-func someUnavailable(c unsteadyCluster, name string, number int, random *rand.Rand) {
+func someUnavailable(c gatewayCluster, name string, number int, random *rand.Rand) {
 	var mu sync.Mutex
 	c.gateway(name, speaksHTTP2(number), func(w http.ResponseWriter, _ *http.Request) bool {
 		mu.Lock()
@@ -103,7 +103,7 @@ func someUnavailable(c unsteadyCluster, name string, number int, random *rand.Ra
 }
 
 // resets cuts every connection, each two to five seconds.
-func resets(c unsteadyCluster, name string, number int, random *rand.Rand) {
+func resets(c gatewayCluster, name string, number int, random *rand.Rand) {
 	gateway := c.gateway(name, speaksHTTP2(number), func(http.ResponseWriter, *http.Request) bool { return false })
 	go func() {
 		for {
@@ -118,7 +118,7 @@ func resets(c unsteadyCluster, name string, number int, random *rand.Rand) {
 }
 
 // aRestart comes at any one of the check's requests, and the checks beside it get that one too. The first ones begin as the port opens.
-func aRestart(c unsteadyCluster, name string, number int, random *rand.Rand) {
+func aRestart(c gatewayCluster, name string, number int, random *rand.Rand) {
 	if number == 0 {
 		c.restartUntilThePortOpens()
 	}
@@ -130,7 +130,7 @@ func aRestart(c unsteadyCluster, name string, number int, random *rand.Rand) {
 }
 
 // restartsAt restarts the API server when the gateway gets its nth request.
-func (c unsteadyCluster) restartsAt(n int) func(http.ResponseWriter, *http.Request) bool {
+func (c gatewayCluster) restartsAt(n int) func(http.ResponseWriter, *http.Request) bool {
 	var requests atomic.Int64
 	return func(http.ResponseWriter, *http.Request) bool {
 		if requests.Add(1) == int64(n) {

@@ -21,8 +21,8 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// stack starts a cell that is written as in a matrix file. Its front starts in the folder of the nginx example.
-func (u *user) stack(cell string) liveCluster {
+// startCell starts a cell that is written as in a matrix file. Its front starts in the folder of the nginx example.
+func (u *user) startCell(cell string) liveCluster {
 	u.write("cell.yaml", "{"+cell+"}")
 	cells, err := matrix.Load(u.path("cell.yaml"))
 	u.Expect(err).NotTo(HaveOccurred())
@@ -37,10 +37,10 @@ func (u *user) stack(cell string) liveCluster {
 }
 
 // failsWith demands that the check is told as one finding, whose fix has these words.
-func (u *user) failsWith(flags string, cause report.CauseID, part report.Role, fix string) *command {
+func (u *user) failsWith(flags string, cause report.CauseID, component report.Role, fix string) *command {
 	u.t.Helper()
 	check := u.run(1, "watchmatrix check "+flags)
-	u.Expect(u.failures("_artifacts")).To(HaveEach(And(blames(cause, part), HaveField("Remedy", ContainSubstring(fix)))), check.transcript)
+	u.Expect(u.failures("_artifacts")).To(HaveEach(And(hasCause(cause, component), HaveField("Remedy", ContainSubstring(fix)))), check.transcript)
 	u.Expect(strings.Count(check.out(), "\n  fix ")).To(Equal(1), check.transcript)
 	u.Expect(u.cell("_artifacts", "check").Status).To(Equal(report.Fail), check.transcript)
 	return check
@@ -48,7 +48,7 @@ func (u *user) failsWith(flags string, cause report.CauseID, part report.Role, f
 
 func (u *user) passes(flags string) { u.t.Helper(); u.run(0, "watchmatrix check --strict "+flags) }
 
-func setUp(t *testing.T, name string, test func(*user)) {
+func parallelSubtest(t *testing.T, name string, test func(*user)) {
 	t.Run(name, func(t *testing.T) {
 		t.Parallel()
 		test(newUser(t))
@@ -57,46 +57,46 @@ func setUp(t *testing.T, name string, test func(*user)) {
 
 func TestNightlyCheckNamesTheCauseInEachEnvironment(t *testing.T) {
 	const nginx = "kubernetes: 1.34, etcd: 3.6, front: ./start.sh "
-	setUp(t, "nginx with its defaults", func(u *user) {
-		u.stack(nginx + "buffering.conf")
+	parallelSubtest(t, "nginx with its defaults", func(u *user) {
+		u.startCell(nginx + "buffering.conf")
 		u.failsWith("", "front-buffers", report.RoleFront, "proxy_buffering off")
 		u.failsWith("--write --skip sweep", "front-buffers", report.RoleFront, "proxy_buffering off")
 	})
-	setUp(t, "nginx with a read timeout of 5 s", func(u *user) {
+	parallelSubtest(t, "nginx with a read timeout of 5 s", func(u *user) {
 		u.write("short.conf", "proxy_buffering off; proxy_read_timeout 5s;")
-		u.stack(nginx + u.path("short.conf"))
+		u.startCell(nginx + u.path("short.conf"))
 		u.failsWith("", "front-times-out", report.RoleFront, "proxy_read_timeout 1h")
 	})
-	setUp(t, "nginx as the fixes say", func(u *user) { u.stack(nginx + "sound.conf").passes("--write") })
-	setUp(t, "grpc-proxy", func(u *user) {
-		c := u.stack("kubernetes: 1.34, etcd: 3.5.21, etcdProxy: true")
+	parallelSubtest(t, "nginx as the fixes say", func(u *user) { u.startCell(nginx + "sound.conf").passes("--write") })
+	parallelSubtest(t, "grpc-proxy", func(u *user) {
+		c := u.startCell("kubernetes: 1.34, etcd: 3.5.21, etcdProxy: true")
 		u.failsWith("", "progress-dropped", "", "straight at the etcd members")
 		u.failsWith(c.etcdFlags(), "progress-dropped", report.RoleStoreProxy, "straight at the etcd members")
 	})
-	setUp(t, "etcd 3.6.8 with authentication", func(u *user) {
-		c := u.stack("kubernetes: 1.35, etcd: 3.6.8, etcdAuth: true")
+	parallelSubtest(t, "etcd 3.6.8 with authentication", func(u *user) {
+		c := u.startCell("kubernetes: 1.35, etcd: 3.6.8, etcdAuth: true")
 		u.failsWith("", "progress-disabled", report.RoleStore, "3.6.12")
 		u.failsWith(c.etcdFlags(), "etcd-denies-version", report.RoleStore, "3.6.12")
 		c.grantRoot()
 		c.anotherServer()
 		u.passes("")
 	})
-	setUp(t, "etcd 3.6.18 with authentication", func(u *user) { u.passes(u.stack("kubernetes: 1.35, etcd: 3.6.18, etcdAuth: true").etcdFlags()) })
-	setUp(t, "kine", func(u *user) { u.passes(u.stack("kubernetes: 1.35, kine: 0.17.6").etcdFlags()) })
-	setUp(t, "kine as an old etcd", func(u *user) {
-		c := u.stack("kubernetes: 1.35, kine: 0.17.6, kineArgs: --emulated-etcd-version=3.5.12")
+	parallelSubtest(t, "etcd 3.6.18 with authentication", func(u *user) { u.passes(u.startCell("kubernetes: 1.35, etcd: 3.6.18, etcdAuth: true").etcdFlags()) })
+	parallelSubtest(t, "kine", func(u *user) { u.passes(u.startCell("kubernetes: 1.35, kine: 0.17.6").etcdFlags()) })
+	parallelSubtest(t, "kine as an old etcd", func(u *user) {
+		c := u.startCell("kubernetes: 1.35, kine: 0.17.6, kineArgs: --emulated-etcd-version=3.5.12")
 		u.failsWith("", "progress-disabled", report.RoleStore, "on kine, drop --emulated-etcd-version")
 		u.failsWith(c.etcdFlags(), "kine-claims-old-etcd", report.RoleStore, "without --emulated-etcd-version")
 	})
-	setUp(t, "kine 0.14.6 once it is frozen", kineFrozen)
-	setUp(t, "a dead conversion webhook", deadWebhook)
+	parallelSubtest(t, "kine 0.14.6 once it is frozen", kineFrozen)
+	parallelSubtest(t, "a dead conversion webhook", deadWebhook)
 	for _, etcd := range []string{"3.5.12", "3.5.21"} {
-		setUp(t, "events on a second etcd "+etcd, func(u *user) { secondEtcd(u, etcd) })
-		setUp(t, "1.33 beside 1.35 on etcd "+etcd, func(u *user) { mixedServers(u, etcd) })
+		parallelSubtest(t, "events on a second etcd "+etcd, func(u *user) { secondEtcd(u, etcd) })
+		parallelSubtest(t, "1.33 beside 1.35 on etcd "+etcd, func(u *user) { mixedServers(u, etcd) })
 	}
 	for _, flag := range []string{"--watch-cache=false", "--goaway-chance=0.02"} {
-		setUp(t, flag, func(u *user) {
-			u.stack("kubernetes: 1.35, etcd: 3.6, apiserverArgs: "+flag).run(0, "watchmatrix check")
+		parallelSubtest(t, flag, func(u *user) {
+			u.startCell("kubernetes: 1.35, etcd: 3.6, apiserverArgs: "+flag).run(0, "watchmatrix check")
 		})
 	}
 }
@@ -123,7 +123,7 @@ func (c liveCluster) grantRoot() {
 }
 
 func kineFrozen(u *user) {
-	c := u.stack("kubernetes: 1.35, kine: 0.14.6")
+	c := u.startCell("kubernetes: 1.35, kine: 0.14.6")
 	server := c.anotherServer()
 	session, err := scenarios.Open(u.t.Context(), scenarios.Target{Config: server.Config(), Etcd: c.cluster.Target().Etcd})
 	u.Expect(err).NotTo(HaveOccurred())
@@ -137,7 +137,7 @@ func kineFrozen(u *user) {
 }
 
 func deadWebhook(u *user) {
-	c := u.unsteadyCluster()
+	c := u.gatewayCluster()
 	c.breakACRD()
 	u.failsWith("", "conversion-webhook-down", report.RoleAPIServer, "strategy to None")
 	crds := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
@@ -173,7 +173,7 @@ func secondEtcd(u *user, version string) {
 	u.start(fmt.Sprintf("'%s' --data-dir events --listen-client-urls http://%[2]s --advertise-client-urls http://%[2]s --listen-peer-urls http://%s",
 		etcd.Path, address, u.freeAddress()))
 	u.awaitListener(address)
-	c := u.stack("kubernetes: 1.35, etcd: 3.6, apiserverArgs: '--etcd-servers-overrides=/events#http://" + address + "'")
+	c := u.startCell("kubernetes: 1.35, etcd: 3.6, apiserverArgs: '--etcd-servers-overrides=/events#http://" + address + "'")
 	if version != "3.5.12" {
 		u.passes(c.etcdFlags())
 		return
@@ -219,7 +219,7 @@ func mixedServers(u *user, etcd string) {
 			} else {
 				// The types that only 1.35 has may be left untested.
 				u.run(0, "watchmatrix check "+balanced)
-				u.Expect(u.checked("_artifacts")).To(HaveKeyWithValue("sweep/progress", report.Pass))
+				u.Expect(u.checkOutcomes("_artifacts")).To(HaveKeyWithValue("sweep/progress", report.Pass))
 			}
 			u.Expect(u.cell("_artifacts", "check").Components).To(HaveLen(2))
 		}

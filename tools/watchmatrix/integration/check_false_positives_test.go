@@ -14,9 +14,9 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-func TestCheckTellsOdditiesFromFaults(t *testing.T) {
+func TestCheckJudgesUnusualServersCorrectly(t *testing.T) {
 	t.Parallel()
-	c := newUser(t).unsteadyCluster()
+	c := newUser(t).gatewayCluster()
 	c.apply(strings.NewReplacer("example.test", "example.k8s.io", "metadata: {", "metadata: {annotations: {api-approved.kubernetes.io: unapproved}, ").
 		Replace(crdManifest("Widget", "Cluster")))
 	c.apply(`{apiVersion: v1, kind: Event, metadata: {name: one, namespace: default}, involvedObject: {namespace: default}}`)
@@ -25,7 +25,7 @@ func TestCheckTellsOdditiesFromFaults(t *testing.T) {
 	c.blamesNoRestoreForALostDelete()
 }
 
-func (c unsteadyCluster) skipsWhatCannotBeProbedButTriesItsStreamingList() {
+func (c gatewayCluster) skipsWhatCannotBeProbedButTriesItsStreamingList() {
 	running := map[string]*command{}
 	for name, answer := range map[string]func(http.ResponseWriter, *http.Request) bool{
 		"openshift": answering("limit", http.StatusOK, `{"metadata": {}, "items": []}`),
@@ -44,7 +44,7 @@ func (c unsteadyCluster) skipsWhatCannotBeProbedButTriesItsStreamingList() {
 			HaveField("Resource", "widgets.example.k8s.io"), HaveField("Outcome", report.Skip), HaveField("WatchList", report.Streamed),
 		)), check.transcript)
 		if name != "calico" {
-			c.Expect(c.checked(name+"-out")).To(HaveKeyWithValue("namespaces", report.Fail), "a built-in type has resource versions")
+			c.Expect(c.checkOutcomes(name+"-out")).To(HaveKeyWithValue("namespaces", report.Fail), "a built-in type has resource versions")
 		}
 	}
 }
@@ -61,33 +61,33 @@ func answering(parameter string, status int, body string) func(http.ResponseWrit
 	}
 }
 
-func (c unsteadyCluster) namesAWatchThatClosesWithNo410() {
+func (c gatewayCluster) namesAWatchThatClosesWithNo410() {
 	c.gateway("gke", true, func(w http.ResponseWriter, r *http.Request) bool {
 		return r.URL.Query().Get("resourceVersion") == "1" && answering("watch", http.StatusOK, "")(w, r)
 	})
 	check := c.check("gke", "--resource events,namespaces --focus sweep/resource").exits(1)
 	c.Expect(c.failures("gke-out")).To(ConsistOf(
-		And(HaveField("Resource", "events"), blames("uncached-silent-expiry", report.RoleAPIServer)),
-		And(HaveField("Resource", "namespaces"), blames("silent-expiry", "")),
+		And(HaveField("Resource", "events"), hasCause("uncached-silent-expiry", report.RoleAPIServer)),
+		And(HaveField("Resource", "namespaces"), hasCause("silent-expiry", "")),
 	), check.transcript)
 }
 
 // The gateway stands for a cache that still has a deleted object, whose last write has since been compacted.
-func (c unsteadyCluster) blamesNoRestoreForALostDelete() {
+func (c gatewayCluster) blamesNoRestoreForALostDelete() {
 	const stale = `{"metadata": {"resourceVersion": "20"}, "items": [{"metadata": {"name": "gone", "namespace": "default", "resourceVersion": "10"}}]}`
 	c.gateway("stale", true, func(w http.ResponseWriter, r *http.Request) bool {
 		return r.URL.Query().Get("resourceVersion") == "1" && answering("limit", http.StatusOK, stale)(w, r) ||
 			r.URL.Query().Get("resourceVersion") == "10" && answering("fieldSelector", http.StatusGone, "")(w, r)
 	})
 	check := c.check("stale", "--resource secrets --focus sweep/cache").exits(1)
-	c.Expect(c.failures("stale-out")).To(ConsistOf(blames("cache-diverged", report.RoleAPIServer)), check.transcript)
+	c.Expect(c.failures("stale-out")).To(ConsistOf(hasCause("cache-diverged", report.RoleAPIServer)), check.transcript)
 }
 
 // Teleport does so, for the types that a role filters.
 func TestTheForecastSeesAProxyThatDropsTheBookmarksOfOneType(t *testing.T) {
 	t.Parallel()
 	live := newUser(t).liveCluster("1.33", "3.5.21")
-	c := unsteadyCluster{liveCluster: live, config: rest.CopyConfig(live.cluster.Target().Config)}
+	c := gatewayCluster{liveCluster: live, config: rest.CopyConfig(live.cluster.Target().Config)}
 	dropping := c.proxy()
 	dropping.FlushInterval, dropping.ModifyResponse = -1, dropBookmarks
 	c.gateway("teleport", true, func(w http.ResponseWriter, r *http.Request) bool {
@@ -132,7 +132,7 @@ func dropBookmarks(response *http.Response) error {
 func TestCheckHoldsAnOldServerOnlyToItsOwnPromises(t *testing.T) {
 	t.Parallel()
 	live := newUser(t).liveCluster("1.33", "3.5.21", "--feature-gates=ConsistentListFromCache=false")
-	c := unsteadyCluster{liveCluster: live, config: live.cluster.Target().Config}
+	c := gatewayCluster{liveCluster: live, config: live.cluster.Target().Config}
 	c.gateway("old", true, func(w http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path == "/version" {
 			_, _ = io.WriteString(w, `{"gitVersion": "v1.30.3"}`)

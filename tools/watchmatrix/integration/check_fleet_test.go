@@ -30,15 +30,15 @@ func (u *user) writeFleet(servers map[string]string) {
 func TestCheckForecastsAFleetByReading(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	old, sound := newUser(t).liveCluster("1.33", "3.5.12"), newUser(t).liveCluster("1.33", "3.5.21")
+	old, upgraded := newUser(t).liveCluster("1.33", "3.5.12"), newUser(t).liveCluster("1.33", "3.5.21")
 	down := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
 	defer down.Close()
-	u.writeFleet(map[string]string{"old": old.cluster.Target().Config.Host, "sound": sound.cluster.Target().Config.Host, "down": down.URL})
+	u.writeFleet(map[string]string{"old": old.cluster.Target().Config.Host, "upgraded": upgraded.cluster.Target().Config.Host, "down": down.URL})
 	u.write("known.yaml", "- {scenario: sweep/progress, violation: slow-list, cause: etcd is upgraded in March}")
-	const nightly = "watchmatrix check --kubeconfig fleet --focus sweep/progress --known-issues known.yaml --context sound "
+	const nightly = "watchmatrix check --kubeconfig fleet --focus sweep/progress --known-issues known.yaml --context upgraded "
 	all := u.start("watchmatrix check --kubeconfig fleet --all-contexts --upgrade-to 1.34 --print-matrix")
-	known, mended := u.start(nightly+"--context old --out known"), u.start(nightly+"--out mended")
-	blind := sound.start("watchmatrix check --as nobody --upgrade-to 1.34 --focus sweep/progress")
+	known, fixed := u.start(nightly+"--context old --out known"), u.start(nightly+"--out fixed")
+	blind := upgraded.start("watchmatrix check --as nobody --upgrade-to 1.34 --focus sweep/progress")
 
 	all.exits(1)
 	u.Expect(all.progress()).To(ContainSubstring("\nForecast for the upgrade to 1.34: it BREAKS watches on 1 of 3 clusters (old); not known for 1 of 3 clusters (down); safe"))
@@ -51,7 +51,7 @@ func TestCheckForecastsAFleetByReading(t *testing.T) {
 		And(HaveField("Status", report.Pass), forecast(report.Safe)),
 	), all.transcript)
 	u.Expect(u.result(u.cell("_artifacts", "check_old"), "sweep/progress")).To(And(
-		blames("progress-disabled", report.RoleStore), HaveField("Rerun", ContainSubstring("--context=old --focus=sweep/progress"))))
+		hasCause("progress-disabled", report.RoleStore), HaveField("Rerun", ContainSubstring("--context=old --focus=sweep/progress"))))
 	for _, file := range []string{"report.md", "report.html", "junit.xml"} {
 		u.Expect(u.text("_artifacts", file)).To(ContainSubstring("step 1, before the upgrade"), file)
 	}
@@ -61,9 +61,9 @@ func TestCheckForecastsAFleetByReading(t *testing.T) {
 
 	u.Expect(firstLine(known.exits(0).out())).To(ContainSubstring("fail only in known ways on 1 of 2 clusters (old)"))
 	u.run(1, "watchmatrix report known --strict")
-	u.Expect(mended.exits(1).out()).To(ContainSubstring("a known issue passed"))
+	u.Expect(fixed.exits(1).out()).To(ContainSubstring("a known issue passed"))
 	u.Expect(blind.exits(3).out()).To(And(HavePrefix("Forecast for the upgrade to 1.34: not known"), ContainSubstring("for want of permission to list")))
-	u.Expect(sound.run(3, "watchmatrix check --direct "+old.path("kubeconfig")).out()).To(ContainSubstring("another cluster"))
+	u.Expect(upgraded.run(3, "watchmatrix check --direct "+old.path("kubeconfig")).out()).To(ContainSubstring("another cluster"))
 }
 
 // refusingFleet writes a kubeconfig whose contexts all lead to one server that knows no user, and counts its requests.

@@ -13,9 +13,9 @@ import (
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/check"
 )
 
-func TestCheckOnAnUnsteadyCluster(t *testing.T) {
+func TestCheckThroughAPanicARefusedCleanupAndARestart(t *testing.T) {
 	t.Parallel()
-	c := newUser(t).unsteadyCluster()
+	c := newUser(t).gatewayCluster()
 	c.cleansUpAfterAPanic()
 	c.namesTheCommandThatFinishesTheCleanUp()
 	c.breakACRD()
@@ -33,7 +33,7 @@ func (p *panicsAt) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func (c unsteadyCluster) cleansUpAfterAPanic() {
+func (c gatewayCluster) cleansUpAfterAPanic() {
 	options := check.Options{Access: check.Access{Kubeconfig: c.path("kubeconfig")}, Resources: []string{"secrets"}, Write: true}
 	live, err := check.NewFleet(c.t.Context(), check.FleetOptions{Options: options}, &panicsAt{"consistent-watch/"})
 	c.Expect(err).NotTo(HaveOccurred())
@@ -42,7 +42,7 @@ func (c unsteadyCluster) cleansUpAfterAPanic() {
 	c.Expect(c.leftovers()).To(BeEmpty())
 }
 
-func (c unsteadyCluster) namesTheCommandThatFinishesTheCleanUp() {
+func (c gatewayCluster) namesTheCommandThatFinishesTheCleanUp() {
 	c.gateway("no deletes", true, func(w http.ResponseWriter, r *http.Request) bool {
 		refused := r.Method == http.MethodDelete && strings.Contains(r.URL.Path, "customresourcedefinitions")
 		if refused {
@@ -59,7 +59,7 @@ func (c unsteadyCluster) namesTheCommandThatFinishesTheCleanUp() {
 	c.Expect(running.out()).To(ContainSubstring("kubectl '--kubeconfig=no deletes' --context=live delete --ignore-not-found crd/%s\n", strings.Fields(left[0])[1]))
 }
 
-func (c unsteadyCluster) neverPassesThroughARestart() {
+func (c gatewayCluster) neverPassesThroughARestart() {
 	var sweeping atomic.Bool
 	c.gateway("midway", true, func(_ http.ResponseWriter, r *http.Request) bool {
 		sweeping.CompareAndSwap(false, r.URL.Query().Has("watch"))
@@ -73,7 +73,7 @@ func (c unsteadyCluster) neverPassesThroughARestart() {
 
 	for name, running := range checks {
 		running.exits(1)
-		outcomes := c.checked(name + "-out")
+		outcomes := c.checkOutcomes(name + "-out")
 		c.Expect(outcomes).To(HaveKeyWithValue("gadgets.example.test", report.Fail), running.transcript)
 		delete(outcomes, "gadgets.example.test")
 		delete(outcomes, "gadgets.v1.example.test")

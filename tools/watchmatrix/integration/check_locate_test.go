@@ -14,9 +14,9 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-func TestCheckNamesTheHop(t *testing.T) {
+func TestCheckNamesTheFaultyComponent(t *testing.T) {
 	t.Parallel()
-	c := newUser(t).unsteadyCluster()
+	c := newUser(t).gatewayCluster()
 	c.apply(crdManifest("Widget", "Cluster"))
 	c.Eventually(func() error {
 		return c.create("{apiVersion: example.test/v1, kind: Widget, metadata: {name: one}, spec: {size: 1}}")
@@ -30,38 +30,38 @@ func TestCheckNamesTheHop(t *testing.T) {
 	}{
 		"gzip": {
 			func(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") }, "--resource secrets",
-			blames("front-compresses", report.RoleFront), "gzip off", "without gzip it passes",
+			hasCause("front-compresses", report.RoleFront), "gzip off", "without gzip it passes",
 		},
 		"http2": {
 			func(r *http.Request) bool { return r.ProtoMajor == 2 }, "--resource secrets",
-			blames("front-breaks-http2", report.RoleFront), "HTTP/1.1", "without gzip it fails too; over HTTP/1.1 it passes",
+			hasCause("front-breaks-http2", report.RoleFront), "HTTP/1.1", "without gzip it fails too; over HTTP/1.1 it passes",
 		},
 		"custom": {
 			func(r *http.Request) bool { return strings.Contains(r.URL.Path, "widgets") }, "--resource widgets",
-			blames("watch-broken", report.RoleAPIServer), "CustomResourceDefinition", "on a built-in type it passes",
+			hasCause("watch-broken", report.RoleAPIServer), "CustomResourceDefinition", "on a built-in type it passes",
 		},
-		"direct":    {always, "--resource secrets --direct kubeconfig", blames("front-breaks-watch", report.RoleFront), "front's log", "directly at the API server, it passes"},
-		"unsettled": {always, "--resource secrets", blames("watch-broken", ""), "--direct", "over HTTP/1.1 it fails too"},
+		"direct":    {always, "--resource secrets --direct kubeconfig", hasCause("front-breaks-watch", report.RoleFront), "front's log", "directly at the API server, it passes"},
+		"unsettled": {always, "--resource secrets", hasCause("watch-broken", ""), "--direct", "over HTTP/1.1 it fails too"},
 	}
 	running := map[string]*command{}
-	for name, hop := range cases {
+	for name, test := range cases {
 		c.gateway(name, true, func(w http.ResponseWriter, r *http.Request) bool {
-			refused := r.URL.Query().Has("timeoutSeconds") && hop.when(r)
+			refused := r.URL.Query().Has("timeoutSeconds") && test.when(r)
 			if refused {
 				w.WriteHeader(http.StatusMethodNotAllowed)
 			}
 			return refused
 		})
-		running[name] = c.check(name, hop.flags)
+		running[name] = c.check(name, test.flags)
 	}
-	for name, hop := range cases {
-		c.Expect(running[name].exits(1).out()).To(And(ContainSubstring("request-refused"), ContainSubstring(hop.compared)))
-		c.Expect(c.failures(name+"-out")).To(HaveExactElements(And(hop.want, HaveField("Remedy", ContainSubstring(hop.fix)))), running[name].transcript)
+	for name, test := range cases {
+		c.Expect(running[name].exits(1).out()).To(And(ContainSubstring("request-refused"), ContainSubstring(test.compared)))
+		c.Expect(c.failures(name+"-out")).To(HaveExactElements(And(test.want, HaveField("Remedy", ContainSubstring(test.fix)))), running[name].transcript)
 	}
-	c.findsTheBrokenOneOfTwoServers()
+	c.findsTheFaultyOneOfTwoServers()
 }
 
-func (c unsteadyCluster) findsTheBrokenOneOfTwoServers() {
+func (c gatewayCluster) findsTheFaultyOneOfTwoServers() {
 	second := c.restartable()
 	toFirst, toSecond := c.proxy(), second.proxy()
 	// The balancer gives the servers a connection each in turn.

@@ -74,23 +74,23 @@ func TestNightlyCheckLeavesAProxyToItsOtherUsers(t *testing.T) {
 	certificate, key, err := cert.GenerateSelfSignedCertKey("localhost", nil, nil)
 	u.Expect(err).NotTo(HaveOccurred())
 	u.write("both.pem", string(certificate)+string(key))
-	server := unsteadyCluster{liveCluster: c, config: c.cluster.Target().Config}.address().Host
+	server := gatewayCluster{liveCluster: c, config: c.cluster.Target().Config}.address().Host
 
-	for _, setup := range []struct{ proxy, protocols, flags string }{
+	for _, variant := range []struct{ proxy, protocols, flags string }{
 		{"haproxy", "", ""}, {"apache", "http/1.1", ""}, {"apache", "h2 http/1.1", ""}, {"haproxy", "", "--write"}, {"apache", "http/1.1", "--write"},
 	} {
 		address := u.freeAddress()
 		line, held := "haproxy -db -f proxy.cfg", u.heldByHAProxy
 		u.write("proxy.cfg", fmt.Sprintf(haproxyConfig, address, server))
-		if setup.proxy == "apache" {
+		if variant.proxy == "apache" {
 			line, held = `apache2 -DFOREGROUND -d "$PWD" -f proxy.cfg`, func() int { return u.heldByApache(address) }
-			u.write("proxy.cfg", fmt.Sprintf(apacheConfig, address, server, setup.protocols))
+			u.write("proxy.cfg", fmt.Sprintf(apacheConfig, address, server, variant.protocols))
 		}
 		proxy := u.start(`env PATH="$PATH:/usr/sbin" ` + line)
 		u.awaitListener(address)
 		u.writeKubeconfig("proxied", "https://"+address)
 
-		check := u.start("watchmatrix check --strict --kubeconfig proxied " + setup.flags)
+		check := u.start("watchmatrix check --strict --kubeconfig proxied " + variant.flags)
 		most, longest, start := 0, time.Duration(0), time.Now()
 		for running := true; running && most <= mostConnections; {
 			select {
@@ -102,7 +102,7 @@ func TestNightlyCheckLeavesAProxyToItsOtherUsers(t *testing.T) {
 				longest, most = max(longest, time.Since(sent)), max(most, held())
 			}
 		}
-		t.Logf("%v: %d connections, a wait of %s, %s in all", setup, most, longest, time.Since(start))
+		t.Logf("%v: %d connections, a wait of %s, %s in all", variant, most, longest, time.Since(start))
 		u.Expect(most).To(And(BeNumerically(">", 10), BeNumerically("<=", mostConnections)))
 		u.Expect(longest).To(BeNumerically("<", longestWait))
 		check.exits(0)

@@ -38,8 +38,8 @@ func (u *user) keepBusy(server *rest.Config) context.CancelFunc {
 
 func TestNightlyForecastsComeTrue(t *testing.T) {
 	for _, store := range []string{"etcd: 3.5.12", "etcd: 3.5.21", "etcd: 3.6", "etcd: 3.5.21, etcdProxy: true"} {
-		setUp(t, store, func(u *user) {
-			pair := u.stack("kubernetes: 1.33, upgrade: {kubernetes: 1.34}, " + store).startPair()
+		parallelSubtest(t, store, func(u *user) {
+			pair := u.startCell("kubernetes: 1.33, upgrade: {kubernetes: 1.34}, " + store).startPair()
 			u.writeKubeconfig("first", pair.Replicas()[0].Host)
 			forecasts := map[report.Outlook]int{}
 			forecast := func() {
@@ -68,15 +68,15 @@ func TestNightlyForecastsComeTrue(t *testing.T) {
 func TestNightlyHealthyPairsAlwaysPass(t *testing.T) {
 	for _, kubernetes := range []string{"1.32", "1.33", "1.34", "1.35", "1.36"} {
 		for _, etcd := range []string{"3.5.21", "3.6"} {
-			setUp(t, kubernetes+" on "+etcd, func(u *user) {
+			parallelSubtest(t, kubernetes+" on "+etcd, func(u *user) {
 				version := u.version(kubernetes)
 				pair := u.liveCell(matrix.Cell{Kubernetes: version, Etcd: u.version(etcd), Upgrade: matrix.Upgrade{Kubernetes: version}}).startPair()
 				u.writeKubeconfig("one", pair.Replicas()[0].Host)
-				ways := []string{"--kubeconfig one", u.balance(pair, "tcp"), u.balance(pair, "http")}
+				endpoints := []string{"--kubeconfig one", u.balance(pair, "tcp"), u.balance(pair, "http")}
 				for range checksInARow {
 					var checks []*command
-					for i, way := range ways {
-						checks = append(checks, u.start(fmt.Sprintf("watchmatrix check --strict %s --out way-%d", way, i)))
+					for i, endpoint := range endpoints {
+						checks = append(checks, u.start(fmt.Sprintf("watchmatrix check --strict %s --out endpoint-%d", endpoint, i)))
 					}
 					for _, check := range checks {
 						check.exits(0)
@@ -115,7 +115,7 @@ func TestNightlyCheckReportsNoRestoreUnderHeavyWrites(t *testing.T) {
 			start := time.Now()
 			for range 20 {
 				c.run(0, "watchmatrix check")
-				c.Expect(c.checked("_artifacts")).To(HaveKeyWithValue("sweep/cache", report.Pass))
+				c.Expect(c.checkOutcomes("_artifacts")).To(HaveKeyWithValue("sweep/cache", report.Pass))
 			}
 			t.Logf("at least %.0f writes a second", float64(writes.Load())/time.Since(start).Seconds())
 		})

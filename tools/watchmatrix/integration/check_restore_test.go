@@ -38,7 +38,7 @@ func (u *user) checkAfterARestore(kubernetes string) {
 	}
 	failsAsRestored := func(flags string) {
 		check := u.run(1, "watchmatrix check "+flags)
-		u.Expect(u.failures("_artifacts")).To(HaveEach(blames("restore-without-bump", report.RoleStore)), check.transcript)
+		u.Expect(u.failures("_artifacts")).To(HaveEach(hasCause("restore-without-bump", report.RoleStore)), check.transcript)
 		u.t.Logf("check %s took %d ms", flags, u.cell("_artifacts", "check").DurationMS)
 	}
 

@@ -19,7 +19,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-func TestCheck(t *testing.T) {
+func TestCheckOnAHealthyCluster(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("audit.yaml", "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, users: [operator]}]")
@@ -40,7 +40,7 @@ func (c liveCluster) onlyReadsAndKeepsSecrets() {
 	const value = "s3cret-value"
 	c.apply(`{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: default, annotations: {note: ` + value + `}}, stringData: {watchmatrix: ` + value + `}}`)
 	output := c.run(0, "watchmatrix check --out read").transcript()
-	outcomes := c.checked("read")
+	outcomes := c.checkOutcomes("read")
 	c.Expect(outcomes).To(And(HaveKey("secrets"), HaveKey("deployments.apps"), HaveEach(report.Pass)))
 	c.Expect(len(outcomes)).To(BeNumerically(">", 50))
 
@@ -83,7 +83,7 @@ func (c liveCluster) worksThroughAProxyWithAPathAndAnExecPlugin() {
 	c.write("proxied", kubeconfigText(fmt.Sprintf("server: %q, insecure-skip-tls-verify: true", c.http1Proxy()),
 		"exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: cat, args: [credential.json]}"))
 	c.run(0, "watchmatrix check --kubeconfig proxied --resource Secret,ns --resource deploy.v1.apps --out proxy")
-	c.Expect(c.checked("proxy")).To(Equal(map[string]report.Outcome{
+	c.Expect(c.checkOutcomes("proxy")).To(Equal(map[string]report.Outcome{
 		"secrets": report.Pass, "namespaces": report.Pass, "deployments.apps": report.Pass, "sweep/cache": report.Pass,
 	}))
 }
@@ -108,7 +108,7 @@ func (c liveCluster) skipsWhatIsForbidden() {
 		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: reader, namespace: default},
 		roleRef: {kind: Role, name: reader}, subjects: [{kind: User, name: reader}]}`)
 	c.run(0, "watchmatrix check --as reader --resource configmaps,secrets --out reader")
-	c.Expect(c.checked("reader")).To(Equal(map[string]report.Outcome{"configmaps": report.Pass, "secrets": report.Skip, "sweep/cache": report.Pass}))
+	c.Expect(c.checkOutcomes("reader")).To(Equal(map[string]report.Outcome{"configmaps": report.Pass, "secrets": report.Skip, "sweep/cache": report.Pass}))
 	// A check that could judge nothing is no pass.
 	c.run(3, "watchmatrix check --as nobody --resource secrets --out nobody")
 }
@@ -144,7 +144,7 @@ func (c liveCluster) goesOnPastAnUnavailableGroup() {
 	}).Should(HaveHTTPBody(ContainSubstring("down.example.test")))
 
 	c.run(3, "watchmatrix check --resource things.down.example.test,secrets --out down")
-	c.Expect(c.checked("down")).To(Equal(map[string]report.Outcome{"*.v1.down.example.test": report.Error, "secrets": report.Pass, "sweep/cache": report.Pass}))
+	c.Expect(c.checkOutcomes("down")).To(Equal(map[string]report.Outcome{"*.v1.down.example.test": report.Error, "secrets": report.Pass, "sweep/cache": report.Pass}))
 }
 
 func TestCheckWithNoCluster(t *testing.T) {

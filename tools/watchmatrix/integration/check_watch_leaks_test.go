@@ -17,13 +17,13 @@ import (
 // Over HTTP/1.1, haproxy keeps a watch whose client has gone until the server next sends something.
 func TestNightlyCheckLeavesNoWatchOpenBehindAProxy(t *testing.T) {
 	// The longest that a check asks for is the idle watch of 65 s.
-	const patience = 75 * time.Second
+	const longestWatch = 75 * time.Second
 	for _, flags := range []string{"", "--write"} {
-		setUp(t, "check "+flags, func(u *user) {
-			server := u.stack("kubernetes: 1.34, etcd: 3.6, front: ../haproxy/start.sh ../haproxy/sound.cfg").cluster.Target().Direct
+		parallelSubtest(t, "check "+flags, func(u *user) {
+			server := u.startCell("kubernetes: 1.34, etcd: 3.6, front: ../haproxy/start.sh ../haproxy/sound.cfg").cluster.Target().Direct
 			before := u.openWatches(server)
 			u.run(0, "env DISABLE_HTTP2=1 watchmatrix check "+flags)
-			u.Eventually(u.openWatches, patience, time.Second).WithArguments(server).Should(BeNumerically("<=", before))
+			u.Eventually(u.openWatches, longestWatch, time.Second).WithArguments(server).Should(BeNumerically("<=", before))
 		})
 	}
 }

@@ -20,7 +20,7 @@ func TestSlowCheckWritesThroughAnHTTP1ProxyAndReadsEtcd(t *testing.T) {
 	c.writeKubeconfig("proxied", c.http1Proxy())
 	c.run(0, "watchmatrix check --kubeconfig proxied --write"+c.etcdFlags())
 
-	c.Expect(c.checked("_artifacts")).To(And(
+	c.Expect(c.checkOutcomes("_artifacts")).To(And(
 		HaveEach(report.Pass), HaveKey("wildcard/informer"), HaveKey("storage/request-progress"), HaveKey("storage/members"),
 		Not(HaveKey("storage/delete-at-compaction")), Not(HaveKey("upgrade/rolling")),
 	))
@@ -36,14 +36,14 @@ func TestSlowCheckWritesTheUsersOwnType(t *testing.T) {
 	c.write("widget.yaml", sample)
 
 	c.run(0, "watchmatrix check --write --resource widgets.example.test --sample widget.yaml")
-	c.Expect(c.checked("_artifacts")).To(And(HaveEach(report.Pass), HaveKey("consistent-watch/from-list widgets.example.test")))
+	c.Expect(c.checkOutcomes("_artifacts")).To(And(HaveEach(report.Pass), HaveKey("consistent-watch/from-list widgets.example.test")))
 	c.Expect(c.leftovers("example.test/v1 Widget")).To(BeEmpty())
 	c.Expect(c.create(sample)).To(MatchError(ContainSubstring("already exists")), "the user's own object is untouched")
 
 	c.Expect(c.run(3, "watchmatrix check --write --resource widgets").out()).To(ContainSubstring("may need a sample"))
 }
 
-func TestSlowCheckWritesWithoutTheRightToMakeCRDs(t *testing.T) {
+func TestSlowCheckWritesWithoutPermissionToCreateCRDs(t *testing.T) {
 	t.Parallel()
 	c := newUser(t).liveCluster("1.33", "3.5.21")
 	c.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: core},
@@ -52,14 +52,14 @@ func TestSlowCheckWritesWithoutTheRightToMakeCRDs(t *testing.T) {
 		roleRef: {kind: ClusterRole, name: core}, subjects: [{kind: User, name: tenant}]}`)
 
 	c.run(0, "watchmatrix check --as tenant --write")
-	c.Expect(c.checked("_artifacts")).To(And(
+	c.Expect(c.checkOutcomes("_artifacts")).To(And(
 		HaveKeyWithValue("consistent-watch/from-list", report.Pass), HaveKeyWithValue("watchlist/fallback", report.Pass),
 		HaveKeyWithValue("consistent-watch/most-recent", report.Skip),
 	))
 	c.Expect(c.leftovers()).To(BeEmpty())
 }
 
-func TestSlowCheckSkipsNothingWithThePrintedRights(t *testing.T) {
+func TestSlowCheckSkipsNothingWithThePrintedRBAC(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("audit.yaml", "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, users: [operator], verbs: [create, update, patch, delete]}]")
@@ -69,7 +69,7 @@ func TestSlowCheckSkipsNothingWithThePrintedRights(t *testing.T) {
 	const within = "--write --namespace team --as tenant"
 	c.grant(within)
 	c.run(0, "watchmatrix check --strict --upgrade-to 1.34 "+within)
-	c.Expect(c.checked("_artifacts")).To(And(HaveEach(report.Pass), HaveKey("wildcard/most-recent")))
+	c.Expect(c.checkOutcomes("_artifacts")).To(And(HaveEach(report.Pass), HaveKey("wildcard/most-recent")))
 	c.Expect(c.leftovers("probe.watchmatrix.test/v1 WatchmatrixProbe")).To(BeEmpty())
 	c.Expect(c.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: theirs, namespace: team}}")).To(MatchError(ContainSubstring("already exists")))
 	c.Expect(slices.Collect(strings.Lines(c.text("audit.log")))).To(HaveEach(ContainSubstring("/namespaces/team/")), "nothing else was even tried")

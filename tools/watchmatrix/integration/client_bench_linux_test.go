@@ -44,15 +44,15 @@ func BenchmarkClient(b *testing.B) {
 	b.ReportMetric(resident, "rss-sum-MiB")
 }
 
-// BenchmarkClientThatHammers has the program ask for 2,000 LISTs a second beside its informer.
-func BenchmarkClientThatHammers(b *testing.B) {
+// BenchmarkClientThatFloods has the program ask for 2,000 LISTs a second beside its informer.
+func BenchmarkClientThatFloods(b *testing.B) {
 	u := newUser(b)
 	u.build("informer", informerSource)
-	u.build("hammer", "./testdata/hammer")
+	u.build("listflood", "./testdata/listflood")
 	u.run(0, "watchmatrix fetch --k8s 1.36 --etcd 3.6")
 	var resident float64
 	for b.Loop() {
-		run := u.start("watchmatrix client --focus client/long-watch -- sh -c './hammer & ./informer'")
+		run := u.start("watchmatrix client --focus client/long-watch -- sh -c './listflood & ./informer'")
 		peak := run.peakMemory()
 		resident = max(resident, peak.worker+peak.parent)
 	}

@@ -25,10 +25,10 @@ func TestSlowClientGoPassesInJSONAndProtobuf(t *testing.T) {
 	}
 }
 
-// unruly ignores SIGTERM, and leaves children in its group and outside it.
-const unruly = `trap '' TERM; sleep 900 & setsid sleep 900 & (setsid sh -c 'trap "" TERM; sleep 900' &); `
+// stubborn ignores SIGTERM, and leaves children in its group and outside it.
+const stubborn = `trap '' TERM; sleep 900 & setsid sleep 900 & (setsid sh -c 'trap "" TERM; sleep 900' &); `
 
-func TestSlowUnrulyClientsCostNoResultAndLeaveNothing(t *testing.T) {
+func TestSlowClientsThatForkFloodOrHangLoseNoResultAndLeaveNoProcess(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.build("informer", informerSource)
@@ -37,16 +37,16 @@ kubernetes: 1.33
 etcd: 3.6
 focus: client/close
 clients:
-  - name: unruly
+  - name: stubborn
     run: |
-      `+unruly+`yes | head -c 1G; yes | tr -d '\n' >&2 & ./informer
+      `+stubborn+`yes | head -c 1G; yes | tr -d '\n' >&2 & ./informer
   - {name: absent, run: no-such-program}
   - name: mute
     run: ./informer | grep --line-buffered -v DELETED
     knownIssues: {scenario: client/close, violation: wrong-belief}
 `)
 	out := u.run(3, "watchmatrix run --matrix m.yaml").out()
-	u.Expect(out).To(MatchRegexp(`unruly +absent +mute\nclient/close +PASS +ERROR +FAIL wrong-belief \(known\)\n`))
+	u.Expect(out).To(MatchRegexp(`stubborn +absent +mute\nclient/close +PASS +ERROR +FAIL wrong-belief \(known\)\n`))
 	u.Expect(out).To(ContainSubstring("the program was not found"))
 	u.Expect(u.processes()).To(BeEmpty())
 }
@@ -54,7 +54,7 @@ clients:
 func TestSlowAClientDoesNotOutliveItsRun(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.write("unruly.sh", unruly+"wait")
+	u.write("stubborn.sh", stubborn+"wait")
 	running := func() (sleepers int, worker process) {
 		for _, p := range u.processes() {
 			if p.role() == "sleep" {
@@ -69,7 +69,7 @@ func TestSlowAClientDoesNotOutliveItsRun(t *testing.T) {
 		130: func(c *command, _ process) error { return c.process.Process.Signal(syscall.SIGINT) },
 		3:   func(_ *command, worker process) error { return syscall.Kill(worker.pid, syscall.SIGKILL) },
 	} {
-		run := u.start("watchmatrix client --k8s 1.33 -- sh unruly.sh")
+		run := u.start("watchmatrix client --k8s 1.33 -- sh stubborn.sh")
 		u.Eventually(func() int { sleepers, _ := running(); return sleepers }).Should(Equal(6))
 		_, worker := running()
 		u.Expect(end(run, worker)).To(Succeed())

@@ -49,7 +49,7 @@ func TestClientRefusesBadInputBeforeAnythingStarts(t *testing.T) {
 
 const defaultOutName = "_artifacts"
 
-func TestClientTeachesAndItsRerunLineWorks(t *testing.T) {
+func TestClientExplainsAFailureAndItsRerunLineWorks(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.build("informer", informerSource)

@@ -131,8 +131,8 @@ func (c liveCluster) leftovers(kinds ...string) (names []string) {
 	return names
 }
 
-// checked gives the outcomes of a check, by resource for the sweep and else by scenario.
-func (u *user) checked(dir string) map[string]report.Outcome {
+// checkOutcomes gives the outcomes of a check, by resource for the sweep and else by scenario.
+func (u *user) checkOutcomes(dir string) map[string]report.Outcome {
 	outcomes := map[string]report.Outcome{}
 	for _, result := range u.cell(dir, "check").Results {
 		if result.Scenario == "sweep/resource" {
@@ -144,7 +144,7 @@ func (u *user) checked(dir string) map[string]report.Outcome {
 	return outcomes
 }
 
-// etcdFlags give a check the API server's own way to its store.
+// etcdFlags give a check the API server's own credentials for its store.
 func (c liveCluster) etcdFlags() string {
 	keys := filepath.Join(filepath.Dir(c.cluster.Kubeconfig()), "pki", "etcd")
 	return fmt.Sprintf(" --etcd-endpoints %s --etcd-cacert '%[2]s/ca.crt' --etcd-cert '%[2]s/client.crt' --etcd-key '%[2]s/client.key'",
@@ -161,9 +161,9 @@ func (u *user) failures(dir string) []report.Result {
 	return slices.DeleteFunc(u.cell(dir, "check").Results, func(r report.Result) bool { return r.Outcome != report.Fail })
 }
 
-// blames matches a failure by its cause and its part.
-func blames(cause report.CauseID, part report.Role) OmegaMatcher {
-	return And(HaveField("CauseID", cause), HaveField("Part", part))
+// hasCause matches a failure by its cause and its component.
+func hasCause(cause report.CauseID, component report.Role) OmegaMatcher {
+	return And(HaveField("CauseID", cause), HaveField("Part", component))
 }
 
 func firstLine(text string) string {

@@ -22,9 +22,9 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// unsteadyCluster is checked through gateways. Its user "tenant" has every right, but by RBAC, which a server
+// gatewayCluster is checked through gateways. Its user "tenant" has every permission, but by RBAC, which a server
 // that is starting has yet to load.
-type unsteadyCluster struct {
+type gatewayCluster struct {
 	liveCluster
 	config     *rest.Config
 	server     scenarios.Replica
@@ -32,15 +32,15 @@ type unsteadyCluster struct {
 	restarts   *atomic.Int32
 }
 
-func (u *user) unsteadyCluster() unsteadyCluster {
+func (u *user) gatewayCluster() gatewayCluster {
 	live := u.liveCluster("1.33", "3.5.21", "--feature-gates=WatchList=true")
 	live.apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: tenant},
 		roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: tenant}]}`)
-	return unsteadyCluster{live, live.cluster.Target().Config, nil, &sync.Mutex{}, &atomic.Int32{}}
+	return gatewayCluster{live, live.cluster.Target().Config, nil, &sync.Mutex{}, &atomic.Int32{}}
 }
 
 // restartable leads the gateways to a further API server, as the cluster's own cannot be restarted.
-func (c unsteadyCluster) restartable() unsteadyCluster {
+func (c gatewayCluster) restartable() gatewayCluster {
 	server, err := c.cluster.Target().Replicas.StartReplica(c.t.Context())
 	c.Expect(err).NotTo(HaveOccurred())
 	c.server, c.config = server, server.Config()
@@ -52,7 +52,7 @@ func (c unsteadyCluster) restartable() unsteadyCluster {
 }
 
 // restart returns at once. A restart that is under way stands for this one too.
-func (c unsteadyCluster) restart() {
+func (c gatewayCluster) restart() {
 	if !c.restarting.TryLock() {
 		return
 	}
@@ -66,7 +66,7 @@ func (c unsteadyCluster) restart() {
 }
 
 // restartUntilThePortOpens returns at the new server's first handshake, while it is still starting.
-func (c unsteadyCluster) restartUntilThePortOpens() {
+func (c gatewayCluster) restartUntilThePortOpens() {
 	trust, err := rest.TLSConfigFor(c.config)
 	c.Expect(err).NotTo(HaveOccurred())
 	dial := func() error {
@@ -81,14 +81,14 @@ func (c unsteadyCluster) restartUntilThePortOpens() {
 	c.Eventually(dial).Should(Succeed())
 }
 
-func (c unsteadyCluster) address() *url.URL {
+func (c gatewayCluster) address() *url.URL {
 	address, err := url.Parse(c.config.Host)
 	c.Expect(err).NotTo(HaveOccurred())
 	return address
 }
 
 // breakACRD leaves an object at an old version, and a conversion webhook that is dead.
-func (c unsteadyCluster) breakACRD() {
+func (c gatewayCluster) breakACRD() {
 	c.apply(crdManifest("Gadget", "Cluster"))
 	c.Eventually(func() error {
 		return c.create("{apiVersion: example.test/v1, kind: Gadget, metadata: {name: old}, spec: {size: 1}}")
@@ -105,7 +105,7 @@ func (c unsteadyCluster) breakACRD() {
 		Error().NotTo(HaveOccurred())
 }
 
-func (c unsteadyCluster) proxy() *httputil.ReverseProxy {
+func (c gatewayCluster) proxy() *httputil.ReverseProxy {
 	proxy := httputil.NewSingleHostReverseProxy(c.address())
 	var err error
 	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(c.config))
@@ -114,11 +114,11 @@ func (c unsteadyCluster) proxy() *httputil.ReverseProxy {
 	return proxy
 }
 
-// gateway serves the API server, and writes a kubeconfig of that name. Each request goes to meddle first, which may answer it.
-func (c unsteadyCluster) gateway(name string, http2 bool, meddle func(http.ResponseWriter, *http.Request) (answered bool)) *httptest.Server {
+// gateway serves the API server, and writes a kubeconfig of that name. Each request goes to intercept first, which may answer it.
+func (c gatewayCluster) gateway(name string, http2 bool, intercept func(http.ResponseWriter, *http.Request) (answered bool)) *httptest.Server {
 	proxy := c.proxy()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !meddle(w, r) {
+		if !intercept(w, r) {
 			proxy.ServeHTTP(w, r)
 		}
 	}))
@@ -129,6 +129,6 @@ func (c unsteadyCluster) gateway(name string, http2 bool, meddle func(http.Respo
 	return server
 }
 
-func (c unsteadyCluster) check(name, flags string) *command {
+func (c gatewayCluster) check(name, flags string) *command {
 	return c.start(fmt.Sprintf("watchmatrix check --kubeconfig %[1]s --as tenant --out %[1]s-out %s", name, flags))
 }

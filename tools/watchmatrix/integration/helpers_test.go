@@ -23,9 +23,9 @@ const (
 	binDirVariable = "WATCHMATRIX_TEST_BIN"
 	// markVariable is inherited by every process that a run starts, so that a test can tell its own from all others.
 	markVariable = "WATCHMATRIX_TEST_MARK"
-	// patience only ends a test that hangs.
-	patience = 15 * time.Minute
-	poll     = 20 * time.Millisecond
+	// hangTimeout only ends a test that hangs.
+	hangTimeout  = 15 * time.Minute
+	pollInterval = 20 * time.Millisecond
 )
 
 // TestMain builds the real program and puts it on the PATH. The test binary cannot stand in for it:
@@ -92,8 +92,8 @@ func newUser(t testing.TB) *user {
 	}
 	home := t.TempDir()
 	g := NewWithT(t)
-	g.SetDefaultEventuallyTimeout(patience)
-	g.SetDefaultEventuallyPollingInterval(poll)
+	g.SetDefaultEventuallyTimeout(hangTimeout)
+	g.SetDefaultEventuallyPollingInterval(pollInterval)
 	return &user{WithT: g, t: t, home: home, env: []string{
 		markVariable + "=" + home,
 		"KIND_EXPERIMENTAL_PROVIDER=docker",

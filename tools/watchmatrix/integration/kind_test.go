@@ -27,7 +27,7 @@ func newKindUser(t testing.TB) *user {
 		t.Fatal("this needs an engine of its own: run it with make test-kind or make bench-kind")
 	}
 	u := newUser(t)
-	u.SetDefaultEventuallyTimeout(4 * patience)
+	u.SetDefaultEventuallyTimeout(4 * hangTimeout)
 	u.ownCache()
 	u.env = append(u.env, "KIND_EXPERIMENTAL_PROVIDER=podman")
 	t.Cleanup(func() {

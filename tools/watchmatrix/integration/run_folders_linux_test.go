@@ -21,7 +21,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-func TestSlowAFolderThatFillsUpLosesNoVerdict(t *testing.T) {
+func TestSlowAFullDiskLosesNoVerdict(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	const gatedRun = quickRun + " --exec 'until [ -e full ]; do sleep 0.1; done'"
@@ -88,7 +88,7 @@ func TestSlowAReadOnlyFolderIsRefusedAtOnce(t *testing.T) {
 	u.Expect(downloads.Load()).To(BeZero())
 }
 
-func TestSlowTwoRunsShareAnEmptyCacheAndTheNextMendsIt(t *testing.T) {
+func TestSlowTwoRunsShareAnEmptyCacheAndTheNextRepairsIt(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	downloads := u.useMirror()

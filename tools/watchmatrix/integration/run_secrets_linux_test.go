@@ -55,41 +55,41 @@ func (u *user) expectUnpublished(secrets []string, commands ...*command) {
 	u.Expect(leaks).To(BeEmpty())
 }
 
-// madeUp is in each secret that these tests make up.
-const madeUp = "m4deup"
+// secretMarker is in each secret that these tests make up.
+const secretMarker = "m4deup"
 
 func newPublisher(t *testing.T) *user {
 	u := newUser(t)
-	u.env = append(u.env, "GITHUB_ACTIONS=true", "GITHUB_STEP_SUMMARY="+u.path("summary"), "REGISTRY_TOKEN="+madeUp+"-inherited")
+	u.env = append(u.env, "GITHUB_ACTIONS=true", "GITHUB_STEP_SUMMARY="+u.path("summary"), "REGISTRY_TOKEN="+secretMarker+"-inherited")
 	return u
 }
 
-// tellAll prints its arguments, its variables and the cell's credentials, and keeps the last for the test.
-const tellAll = `
+// printSecrets prints its arguments, its variables and the cell's credentials, and keeps the last for the test.
+const printSecrets = `
 sed -n 's/.*\(token\|client-key-data\): //p' "$KUBECONFIG" | tee -a credentials
 echo "$@" "$DB_PASSWORD" "$REGISTRY_TOKEN"
 echo "Authorization: Bearer $(echo pued4m | rev)-printed"
 printf '%0190d %s\n' 0 "$REGISTRY_TOKEN"
 `
 
-func (u *user) secretsTold() []string {
+func (u *user) secretsPrinted() []string {
 	u.t.Helper()
 	credentials := strings.Fields(u.text("credentials"))
 	u.Expect(credentials).NotTo(BeEmpty())
-	return append(credentials, madeUp)
+	return append(credentials, secretMarker)
 }
 
 func TestSecretsOfACommandAreNotPublishedAndItsRerunLineWorks(t *testing.T) {
 	t.Parallel()
 	u := newPublisher(t)
-	u.write("tell.sh", tellAll)
-	u.write("test.sh", `echo "$@" "$DB_PASSWORD" >> received; sh tell.sh "$@" | tee "$WATCHMATRIX_LOG_DIR/own.log"; exit 7`)
-	const flags = ` --apiserver-arg=--v=2 --apiserver-arg=--service-account-jwks-uri=https://me:` + madeUp + `-flag@localhost/keys` +
-		` --exec "DB_PASSWORD=` + madeUp + `-assigned sh test.sh $REGISTRY_TOKEN --api-key '` + madeUp + ` quoted'"`
+	u.write("print.sh", printSecrets)
+	u.write("test.sh", `echo "$@" "$DB_PASSWORD" >> received; sh print.sh "$@" | tee "$WATCHMATRIX_LOG_DIR/own.log"; exit 7`)
+	const flags = ` --apiserver-arg=--v=2 --apiserver-arg=--service-account-jwks-uri=https://me:` + secretMarker + `-flag@localhost/keys` +
+		` --exec "DB_PASSWORD=` + secretMarker + `-assigned sh test.sh $REGISTRY_TOKEN --api-key '` + secretMarker + ` quoted'"`
 	plan := u.run(0, "watchmatrix plan --k8s 1.33 --format json"+flags)
 	mistake := u.run(2, "watchmatrix run --exec ./test.sh $REGISTRY_TOKEN")
 	run := u.run(1, quickRun+flags)
-	u.expectUnpublished(u.secretsTold(), plan, mistake, run)
+	u.expectUnpublished(u.secretsPrinted(), plan, mistake, run)
 	u.Expect(u.text(defaultOutName, "logs", string(healthyCell), "own.log")).To(ContainSubstring("*** --api-key ***"))
 	u.Expect(u.text(defaultOutName, "logs", string(healthyCell), "kube-apiserver.log")).To(ContainSubstring("me:***@localhost"))
 
@@ -97,20 +97,20 @@ func TestSecretsOfACommandAreNotPublishedAndItsRerunLineWorks(t *testing.T) {
 	refused := u.start(rerun)
 	u.Expect(refused.status()).NotTo(BeZero())
 	u.Expect(refused.progress()).To(ContainSubstring("WATCHMATRIX_SECRET_1"))
-	u.env = append(u.env, "WATCHMATRIX_SECRET_1="+madeUp+"-flag", "WATCHMATRIX_SECRET_2="+madeUp+"-assigned", "WATCHMATRIX_SECRET_3="+madeUp+" quoted")
+	u.env = append(u.env, "WATCHMATRIX_SECRET_1="+secretMarker+"-flag", "WATCHMATRIX_SECRET_2="+secretMarker+"-assigned", "WATCHMATRIX_SECRET_3="+secretMarker+" quoted")
 	again := u.run(1, rerun)
-	u.Expect(u.text("received")).To(Equal(strings.Repeat(strings.ReplaceAll("X-inherited --api-key X quoted X-assigned\n", "X", madeUp), 2)))
-	u.expectUnpublished(u.secretsTold(), again)
+	u.Expect(u.text("received")).To(Equal(strings.Repeat(strings.ReplaceAll("X-inherited --api-key X quoted X-assigned\n", "X", secretMarker), 2)))
+	u.expectUnpublished(u.secretsPrinted(), again)
 }
 
 func TestSecretsOfAFrontAreNotPublishedThoughItsCellIsKept(t *testing.T) {
 	t.Parallel()
 	u := newPublisher(t)
 	u.build("front", "./testdata/front")
-	u.write("tell.sh", tellAll)
-	u.write("m.yaml", fmt.Sprintf(`{kubernetes: 1.33, etcd: 3.6, front: "sh tell.sh --token=%[1]s-line; ./front none",
-		include: {name: dead, kubernetes: 1.33, etcd: 3.6, front: "DB_PASSWORD=%[1]s-dead sh tell.sh; exit 1"}}`, madeUp))
-	run := u.start(quickRun + " --matrix m.yaml --keep --exec 'sh tell.sh; exit 1'")
+	u.write("print.sh", printSecrets)
+	u.write("m.yaml", fmt.Sprintf(`{kubernetes: 1.33, etcd: 3.6, front: "sh print.sh --token=%[1]s-line; ./front none",
+		include: {name: dead, kubernetes: 1.33, etcd: 3.6, front: "DB_PASSWORD=%[1]s-dead sh print.sh; exit 1"}}`, secretMarker))
+	run := u.start(quickRun + " --matrix m.yaml --keep --exec 'sh print.sh; exit 1'")
 	status := run.status()
 	_, kubeconfig, _ := strings.Cut(run.out(), "export KUBECONFIG=")
 	u.Expect(kubeconfig).NotTo(BeEmpty(), run.transcript)
@@ -118,7 +118,7 @@ func TestSecretsOfAFrontAreNotPublishedThoughItsCellIsKept(t *testing.T) {
 	t.Cleanup(func() { removeKept(u, kubeconfig) })
 	u.Expect(status).To(Equal(1), run.transcript)
 
-	u.expectUnpublished(u.secretsTold(), run)
+	u.expectUnpublished(u.secretsPrinted(), run)
 	u.run(0, "watchmatrix check --resource configmaps --out kept --kubeconfig "+kubeconfig)
 	logs := filepath.Join(defaultOutName, "logs")
 	u.Expect(u.text(logs, string(healthyCell), "front", "access.log")).To(ContainSubstring("Bearer ***"))
@@ -128,15 +128,15 @@ func TestSecretsOfAFrontAreNotPublishedThoughItsCellIsKept(t *testing.T) {
 func TestSecretsOfAClientAreNotPublishedAndItsRerunLineWorks(t *testing.T) {
 	t.Parallel()
 	u := newPublisher(t)
-	u.write("client.sh", `echo "$@" >> received`+tellAll)
-	run := u.run(3, `watchmatrix client --k8s 1.33 --focus client/close --verify 'API_TOKEN=`+madeUp+`-verify false' -- sh client.sh --password "`+madeUp+`'s"`)
-	u.expectUnpublished(u.secretsTold(), run)
+	u.write("client.sh", `echo "$@" >> received`+printSecrets)
+	run := u.run(3, `watchmatrix client --k8s 1.33 --focus client/close --verify 'API_TOKEN=`+secretMarker+`-verify false' -- sh client.sh --password "`+secretMarker+`'s"`)
+	u.expectUnpublished(u.secretsPrinted(), run)
 	u.Expect(run.out()).To(ContainSubstring("--password ***"))
 
-	u.env = append(u.env, "WATCHMATRIX_SECRET_1="+madeUp+"-verify", "WATCHMATRIX_SECRET_2="+madeUp+"'s")
+	u.env = append(u.env, "WATCHMATRIX_SECRET_1="+secretMarker+"-verify", "WATCHMATRIX_SECRET_2="+secretMarker+"'s")
 	u.write("received", "")
 	u.run(3, u.report(defaultOutName).Cells[0].Results[0].Rerun)
-	u.Expect(u.text("received")).To(HavePrefix("--password " + madeUp + "'s\n"))
+	u.Expect(u.text("received")).To(HavePrefix("--password " + secretMarker + "'s\n"))
 }
 
 func TestASecretThatIsOneOfOurWordsDamagesNoName(t *testing.T) {
@@ -175,7 +175,7 @@ func TestProgramsDoNotReachTheUsersClusterAndKeepTheirCaches(t *testing.T) {
 	defer decoy.Close()
 	address, err := url.Parse(decoy.URL)
 	u.Expect(err).NotTo(HaveOccurred())
-	u.build("careless", "./testdata/careless")
+	u.build("findcluster", "./testdata/findcluster")
 	u.Expect(os.MkdirAll(u.path("home", ".kube"), 0o700)).To(Succeed())
 	kubeconfig := fmt.Sprintf("{clusters: [{name: a, cluster: {server: %q}}], contexts: [{name: a, context: {cluster: a}}], current-context: a}", decoy.URL)
 	u.write("home/.kube/config", kubeconfig)
@@ -187,9 +187,9 @@ func TestProgramsDoNotReachTheUsersClusterAndKeepTheirCaches(t *testing.T) {
 		"HOME="+u.path("home"), "GOPATH=", "GOCACHE=", "GOMODCACHE=", "GOENV=", "XDG_CACHE_HOME=", "XDG_CONFIG_HOME=", "GOTOOLCHAIN=local",
 		"KUBERNETES_SERVICE_HOST="+address.Hostname(), "KUBERNETES_SERVICE_PORT="+address.Port(), "KUBERNETES_MASTER="+decoy.URL)
 
-	u.run(0, "./careless")
+	u.run(0, "./findcluster")
 	u.Expect(requests.Swap(0)).To(BeEquivalentTo(3), "by itself, the program takes each path to the decoy")
-	u.write("program.sh", `./careless >> "$1"; { cat ~/.toolrc; "$GO" env GOCACHE GOMODCACHE; } > "$1.caches"; mkdir -p ~/".$1-cache"`)
+	u.write("program.sh", `./findcluster >> "$1"; { cat ~/.toolrc; "$GO" env GOCACHE GOMODCACHE; } > "$1.caches"; mkdir -p ~/".$1-cache"`)
 	u.write("m.yaml", "{kubernetes: 1.33, etcd: 3.6, front: sh program.sh front}")
 	u.run(0, quickRun+" --strict --exec 'sh program.sh exec'")
 	u.run(3, "watchmatrix client --k8s 1.33 --focus client/close -- sh program.sh client")
@@ -208,12 +208,12 @@ func TestProgramsDoNotReachTheUsersClusterAndKeepTheirCaches(t *testing.T) {
 func TestACommandsLogIsBoundedAndItsChildrenEndWithIt(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.write("unruly.sh", `
+	u.write("stubborn.sh", `
 		setsid sh -c 'echo $$ > session; exec sleep 900' &
 		setsid env -i sh -c 'echo $$ > bare; exec sleep 900' &
 		until [ -s session ] && [ -s bare ]; do sleep 0.1; done
 		echo first words; yes a flood of lines | head -c 100M; echo; echo last words; exit 1`)
-	run := u.run(1, quickRun+" --exec 'sh unruly.sh'")
+	run := u.run(1, quickRun+" --exec 'sh stubborn.sh'")
 	var survivors []string
 	for _, name := range []string{"session", "bare"} {
 		pid, err := strconv.Atoi(strings.TrimSpace(u.text(name)))

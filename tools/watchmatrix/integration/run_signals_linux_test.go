@@ -34,8 +34,8 @@ func (c *command) reach(cell report.CellID, scenario report.ScenarioID) *command
 	return c
 }
 
-// the gives the user's one process in that role.
-func (u *user) the(role string) (found process) {
+// processOf gives the user's one process in that role.
+func (u *user) processOf(role string) (found process) {
 	u.t.Helper()
 	u.Eventually(u.processes).Should(ContainElement(Satisfy(func(p process) bool { return p.role() == role }), &found))
 	return found
@@ -49,7 +49,7 @@ func (u *user) signal(pid int, signal syscall.Signal) {
 // stateDir is where the user's one running cluster has its keys and data.
 func (u *user) stateDir() string {
 	u.t.Helper()
-	dir := regexp.MustCompile(`/[^=]*/clusters/watchmatrix-[^/ ]+`).FindString(strings.Join(u.the("etcd").args, " "))
+	dir := regexp.MustCompile(`/[^=]*/clusters/watchmatrix-[^/ ]+`).FindString(strings.Join(u.processOf("etcd").args, " "))
 	u.Expect(dir).To(BeADirectory())
 	return dir
 }
@@ -94,7 +94,7 @@ func TestSlowASignalInMidScenario(t *testing.T) {
 			u := newUser(t)
 			run := u.start(waitingRun).reach(healthyCell, waitingScenario)
 			stateDir := u.stateDir()
-			u.signal(u.the(test.role).pid, test.signal)
+			u.signal(u.processOf(test.role).pid, test.signal)
 
 			u.Expect(run.exits(test.status).out()).To(MatchRegexp(strings.TrimPrefix(test.problem, "^")))
 			u.expectCutShort(u.cell("_artifacts", healthyCell), test.problem)
@@ -104,7 +104,7 @@ func TestSlowASignalInMidScenario(t *testing.T) {
 	}
 }
 
-// A server that ends cuts off watches and refuses writes, which is just what a broken one does.
+// A server that ends cuts off watches and refuses writes, which is just what a faulty one does.
 func TestSlowAServerThatEndsUnderTrafficFailsNoScenario(t *testing.T) {
 	t.Parallel()
 	for _, role := range []string{"etcd", "kube-apiserver"} {
@@ -113,7 +113,7 @@ func TestSlowAServerThatEndsUnderTrafficFailsNoScenario(t *testing.T) {
 				t.Parallel()
 				u := newUser(t)
 				run := u.start(quickRun+",consistent-watch/from-list --repeat 1000").reach(healthyCell, quickScenario)
-				u.signal(u.the(role).pid, signal)
+				u.signal(u.processOf(role).pid, signal)
 
 				run.exits(3)
 				u.Expect(u.cell("_artifacts", healthyCell)).To(And(
@@ -130,7 +130,7 @@ func TestSlowAWorkerThatHangsIsKilled(t *testing.T) {
 	u := newUser(t)
 	run := u.start(waitingRun)
 	stateDir := u.stateDir()
-	u.signal(u.the("worker").pid, syscall.SIGSTOP)
+	u.signal(u.processOf("worker").pid, syscall.SIGSTOP)
 	u.signal(run.process.Process.Pid, syscall.SIGTERM)
 
 	run.exits(130)
@@ -201,7 +201,7 @@ func TestSlowAWorkerTearsDownWhenItsParentIsKilled(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	run := u.start(endlessRun)
-	u.the("sleep")
+	u.processOf("sleep")
 	stateDir := u.stateDir()
 	u.Expect(u.run(2, quickRun).progress()).To(ContainSubstring("another run is writing"))
 
@@ -216,9 +216,9 @@ func TestSlowTheUsersCommandEndsWithItsWorker(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
 			run := u.start(endlessRun)
-			u.the("sleep")
+			u.processOf("sleep")
 			stateDir := u.stateDir()
-			u.signal(u.the("worker").pid, signal)
+			u.signal(u.processOf("worker").pid, signal)
 
 			run.exits(3)
 			u.Expect(u.result(u.cell("_artifacts", healthyCell), "exec/command").Outcome).To(Equal(report.Error))

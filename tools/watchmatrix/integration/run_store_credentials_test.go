@@ -38,10 +38,10 @@ func TestStorageScenariosKeepInsideThePrefixOfAnEtcdUser(t *testing.T) {
 	run := u.run(0, "watchmatrix run --matrix matrix.yaml")
 	cell := u.cell("_artifacts", "k8s-1.33_etcd-3.6")
 	u.Expect(cell.Results).To(HaveEach(HaveField("Outcome", report.Pass)), run.transcript)
-	part := func(role report.Role, name string, server report.Component) report.Component {
+	component := func(role report.Role, name string, server report.Component) report.Component {
 		u.Expect([]string{server.Observed, server.Digest}).To(HaveEach(Not(BeEmpty())))
 		server.Role, server.Name = role, name
 		return server
 	}
-	u.Expect(cell.Components).To(HaveExactElements(part(report.RoleStore, "etcd", cell.Etcd), part(report.RoleAPIServer, "kube-apiserver", cell.Kubernetes)))
+	u.Expect(cell.Components).To(HaveExactElements(component(report.RoleStore, "etcd", cell.Etcd), component(report.RoleAPIServer, "kube-apiserver", cell.Kubernetes)))
 }

@@ -123,23 +123,23 @@ func TestShardsStoreTheWholePlanAndResumeRunsOnlyWhatIsLeft(t *testing.T) {
 	u.Expect(u.report("_artifacts").Cells).To(HaveExactElements(shard.Cells[0], HaveField("Status", report.Pass)))
 }
 
-// stillbornRun has cells whose etcd exits at once, for tests that need a result but no server.
-const stillbornRun = quickRun + " --etcd-arg=--no-such-flag"
+// failedStartRun has cells whose etcd exits at once, for tests that need a result but no server.
+const failedStartRun = quickRun + " --etcd-arg=--no-such-flag"
 
 func TestARerunReplacesOurFilesAndNoOthers(t *testing.T) {
 	u := newUser(t)
 	const otherCell = "k8s-1.33_etcd-3.5.21"
-	u.run(3, stillbornRun+" --etcd 3.5.21")
+	u.run(3, failedStartRun+" --etcd 3.5.21")
 	u.Expect(u.cell("_artifacts", otherCell).Problem).To(ContainSubstring("-no-such-flag"))
 	u.write("_artifacts/notes.txt", "mine")
 
-	u.run(3, stillbornRun+" --etcd 3.5.21 --cell "+string(healthyCell))
+	u.run(3, failedStartRun+" --etcd 3.5.21 --cell "+string(healthyCell))
 	u.Expect(u.report("_artifacts").Cells).To(HaveExactElements(HaveField("ID", healthyCell)))
 	u.Expect(filepath.Glob(u.path("_artifacts", "*", otherCell+"*"))).To(BeEmpty())
 	u.Expect(u.text("_artifacts/notes.txt")).To(Equal("mine"))
 
 	u.write("_artifacts/report.md", "mine")
-	u.Expect(u.run(2, stillbornRun).progress()).To(ContainSubstring("will not overwrite _artifacts/report.md"))
+	u.Expect(u.run(2, failedStartRun).progress()).To(ContainSubstring("will not overwrite _artifacts/report.md"))
 	u.Expect(u.text("_artifacts/report.md")).To(Equal("mine"))
 }
 
@@ -159,7 +159,7 @@ func (u *user) atTerminal(line string) string {
 func TestATerminalGetsLiveProgressAndColourUnlessItDeclines(t *testing.T) {
 	u := newUser(t)
 	live, colour := ContainSubstring("0 of 1 cells done"), MatchRegexp("\x1b\\[[0-9;]+m")
-	u.Expect(u.atTerminal("env TERM=xterm NO_COLOR= " + stillbornRun)).To(And(live, colour))
-	u.Expect(u.atTerminal("env TERM=xterm NO_COLOR=1 " + stillbornRun)).To(And(live, Not(colour)))
-	u.Expect(u.atTerminal("env TERM=dumb " + stillbornRun)).To(And(ContainSubstring(": starting"), Not(ContainSubstring("\x1b"))))
+	u.Expect(u.atTerminal("env TERM=xterm NO_COLOR= " + failedStartRun)).To(And(live, colour))
+	u.Expect(u.atTerminal("env TERM=xterm NO_COLOR=1 " + failedStartRun)).To(And(live, Not(colour)))
+	u.Expect(u.atTerminal("env TERM=dumb " + failedStartRun)).To(And(ContainSubstring(": starting"), Not(ContainSubstring("\x1b"))))
 }

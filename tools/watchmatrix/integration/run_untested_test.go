@@ -22,7 +22,7 @@ func (u *user) everyFormat(c *command) []string {
 	return []string{c.out(), u.text(dir, "report.json"), u.text(dir, "report.md"), u.text(dir, "report.html"), u.text(dir, "junit.xml")}
 }
 
-func TestASettingThatNothingExercisesIsNoQualification(t *testing.T) {
+func TestASettingThatNothingExercisesIsUntested(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("matrix.yaml", "{kubernetes: 1.33, etcd: 3.5.21, upgrade: {to: 3.6}, aggregated: strip, focus: "+string(quickScenario)+"}")
@@ -58,7 +58,7 @@ func TestAWriteCheckThatCouldWriteNothingIsNoPass(t *testing.T) {
 	c.run(3, "watchmatrix report _artifacts")
 }
 
-func TestACommandThatNeverMetTheCellSaysSo(t *testing.T) {
+func TestACommandThatSentNoRequestIsUntested(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	const command = `test "$USE_EXISTING_CLUSTER" = true`
@@ -116,9 +116,9 @@ func TestResumeOnAnotherBackendKeepsNoVerdict(t *testing.T) {
 	u.Expect(u.run(3, quickRun+" --resume --backend kind").progress()).To(ContainSubstring("it ran on the backend process"))
 }
 
-func TestThePrintedRerunLeavesTheRunBe(t *testing.T) {
+func TestThePrintedRerunKeepsTheOriginalReport(t *testing.T) {
 	u := newUser(t)
-	u.run(3, stillbornRun+" --etcd 3.5.21")
+	u.run(3, failedStartRun+" --etcd 3.5.21")
 	before := u.text("_artifacts/report.json")
 	u.run(3, u.result(u.cell("_artifacts", healthyCell), quickScenario).Rerun)
 	u.Expect(u.text("_artifacts/report.json")).To(Equal(before))

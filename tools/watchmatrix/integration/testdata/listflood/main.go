@@ -1,4 +1,4 @@
-// Command hammer lists its namespace's ConfigMaps 2,000 times a second, whatever the answer, and prints its rate.
+// Command listflood lists its namespace's ConfigMaps 2,000 times a second, whatever the answer, and prints its rate.
 // An API server on two cores answers about half as many, so the rest go without the token, for the proxy to refuse.
 package main
 

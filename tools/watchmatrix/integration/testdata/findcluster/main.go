@@ -1,4 +1,4 @@
-// Command careless ignores KUBECONFIG, and prints the version of each server that it finds in another way.
+// Command findcluster ignores KUBECONFIG, and prints the version of each server that it finds in another way.
 package main
 
 import (
