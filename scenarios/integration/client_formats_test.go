@@ -79,25 +79,25 @@ func firstGzipMember(from *http.Response, to io.Writer) error {
 
 func TestClientsInOtherFormats(t *testing.T) {
 	target := startStreaming(t, "3.5.21", 0, "--feature-gates=CBORServingAndStorage=true")
-	tests := sideBySide{slots: make(chan struct{}, 10)}
+	tests := subtestGroup{running: make(chan struct{}, 10)}
 	defer tests.Wait()
 	inStream := []string{"*close", "*reset", "client/expired", "*split-event"}
 
 	inCBOR := decoding("Accept", runtime.ContentTypeCBOR, onlyCBOR)
 	tests.run(t, "a correct program passes in CBOR", func(t *testing.T) {
-		expectSound(t, tryClient(t, target, scenarios.Client{Run: watcher{wrap: inCBOR}.run}, append(inStream, "*expired-page")...), report.BeliefFromEvents)
+		expectPasses(t, tryClient(t, target, scenarios.Client{Run: watcher{wrap: inCBOR}.run}, append(inStream, "*expired-page")...), report.BeliefFromEvents)
 	})
 	tests.run(t, "a faulty one fails in CBOR", func(t *testing.T) {
 		expectFailure(t, tryClose(t, target, scenarios.Client{Run: watcher{wrap: inCBOR, flaw: neverAdvances}.run}), v.StaleResume)
 	})
-	tests.run(t, "a copy has a Lease of its own however it writes that", func(t *testing.T) {
-		expectSound(t, tryClient(t, target, scenarios.Client{Run: takesLeases}, "*close"), report.BeliefFromEvents)
+	tests.run(t, "an instance has a Lease of its own however it writes that", func(t *testing.T) {
+		expectPasses(t, tryClient(t, target, scenarios.Client{Run: takesLeases}, "*close"), report.BeliefFromEvents)
 	})
 
 	compressed := target
 	compressed.Config = through(t, target.Config, fault{compress: gzipMember, when: func(c *call) bool { return c.Header.Get("Accept-Encoding") == "gzip" }})
 	tests.run(t, "a correct program passes with gzip", func(t *testing.T) {
-		expectSound(t, tryClient(t, compressed, scenarios.Client{Run: watcher{}.run}, inStream...), report.BeliefFromEvents)
+		expectPasses(t, tryClient(t, compressed, scenarios.Client{Run: watcher{}.run}, inStream...), report.BeliefFromEvents)
 	})
 	tests.run(t, "one that reads a single gzip member fails", func(t *testing.T) {
 		program := watcher{wrap: decoding("Accept-Encoding", "gzip", firstGzipMember)}

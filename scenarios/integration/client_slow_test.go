@@ -18,10 +18,10 @@ import (
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
-func TestSlowClients(t *testing.T) {
+func TestSlowClientsWithLongWaitsAndOtherTypes(t *testing.T) {
 	t.Parallel()
 	target := startStreaming(t, "3.5.21", 0)
-	tests := sideBySide{slots: make(chan struct{}, 8)}
+	tests := subtestGroup{running: make(chan struct{}, 8)}
 	defer tests.Wait()
 
 	// These are told from a long backoff only by waiting.
@@ -30,7 +30,7 @@ func TestSlowClients(t *testing.T) {
 		diesWhileItBeats: {"client/unavailable": v.StoppedWatching},
 	})
 	tests.run(t, "a program that pauses for a minute meets the fault, and passes", func(t *testing.T) {
-		expectSound(t, tryClient(t, target, scenarios.Client{Run: watcher{backoff: time.Minute}.run}, "*empty-watches"), report.BeliefFromEvents)
+		expectPasses(t, tryClient(t, target, scenarios.Client{Run: watcher{backoff: time.Minute}.run}, "*empty-watches"), report.BeliefFromEvents)
 	})
 	tests.run(t, "one that pauses for longer than is waited is not said to have stopped for good", func(t *testing.T) {
 		result := tryClose(t, target, scenarios.Client{Run: watcher{backoff: time.Hour}.run})
@@ -38,7 +38,7 @@ func TestSlowClients(t *testing.T) {
 		NewWithT(t).Expect(result.Message + result.Cause).To(And(ContainSubstring("within 2m10s"), ContainSubstring("pause"), Not(ContainSubstring("never"))))
 	})
 	tests.run(t, "a program that pings passes the slow scenarios", func(t *testing.T) {
-		expectSound(t, tryClient(t, target, scenarios.Client{Run: watcher{}.run}, "*stall", "*long-outage"), report.BeliefFromEvents)
+		expectPasses(t, tryClient(t, target, scenarios.Client{Run: watcher{}.run}, "*stall", "*long-outage"), report.BeliefFromEvents)
 	})
 	tests.run(t, "without HTTP/2, it never notices a stall", func(t *testing.T) {
 		expectFailure(t, tryClient(t, target, scenarios.Client{Run: watcher{http1: true}.run}, "*stall")["client/stall"], v.StoppedWatching)
@@ -51,19 +51,19 @@ func TestSlowClients(t *testing.T) {
 		expectFailure(t, result, v.WrongBelief)
 		NewWithT(t).Expect(result.Message).To(ContainSubstring("no ConfigMap"))
 	})
-	tests.run(t, "a namespace that is used again is as new", func(t *testing.T) { testSlotsAreEmptied(t, target) })
+	tests.run(t, "a namespace that is used again is as new", func(t *testing.T) { testNamespacesAreEmptied(t, target) })
 	for _, path := range []string{
 		"/api/v1/pods?labelSelector=app%3Dweb,tier", "/api/v1/namespaces/fixed/secrets?", "/api/v1/nodes?", "/api/v1/namespaces?",
 		"/apis/apps/v1/namespaces/NS/deployments?", "/apis/batch/v1/jobs?", "/api/v1/services?", "/api/v1/persistentvolumeclaims?",
 	} {
 		tests.run(t, "objects are written for a program that watches "+path, func(t *testing.T) {
-			expectSound(t, tryClient(t, target, scenarios.Client{Run: watcher{path: path}.run}, "*missed-delete", "*split-event"), report.BeliefFromEvents)
+			expectPasses(t, tryClient(t, target, scenarios.Client{Run: watcher{path: path}.run}, "*missed-delete", "*split-event"), report.BeliefFromEvents)
 		})
 	}
 }
 
-// There are fewer namespaces than copies in a run with repeats.
-func testSlotsAreEmptied(t *testing.T, target scenarios.Target) {
+// There are fewer namespaces than instances in a run with repeats.
+func testNamespacesAreEmptied(t *testing.T, target scenarios.Target) {
 	g, admin := NewWithT(t), kubernetes.NewForConfigOrDie(target.Config)
 	var starts sync.Map
 	target.Client = &scenarios.Client{TempDir: t.TempDir(), Run: func(ctx context.Context, env []string, stdout, stderr io.Writer) error {

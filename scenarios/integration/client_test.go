@@ -6,34 +6,22 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/leaderelection"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
-	"k8s.io/client-go/transport"
 
 	"github.com/watchmatrix/watchmatrix/internal/objects"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
@@ -90,7 +78,7 @@ func tryClose(t *testing.T, target scenarios.Target, client scenarios.Client) re
 	return tryClient(t, target, client, "client/close")["client/close"]
 }
 
-func expectSound(t *testing.T, results map[report.ScenarioID]report.Result, belief report.Belief, inapplicable ...report.ScenarioID) {
+func expectPasses(t *testing.T, results map[report.ScenarioID]report.Result, belief report.Belief, inapplicable ...report.ScenarioID) {
 	t.Helper()
 	for id, result := range results {
 		if slices.Contains(inapplicable, id) != result.Inapplicable || !result.Inapplicable && (result.Outcome != report.Pass || result.Belief != belief) {
@@ -107,7 +95,7 @@ func objectsIn(t *testing.T, text string) []*unstructured.Unstructured {
 	return read
 }
 
-func expectCaught(t *testing.T, tests *sideBySide, target scenarios.Target, flaws map[flaw]caught) {
+func expectCaught(t *testing.T, tests *subtestGroup, target scenarios.Target, flaws map[flaw]caught) {
 	for flaw, expected := range flaws {
 		tests.run(t, "a program fails that "+string(flaw), func(t *testing.T) {
 			var focus []string
@@ -126,20 +114,20 @@ func expectCaught(t *testing.T, tests *sideBySide, target scenarios.Target, flaw
 }
 
 // It is not parallel: its programs share this process, and would run at the pace that other tests leave them.
-func TestClients(t *testing.T) {
+func TestEachClientFlawIsCaught(t *testing.T) {
 	target := startStreaming(t, "3.5.21", 0)
-	tests := sideBySide{slots: make(chan struct{}, 100)}
+	tests := subtestGroup{running: make(chan struct{}, 100)}
 	defer tests.Wait()
 
 	expectCaught(t, &tests, target, flawsCaught())
 	tests.run(t, "a program need not know a 410 that no server sends", func(t *testing.T) {
 		results := tryClient(t, target, scenarios.Client{Run: watcher{flaw: needsAnErrorEvent}.run}, "client/expired", "*missed-delete")
-		expectSound(t, results, report.BeliefFromEvents)
+		expectPasses(t, results, report.BeliefFromEvents)
 	})
 	tests.run(t, "that 410 is tried on request, on a program that resumes", func(t *testing.T) {
-		expectSound(t, tryClient(t, target, scenarios.Client{Run: watcher{}.run}, "*expired-status"), report.BeliefFromEvents)
+		expectPasses(t, tryClient(t, target, scenarios.Client{Run: watcher{}.run}, "*expired-status"), report.BeliefFromEvents)
 		results := tryClient(t, target, scenarios.Client{Run: watcher{flaw: chokesAndLists}.run}, "*expired-status")
-		expectSound(t, results, report.BeliefFromEvents, "client/expired-status")
+		expectPasses(t, results, report.BeliefFromEvents, "client/expired-status")
 	})
 	tests.run(t, "an exit at the closed port is not blamed on the 403 that follows", func(t *testing.T) {
 		result := tryClient(t, target, scenarios.Client{Run: watcher{flaw: quitsWhenRefused}.run}, "*restart")["client/restart"]
@@ -151,21 +139,21 @@ func TestClients(t *testing.T) {
 		NewWithT(t).Expect(result).To(And(
 			HaveField("Outcome", report.Pass), HaveField("Notes", ContainElement(MatchRegexp(`^it took \S+ to watch again`)))), describe(result))
 	})
-	tests.run(t, "a sound program passes", func(t *testing.T) {
-		expectSound(t, tryClient(t, target, scenarios.Client{Run: watcher{}.run}), report.BeliefFromEvents, "client/no-streaming")
+	tests.run(t, "a correct program passes", func(t *testing.T) {
+		expectPasses(t, tryClient(t, target, scenarios.Client{Run: watcher{}.run}), report.BeliefFromEvents, "client/no-streaming")
 	})
 	tests.run(t, "so does one that watches over WebSocket", func(t *testing.T) {
 		results := tryClient(t, target, scenarios.Client{Run: watcher{overSock: true}.run}, "*close", "*reset", "*missed-delete", "*split-event")
-		expectSound(t, results, report.BeliefFromEvents)
+		expectPasses(t, results, report.BeliefFromEvents)
 	})
 	tests.run(t, "a program that prints no events is not called wrong in its belief", func(t *testing.T) {
 		results := tryClient(t, target, scenarios.Client{Run: watcher{flaw: keepsDeleted, silent: true}.run}, "*missed-delete")
-		expectSound(t, results, report.BeliefNotJudged)
+		expectPasses(t, results, report.BeliefNotJudged)
 		NewWithT(t).Expect(results["client/missed-delete"].Notes).To(ContainElement(HavePrefix("only the wire was judged")))
 	})
 	tests.run(t, "with Restart, an exit is a note", func(t *testing.T) {
 		results := tryClient(t, target, scenarios.Client{Run: watcher{flaw: quitsAtTheEnd}.run, Restart: true}, "*close", "*missed-delete")
-		expectSound(t, results, report.BeliefFromEvents)
+		expectPasses(t, results, report.BeliefFromEvents)
 		NewWithT(t).Expect(results["client/close"].Notes).To(ContainElement(HavePrefix("it exited and was started again")))
 	})
 	tests.run(t, "nor is an exit with Restart a watch that was hung up", func(t *testing.T) {
@@ -175,72 +163,17 @@ func TestClients(t *testing.T) {
 			defer time.Sleep(300 * time.Millisecond) // as a process takes time to be found gone
 			return watcher{}.run(ctx, env, stdout, stderr)
 		}
-		expectSound(t, tryClient(t, target, scenarios.Client{Run: livesFor15s, Restart: true}, "*long-watch"), report.BeliefFromEvents)
+		expectPasses(t, tryClient(t, target, scenarios.Client{Run: livesFor15s, Restart: true}, "*long-watch"), report.BeliefFromEvents)
 	})
 	for name, test := range map[string]func(*testing.T, scenarios.Target){
-		"a program that cannot be tested is told why": testUntestable,
-		"a controller is judged by its work":          testController,
-		"copies that bind one port run in turn":       testFixedPort,
-		"a starved machine hides no loop":             testStarvedLoop,
-		"a starved machine causes no exit":            testStarvedLease,
+		"a program that cannot be tested is given the reason": testUntestable,
+		"a controller is judged by its work":                  testController,
+		"instances that bind one port run in turn":            testFixedPort,
+		"a starved machine hides no loop":                     testStarvedLoop,
+		"a starved machine causes no exit":                    testStarvedLease,
 	} {
 		tests.run(t, name, func(t *testing.T) { test(t, target) })
 	}
-}
-
-// starvation lasts from the first 503 that a program gets, for longer than the fault would.
-type starvation struct{ began atomic.Pointer[time.Time] }
-
-func (s *starvation) slowsBy(d time.Duration) transport.WrapperFunc {
-	return func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(request *http.Request) (*http.Response, error) {
-			if began := s.began.Load(); began != nil && time.Since(*began) < 14*time.Second {
-				time.Sleep(d)
-			}
-			response, err := next.RoundTrip(request)
-			if err == nil && response.StatusCode == http.StatusServiceUnavailable {
-				s.began.CompareAndSwap(nil, new(time.Now()))
-			}
-			return response, err
-		})
-	}
-}
-
-// tryBadStart slows the control requests, though by far less than counts as a lag.
-func (s *starvation) tryBadStart(t *testing.T, target scenarios.Target, program scenarios.Program) report.Result {
-	target.Config = rest.CopyConfig(target.Config)
-	target.Config.Wrap(s.slowsBy(250 * time.Millisecond))
-	return tryClient(t, target, scenarios.Client{Run: program}, "client/bad-start")["client/bad-start"]
-}
-
-func testStarvedLoop(t *testing.T, target scenarios.Target) {
-	var starved starvation
-	asSlowAsOneThatPauses := watcher{flaw: neverPauses, wrap: starved.slowsBy(time.Second)}
-	expectFailure(t, starved.tryBadStart(t, target, asSlowAsOneThatPauses.run), v.HotLoop)
-}
-
-func testStarvedLease(t *testing.T, target scenarios.Target) {
-	const renewDeadline = 10 * time.Second
-	var starved starvation
-	var lost atomic.Bool
-	result := starved.tryBadStart(t, target, func(ctx context.Context, env []string, stdout, stderr io.Writer) error {
-		ctx, quit := context.WithCancel(ctx)
-		defer quit()
-		firstRefusal := sync.OnceValue(time.Now)
-		return watcher{wrap: transport.Wrappers(starved.slowsBy(0), func(next http.RoundTripper) http.RoundTripper {
-			return roundTripper(func(request *http.Request) (*http.Response, error) {
-				response, err := next.RoundTrip(request)
-				if err == nil && response.StatusCode == http.StatusServiceUnavailable && time.Since(firstRefusal()) > renewDeadline {
-					lost.Store(true)
-					quit()
-				}
-				return response, err
-			})
-		})}.run(ctx, env, stdout, stderr)
-	})
-	g := NewWithT(t)
-	g.Expect(lost.Load()).To(BeTrue(), "the fault was to last longer for the starvation")
-	g.Expect(result.Outcome).NotTo(Equal(report.Fail), describe(result))
 }
 
 func testUntestable(t *testing.T, target scenarios.Target) {
@@ -308,113 +241,6 @@ func testFixedPort(t *testing.T, target scenarios.Target) {
 		defer listener.Close()
 		return watcher{}.run(ctx, env, stdout, stderr)
 	}}, "*close", "*reset")
-	expectSound(t, results, report.BeliefFromEvents)
+	expectPasses(t, results, report.BeliefFromEvents)
 	NewWithT(t).Expect(results["client/reset"].Notes).To(ContainElement(ContainSubstring("ran in turn")))
-}
-
-const widgets = `
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: settings}
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.test}
-spec:
-  group: example.test
-  scope: Namespaced
-  names: {plural: widgets, kind: Widget}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema: {openAPIV3Schema: {type: object, required: [spec], properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}
-`
-
-func widgetsResource() schema.GroupVersionResource {
-	return schema.GroupVersionResource{Group: "example.test", Version: "v1", Resource: "widgets"}
-}
-
-// controller is elected through a lease that all its copies name, watches two types across all namespaces, and
-// makes a ConfigMap for each widget. With a limit, it makes only that many.
-type controller struct {
-	t     *testing.T
-	limit int
-}
-
-func (c controller) run(ctx context.Context, env []string, _, _ io.Writer) error {
-	client, err := typedClient(env)
-	if err != nil {
-		return err
-	}
-	lease := &resourcelock.LeaseLock{
-		LeaseMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "widgets"}, Client: client.CoordinationV1(),
-		LockConfig: resourcelock.ResourceLockConfig{Identity: variable(env, "KUBECONFIG")},
-	}
-	leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
-		Lock: lease, LeaseDuration: time.Hour, RenewDeadline: time.Minute, RetryPeriod: 2 * time.Second,
-		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(ctx context.Context) { c.lead(ctx, env, client) }, OnStoppedLeading: func() {}},
-	})
-	return errors.New("lost the election")
-}
-
-func (c controller) lead(ctx context.Context, env []string, client *kubernetes.Clientset) {
-	config, _ := configOf(env)
-	factory := dynamicinformer.NewDynamicSharedInformerFactory(dynamic.NewForConfigOrDie(config), 0)
-	widgets := factory.ForResource(widgetsResource()).Informer().GetStore()
-	mirrors := factory.ForResource(corev1.SchemeGroupVersion.WithResource("configmaps")).Informer().GetStore()
-	factory.Start(ctx.Done())
-	for made := 0; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
-		for _, key := range widgets.ListKeys() {
-			namespace, name, _ := strings.Cut(key, "/")
-			// Other tests' programs have namespaces with other beginnings.
-			if own := variable(env, "WATCHMATRIX_NAMESPACE"); namespace != own && strings.HasPrefix(namespace, own[:strings.LastIndex(own, "-")]) {
-				c.t.Errorf("the copy in %s sees %s", own, key)
-			}
-			if _, exists, _ := mirrors.GetByKey(key); !exists && (c.limit == 0 || made < c.limit) {
-				mirror := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}
-				if _, err := client.CoreV1().ConfigMaps(namespace).Create(ctx, mirror, metav1.CreateOptions{}); err == nil {
-					made++
-				}
-			}
-		}
-	}
-}
-
-func allMirrored(ctx context.Context, env []string, stdout, _ io.Writer) error {
-	config, err := configOf(env)
-	if err != nil {
-		return err
-	}
-	client, namespace := dynamic.NewForConfigOrDie(config), variable(env, "WATCHMATRIX_NAMESPACE")
-	list, err := client.Resource(widgetsResource()).Namespace(namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	names := []string{"settings"}
-	for _, widget := range list.Items {
-		names = append(names, widget.GetName())
-	}
-	for _, name := range names {
-		if _, err := client.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(namespace).Get(ctx, name, metav1.GetOptions{}); err != nil {
-			fmt.Fprintln(stdout, "no ConfigMap", name)
-			return err
-		}
-	}
-	return nil
-}
-
-func testController(t *testing.T, target scenarios.Target) {
-	client := scenarios.Client{
-		Run: controller{t: t}.run, Verify: allMirrored, Apply: objectsIn(t, widgets),
-		Samples: objectsIn(t, "{apiVersion: example.test/v1, kind: Widget, spec: {size: 1}}"),
-	}
-	results := tryClient(t, target, client, "*close", "*missed-delete", "*no-streaming", "*expired-page", "*split-event")
-	expectSound(t, results, report.BeliefVerified)
-	NewWithT(t).Expect(results["client/close"].Notes).To(ContainElement("judged on widgets.example.test; its watches of configmaps were not"))
-
-	vacuous := scenarios.Client{Run: watcher{silent: true}.run, Verify: func(ctx context.Context, _ []string, _, _ io.Writer) error {
-		return control.Sleep(ctx, 4*time.Second)
-	}}
-	expectSound(t, tryClient(t, target, vacuous, "*close"), report.BeliefNotJudged)
 }

@@ -2,14 +2,12 @@ package integration
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/watchmatrix/watchmatrix/matrix"
-	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
@@ -19,15 +17,7 @@ func TestEveryScenarioIsSeenToFail(t *testing.T) {
 	// "make incidents" is red unless each of its known issues shows.
 	incidents, err := matrix.Load("../../matrix/incidents.yaml")
 	g.Expect(err).NotTo(HaveOccurred())
-	// These faults need the backend's insides.
-	backendTests, err := os.ReadFile("../../e2e/internal/process/faults_test.go")
-	g.Expect(err).NotTo(HaveOccurred())
-	inBackend := map[report.ScenarioID]string{
-		"wildcard/replicas": "TestSlowReplicasCatchAStaleListAndALostEvent",
-		"load/burst":        "TestSlowBurstCatchesAFrozenCacheAndSparesALiveCluster",
-		"upgrade/rolling":   "TestSlowRollingUpgradeCatchesLostWrites",
-		"upgrade/apiserver": "TestSlowAPIServerUpgradeJudgesTheMixedStep",
-	}
+	inBackend := slices.Collect(maps.Values(backendFaults(t)))
 
 	all, err := scenarios.Select([]string{"all"}, nil)
 	g.Expect(err).NotTo(HaveOccurred())
@@ -40,8 +30,7 @@ func TestEveryScenarioIsSeenToFail(t *testing.T) {
 		case slices.ContainsFunc(allFaults(), func(c faultCase) bool { return c.caught[id] != "" }):
 		case oldEtcdFailures()[id] != "":
 		case slices.ContainsFunc(incidents, inIncident):
-		case inBackend[id] != "":
-			g.Expect(string(backendTests)).To(ContainSubstring("func " + inBackend[id] + "("))
+		case slices.ContainsFunc(inBackend, func(c backendFault) bool { return c.id == id }):
 		default:
 			t.Errorf("no fault and no real cell makes %s fail", id)
 		}
@@ -49,7 +38,7 @@ func TestEveryScenarioIsSeenToFail(t *testing.T) {
 }
 
 func TestEveryClientScenarioIsSeenToFail(t *testing.T) {
-	// TestSlowClients waits for this one.
+	// TestSlowClientsWithLongWaitsAndOtherTypes waits for this one.
 	failing := caught{"client/stall": v.StoppedWatching}
 	for _, more := range flawsCaught() {
 		maps.Copy(failing, more)

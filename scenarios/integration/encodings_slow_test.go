@@ -3,12 +3,10 @@
 package integration
 
 import (
-	"context"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
-	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
@@ -18,20 +16,15 @@ import (
 // 1.33 refuses to stream Tables, so this takes a later minor.
 func TestSlowATableStreamIsJudgedByItsRows(t *testing.T) {
 	g := NewWithT(t)
-	var cell matrix.Cell
-	g.Expect(cell.Kubernetes.UnmarshalText([]byte("1.36"))).To(Succeed())
-	g.Expect(cell.Etcd.UnmarshalText([]byte("3.6"))).To(Succeed())
-	cluster, err := e2e.Start(t.Context(), cell, e2e.Options{Backend: e2e.Process})
-	g.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(func() { g.Expect(cluster.Stop(context.Background())).To(Succeed()) })
+	server := startCell(t, matrix.Cell{Kubernetes: parseVersion(t, "1.36"), Etcd: parseVersion(t, "3.6")}).Config
 	run := func(f fault) report.Result {
-		return runOne(t, open(t, scenarios.Target{Config: through(t, cluster.Target().Config, f)}), encodings)
+		return runOne(t, open(t, scenarios.Target{Config: through(t, server, f)}), encodings)
 	}
 
-	sound := run(fault{})
-	g.Expect(sound).To(And(HaveField("Outcome", report.Pass), HaveField("Notes", Not(ContainElement(ContainSubstring("Table"))))), describe(sound))
+	healthy := run(fault{})
+	g.Expect(healthy).To(And(HaveField("Outcome", report.Pass), HaveField("Notes", Not(ContainElement(ContainSubstring("Table"))))), describe(healthy))
 
-	// The end marker's annotation is on the object in the row.
+	// The initial-events-end bookmark's annotation is on the object in the row.
 	rowless := change(event.isBookmark, func(e *event) { delete(e.Object.Object, "rows") })
 	expectFailure(t, run(fault{when: asTable, event: rowless}), v.NoEndMarker)
 }

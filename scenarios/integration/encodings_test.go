@@ -32,8 +32,8 @@ func gzipMember(_ *call, data []byte) []byte {
 	return member.Bytes()
 }
 
-// plainAfterTheMarker goes on without compression, as if the header were for the initial events alone.
-func plainAfterTheMarker(c *call, data []byte) []byte {
+// plainAfterTheInitialEvents goes on without compression, as if the header were for the initial events alone.
+func plainAfterTheInitialEvents(c *call, data []byte) []byte {
 	if c.kept != nil {
 		return data
 	}
@@ -47,7 +47,7 @@ func encodingFaults() []faultCase {
 	uncompressed := func(c *call) bool { return c.streams() && !asGzipStream(c) }
 	return []faultCase{
 		{
-			"a gzip stream goes on uncompressed", fault{when: asGzipStream, compress: plainAfterTheMarker},
+			"a gzip stream goes on uncompressed", fault{when: asGzipStream, compress: plainAfterTheInitialEvents},
 			caught{encodings: v.MalformedStream},
 		}, {
 			"a compressor keeps a stream to itself",

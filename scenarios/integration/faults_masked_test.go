@@ -10,16 +10,16 @@ import (
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
-type buriedFault struct {
+type maskedFault struct {
 	fault
 	id   report.ScenarioID
 	code report.Violation
 }
 
-// buriedFaults break a promise once, and then give a reason to set the scenario up again or to skip it.
-func buriedFaults() map[string]buriedFault {
+// maskedFaults break a promise once, and then give a reason to retry the scenario or to skip it.
+func maskedFaults() map[string]maskedFault {
 	const expired = "too old resource version"
-	return map[string]buriedFault{
+	return map[string]maskedFault{
 		"a lost event before a 410":      {fault{when: once((*call).fromRV), event: loseSecondThen(410, expired)}, fromList, v.LostEvent},
 		"a lost event before a 403":      {fault{when: once((*call).fromRV), event: loseSecondThen(403, "forbidden")}, fromList, v.LostEvent},
 		"a lost event before a fair 410": {fault{when: (*call).fromRV, event: loseSecondThen(410, expired)}, "consistent-watch/expired", v.LostEvent},

@@ -44,7 +44,7 @@ func reportedFaults() []faultCase {
 			fault{when: func(c *call) bool { return c.Header.Get("Impersonate-User") == restricted }, event: drop(event.isBookmark)},
 			caught{sweep: v.NoEndMarker},
 		}, {
-			"the end marker lacks its annotation", fault{event: change(event.isMarker, func(e *event) { e.Object.SetAnnotations(nil) })},
+			"the initial-events-end bookmark lacks its annotation", fault{event: change(event.endsInitialEvents, func(e *event) { e.Object.SetAnnotations(nil) })},
 			caught{stream: v.NoEndMarker, sweep: v.NoEndMarker},
 		}, {
 			"a watch from a LIST replays what exists", fault{when: (*call).fromRV, request: set("resourceVersion", "0")},
@@ -193,25 +193,25 @@ func optionFaults() []faultCase {
 }
 
 func streamFaults() []faultCase {
-	marker := map[string]string{metav1.InitialEventsAnnotationKey: "true"}
+	annotation := map[string]string{metav1.InitialEventsAnnotationKey: "true"}
 	return []faultCase{
 		{
-			"the end marker comes first",
+			"the initial-events-end bookmark comes first",
 			fault{when: (*call).streams, event: func(c *call, e event) {
 				if c.count == 1 {
-					c.send(e.bookmark(marker))
+					c.send(e.bookmark(annotation))
 				}
-				sendUnless(c, e, e.isMarker())
+				sendUnless(c, e, e.endsInitialEvents())
 			}},
 			caught{stream: v.WrongInitialState, sweep: v.WrongInitialState},
 		}, {
-			"the end marker is at an old version", fault{event: change(event.isMarker, func(e *event) { e.Object.SetResourceVersion("1") })},
+			"the initial-events-end bookmark is at an old resourceVersion", fault{event: change(event.endsInitialEvents, func(e *event) { e.Object.SetResourceVersion("1") })},
 			caught{stream: v.WrongInitialState, sweep: v.WrongInitialState},
 		}, {
-			"an empty collection gets no end marker", fault{event: func(c *call, e event) { sendUnless(c, e, c.count == 1 && e.isMarker()) }},
+			"an empty collection gets no initial-events-end bookmark", fault{event: func(c *call, e event) { sendUnless(c, e, c.count == 1 && e.endsInitialEvents()) }},
 			caught{stream: v.NoEndMarker},
 		}, {
-			"a metadata stream gets no end marker", fault{when: func(c *call) bool { return c.accepts("PartialObjectMetadata") }, event: drop(event.isMarker)},
+			"a metadata stream gets no initial-events-end bookmark", fault{when: func(c *call) bool { return c.accepts("PartialObjectMetadata") }, event: drop(event.endsInitialEvents)},
 			caught{"watchlist/encodings": v.NoEndMarker},
 		}, {
 			"a protobuf stream loses its options",
@@ -230,7 +230,7 @@ func streamFaults() []faultCase {
 			"a stream is refused with 500", fault{when: (*call).streams, request: refuse(500, "broken")},
 			caught{stream: v.RequestRefused, sweep: v.RequestRefused},
 		}, {
-			"every stream is closed before its end marker",
+			"every stream is closed before its initial-events-end bookmark",
 			fault{when: (*call).streams, event: func(c *call, _ event) { c.hangUp = true }},
 			caught{stream: v.KeepsClosing},
 		},

@@ -40,7 +40,7 @@ func TestAFailureThroughAFrontIsTriedWithoutIt(t *testing.T) {
 	twice, losesDeletes := fault{event: func(c *call, e event) { c.send(e, e) }}, fault{event: drop(ofType("DELETED"))}
 	var spent atomic.Bool
 	once := fault{when: func(c *call) bool { return c.watches() && !spent.Swap(true) }, event: twice.event}
-	tests := sideBySide{slots: make(chan struct{}, 10)}
+	tests := subtestGroup{running: make(chan struct{}, 10)}
 	defer tests.Wait()
 
 	for name, c := range map[string]struct {
@@ -51,14 +51,14 @@ func TestAFailureThroughAFrontIsTriedWithoutIt(t *testing.T) {
 		fix, note    string
 	}{
 		"the front repeats events": {sameName, twice, fault{}, report.RoleFront, "front-alters", "unchanged", "it passes$"},
-		"the front drops markers": {
+		"the front drops bookmarks": {
 			stream, fault{event: drop(event.isBookmark)}, fault{}, report.RoleFront, "front-drops-bookmarks", "BOOKMARK", "it passes$",
 		},
-		"buffering hides markers":  {stream, fault{noFlush: true}, fault{}, report.RoleFront, "front-buffers", "proxy_buffering off", "it passes$"},
-		"buffering hides events":   {sameName, fault{noFlush: true}, fault{}, report.RoleFront, "front-buffers", "proxy_buffering off", "it passes$"},
-		"the fault is below":       {sameName, fault{}, twice, "", "events-altered", "^look up", "front is not at fault"},
-		"the fault shows once":     {sameName, fault{}, once, "", "events-altered", "", "either side"},
-		"there is a fault in each": {sameName, twice, losesDeletes, "", "events-altered", "^first fix", "fails with lost-event"},
+		"buffering hides bookmarks": {stream, fault{noFlush: true}, fault{}, report.RoleFront, "front-buffers", "proxy_buffering off", "it passes$"},
+		"buffering hides events":    {sameName, fault{noFlush: true}, fault{}, report.RoleFront, "front-buffers", "proxy_buffering off", "it passes$"},
+		"the fault is below":        {sameName, fault{}, twice, "", "events-altered", "^look up", "front is not at fault"},
+		"the fault shows once":      {sameName, fault{}, once, "", "events-altered", "", "either side"},
+		"there is a fault in each":  {sameName, twice, losesDeletes, "", "events-altered", "^first fix", "fails with lost-event"},
 	} {
 		tests.run(t, name, func(t *testing.T) {
 			direct := through(t, server, c.below)
@@ -72,7 +72,7 @@ func TestAFailureThroughAFrontIsTriedWithoutIt(t *testing.T) {
 }
 
 // Slow control requests stretch a probe's waits, until a front that buffers lets through what it has held.
-func TestWhatComesOnlyWithAWatchsEndIsNoPass(t *testing.T) {
+func TestEventsThatAreBufferedUntilTheWatchEndsAreNoPass(t *testing.T) {
 	t.Parallel()
 	var held atomic.Int32
 	var released atomic.Bool

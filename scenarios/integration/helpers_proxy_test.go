@@ -107,7 +107,7 @@ func errorEvent(code int, message string) event {
 }
 
 func (e event) isBookmark() bool { return e.Type == "BOOKMARK" }
-func (e event) isMarker() bool {
+func (e event) endsInitialEvents() bool {
 	return e.Object.GetAnnotations()[metav1.InitialEventsAnnotationKey] != ""
 }
 

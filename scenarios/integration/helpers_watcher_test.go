@@ -55,7 +55,7 @@ const (
 	watchesTwice       flaw = "starts two watches after an end"
 )
 
-// watcher is a small program that lists and watches by hand. Its zero value is sound, and prints events.
+// watcher is a small program that lists and watches by hand. Its zero value is correct, and prints events.
 type watcher struct {
 	flaw flaw
 	// path is that of the collection, in which NS stands for its own namespace. By default it is the ConfigMaps there.

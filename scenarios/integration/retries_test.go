@@ -24,64 +24,13 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// mishap stands between a session and a real server. It answers a request itself, or has forward do so.
-type mishap func(r *http.Request, forward func() (*http.Response, error)) (*http.Response, error)
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-func (m mishap) before(server *rest.Config) scenarios.Target {
-	config := rest.CopyConfig(server)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(r *http.Request) (*http.Response, error) {
-			return m(r, func() (*http.Response, error) { return next.RoundTrip(r) })
-		})
-	})
-	return scenarios.Target{Config: config}
-}
-
-func (m mishap) when(match func(*http.Request) bool) mishap {
-	return func(r *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
-		if match(r) {
-			return m(r, forward)
-		}
-		return forward()
-	}
-}
-
-// at limits the mishap to those of the matching requests whose number, from 1, is picked.
-func (m mishap) at(pick func(int32) bool, match func(*http.Request) bool) mishap {
-	var count atomic.Int32
-	return m.when(func(r *http.Request) bool { return match(r) && pick(count.Add(1)) })
-}
-
-func first(n int32) bool      { return n == 1 }
-func everyOther(n int32) bool { return n%2 == 1 }
-
-// asks matches the requests whose method, path and query hold all the words.
-func asks(words ...string) func(*http.Request) bool {
-	return func(r *http.Request) bool {
-		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(r.Method+" "+r.URL.RequestURI(), word) })
-	}
-}
-
 func writesAProbe(r *http.Request) bool { return r.Method != http.MethodGet && asks("probes")(r) }
 
-func answers(code int, message, retryAfter string) mishap {
-	return func(r *http.Request, _ func() (*http.Response, error)) (*http.Response, error) {
-		body := fmt.Sprintf(`{"kind":"Status","apiVersion":"v1","status":"Failure","code":%d,"message":%q}`, code, message)
-		header := http.Header{"Content-Type": {"application/json"}}
-		if retryAfter != "" {
-			header.Set("Retry-After", retryAfter)
-		}
-		return &http.Response{StatusCode: code, Header: header, Body: io.NopCloser(strings.NewReader(body)), Request: r}, nil
-	}
+func unavailable() transportFault {
+	return answers(http.StatusServiceUnavailable, "no healthy upstream", "")
 }
 
-func unavailable() mishap { return answers(http.StatusServiceUnavailable, "no healthy upstream", "") }
-
-func losesTheAnswer() mishap {
+func losesTheAnswer() transportFault {
 	return func(_ *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
 		if response, err := forward(); err == nil {
 			_ = response.Body.Close()
@@ -90,7 +39,7 @@ func losesTheAnswer() mishap {
 	}
 }
 
-func cutsTheBody() mishap {
+func cutsTheBody() transportFault {
 	return func(_ *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
 		response, err := forward()
 		if err == nil {
@@ -102,7 +51,7 @@ func cutsTheBody() mishap {
 }
 
 // restart plays an API server that goes away at the first request that matches, and then answers as one that is starting.
-func restart(match func(*http.Request) bool, away, starting time.Duration) mishap {
+func restart(match func(*http.Request) bool, away, starting time.Duration) transportFault {
 	var began atomic.Pointer[time.Time]
 	return func(r *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
 		if now := time.Now(); match(r) {
@@ -118,25 +67,25 @@ func restart(match func(*http.Request) bool, away, starting time.Duration) misha
 	}
 }
 
-func TestAnUnsteadyWay(t *testing.T) {
+func TestRetriesHideTransientFaultsAndNoOthers(t *testing.T) {
 	t.Parallel()
 	server := startStreaming(t, "3.5.21", 0).Config
-	tests := sideBySide{slots: make(chan struct{}, 10)}
+	tests := subtestGroup{running: make(chan struct{}, 10)}
 	defer tests.Wait()
 
-	for name, c := range passingMishaps() {
+	for name, c := range transientFaults() {
 		tests.run(t, name+" changes nothing", func(t *testing.T) {
 			result := runOne(t, open(t, c.before(server)), c.id)
 			NewWithT(t).Expect(result.Outcome).To(Equal(report.Pass), describe(result))
 		})
 	}
-	for name, c := range lastingMishaps() {
-		tests.run(t, name+" is told", func(t *testing.T) {
+	for name, c := range persistentFaults() {
+		tests.run(t, name+" is reported", func(t *testing.T) {
 			result := runOne(t, open(t, c.before(server)), c.id)
 			NewWithT(t).Expect([]any{result.Outcome, result.Violation}).To(HaveExactElements(c.outcome, c.code), describe(result))
 		})
 	}
-	for name, c := range buriedFaults() {
+	for name, c := range maskedFaults() {
 		tests.run(t, name+" is not dropped", func(t *testing.T) {
 			expectFailure(t, runOne(t, open(t, scenarios.Target{Config: through(t, server, c.fault)}), c.id), c.code)
 		})
@@ -153,17 +102,17 @@ func TestAnUnsteadyWay(t *testing.T) {
 	}
 }
 
-type mishapCase struct {
-	mishap
+type transientCase struct {
+	transportFault
 	id report.ScenarioID
 }
 
-func passingMishaps() map[string]mishapCase {
+func transientFaults() map[string]transientCase {
 	const sameName, freshList = "consistent-watch/same-name", "consistent-watch/fresh-list"
 	watches := asks("watch=true")
 	// The last two consistent LISTs of fresh-list are the timed ones.
 	consistent := func(r *http.Request) bool { return asks("labelSelector")(r) && !asks("resourceVersion")(r) }
-	return map[string]mishapCase{
+	return map[string]transientCase{
 		"a 503 for a watch":                 {unavailable().at(first, watches), sweep},
 		"a 502 for a LIST":                  {answers(http.StatusBadGateway, "", "").at(first, asks("limit=1")), sweep},
 		"a LIST that is cut off":            {cutsTheBody().at(everyOther, asks("labelSelector")), freshList},
@@ -185,16 +134,16 @@ func passingMishaps() map[string]mishapCase {
 	}
 }
 
-type lastingCase struct {
-	mishap
+type persistentCase struct {
+	transportFault
 	id      report.ScenarioID
 	outcome report.Outcome
 	code    report.Violation
 }
 
-func lastingMishaps() map[string]lastingCase {
-	panics := mishap(func(*http.Request, func() (*http.Response, error)) (*http.Response, error) { panic("a bug") })
-	return map[string]lastingCase{
+func persistentFaults() map[string]persistentCase {
+	panics := transportFault(func(*http.Request, func() (*http.Response, error)) (*http.Response, error) { panic("a bug") })
+	return map[string]persistentCase{
 		"a 503 for every watch":   {unavailable().when(asks("watch=true")), sweep, report.Fail, v.RequestRefused},
 		"a reset of every stream": {cutsTheBody().when(asks("sendInitialEvents")), sweep, report.Fail, v.KeepsClosing},
 		"a cache that a dead webhook keeps empty": {
@@ -211,13 +160,13 @@ func lastingMishaps() map[string]lastingCase {
 
 // The first round of the probe takes longer than the probe waits for a write.
 func aSlowStartIsNotAStillStore(t *testing.T, server *rest.Config) {
-	dawdles := mishap(func(_ *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
+	delays := transportFault(func(_ *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
 		time.Sleep(1500 * time.Millisecond)
 		return forward()
 	})
 	firstRound := func(n int32) bool { return int(n) <= 2*len(suite.QuietTypes()) }
 	probe := withoutLive(t, "sweep/progress")
-	result := open(t, dawdles.at(firstRound, asks("labelSelector", "absent")).before(server)).Run(t.Context(), probe)
+	result := open(t, delays.at(firstRound, asks("labelSelector", "absent")).before(server)).Run(t.Context(), probe)
 	NewWithT(t).Expect(result.Outcome).To(Equal(report.Pass), describe(result))
 }
 
@@ -226,7 +175,7 @@ func retryAfterHoldsEveryRequestBack(t *testing.T, server *rest.Config) {
 	var mu sync.Mutex
 	var told time.Time
 	var early []string
-	session := open(t, mishap(func(r *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
+	session := open(t, transportFault(func(r *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
 		mu.Lock()
 		throttle := told.IsZero() && asks("limit=1")(r)
 		if throttle {
@@ -251,7 +200,7 @@ func retryAfterHoldsEveryRequestBack(t *testing.T, server *rest.Config) {
 
 func discoveryWaitsForTheCRDs(t *testing.T, server *rest.Config) {
 	ready := time.Now().Add(2 * time.Second)
-	starting := mishap(func(r *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
+	starting := transportFault(func(r *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
 		response, err := answers(http.StatusInternalServerError, "", "")(r, nil)
 		if r.URL.Path == "/apis" {
 			response.StatusCode, response.Body = http.StatusOK, io.NopCloser(strings.NewReader(`{"kind":"APIGroupList","groups":[]}`))
@@ -284,7 +233,7 @@ func cleanUpOutlastsAnOutage(t *testing.T, server *rest.Config) {
 
 // client-go takes a body that ends too early for a watch to resume, and any other error for a reason to list again.
 func anInformerResumesABrokenWatch(t *testing.T, server *rest.Config) {
-	breaksSoon := mishap(func(_ *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
+	breaksSoon := transportFault(func(_ *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
 		response, err := forward()
 		if err == nil {
 			body := response.Body
@@ -300,7 +249,7 @@ func anInformerResumesABrokenWatch(t *testing.T, server *rest.Config) {
 func noErrorShowsTheToken(t *testing.T, server *rest.Config) {
 	const token = "s3cret-token"
 	quotes := func(code int, match func(*http.Request) bool) *scenarios.Session {
-		target := mishap(func(r *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
+		target := transportFault(func(r *http.Request, forward func() (*http.Response, error)) (*http.Response, error) {
 			if r.URL.Path == "/apis" {
 				r.Header.Set("Accept", "application/json") // each group is then asked by itself
 			}

@@ -5,9 +5,17 @@ package integration
 import (
 	"context"
 	"net/http"
+	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	. "github.com/onsi/gomega"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
@@ -45,4 +53,80 @@ func TestSlowRollingUpgradeJudgesItsClientsAfterTheRestart(t *testing.T) {
 	if result.Step != "after finishing the upgrade" {
 		t.Errorf("the failure came at the step %q", result.Step)
 	}
+}
+
+func TestSlowUpgradeToTheSameVersionIsNoPass(t *testing.T) {
+	t.Parallel()
+	target := startCell(t, matrix.Cell{Upgrade: matrix.Upgrade{To: parseVersion(t, "3.5.21")}})
+	NewWithT(t).Expect(runInNewSession(t, target, "upgrade/rolling")).To(endsIn(report.Skip, "runs 3.5.21 both before and after"))
+}
+
+func TestSlowAnUpgradeOffEtcdsOwnPathIsNoPass(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	old := matrix.Cell{Etcd: parseVersion(t, "3.5.12"), APIServerArgs: []string{"--feature-gates=WatchList=true"}}
+	byDefault := runInNewSession(t, startCell(t, old), "upgrade/rolling")
+	g.Expect(byDefault.Outcome).To(Equal(report.Pass))
+	g.Expect(byDefault.Notes).To(ContainElement(ContainSubstring("from etcd 3.5.12 to 3.5.37")))
+
+	old.Upgrade.To = parseVersion(t, "3.6")
+	target := startCell(t, old)
+	for _, id := range []report.ScenarioID{"upgrade/rolling", "upgrade/progress-support"} {
+		result := runInNewSession(t, target, id)
+		g.Expect(result).To(failsWith("unsupported-upgrade", "upgrade-skips-release", "only from 3.5.26"))
+		g.Expect(result.Remedy).To(ContainSubstring("at least 3.5.32"))
+	}
+}
+
+func TestSlowLastMemberCompletesTheUpgrade(t *testing.T) {
+	t.Parallel()
+	g, ctx := NewWithT(t), t.Context()
+	upgrade, err := startCell(t, matrix.Cell{Etcd: parseVersion(t, "3.5")}).EtcdUpgrades.StartEtcdUpgrade(ctx)
+	g.Expect(err).NotTo(HaveOccurred())
+	defer upgrade.Stop()
+	for n := range upgrade.Members() {
+		g.Expect(upgrade.UpgradeMember(ctx, n)).To(Succeed())
+	}
+	config := upgrade.Target().Etcd.ClientConfig()
+	client, err := clientv3.New(config)
+	g.Expect(err).NotTo(HaveOccurred())
+	defer client.Close()
+	for _, endpoint := range config.Endpoints {
+		g.Expect(client.Status(ctx, endpoint)).To(HaveField("StorageVersion", "3.6.0"))
+	}
+}
+
+func TestSlowRollingUpgradeCatchesAStrayMember(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	stray := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(stray.Close)
+	target := startCell(t, matrix.Cell{})
+	target.EtcdUpgrades = faultyUpgrade{EtcdUpgrades: target.EtcdUpgrades, fault: func(ctx context.Context, r scenarios.EtcdUpgrade) error {
+		config := r.Target().Etcd.ClientConfig()
+		config.Logger = zap.NewNop()
+		client, err := clientv3.New(config)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		// etcd takes a new member only once the others have been connected for 5 s.
+		g.Eventually(func() error {
+			_, err := client.MemberAddAsLearner(ctx, []string{stray.URL})
+			return err
+		}, time.Minute, time.Second).Should(Succeed())
+		return nil
+	}}
+	g.Expect(runInNewSession(t, target, "upgrade/rolling")).To(failsWith("members-changed", "upgrade-unsafe", `^etcd now lists member \w+ \(.*learner true\)$`))
+}
+
+func TestSlowAPIServerUpgradeToTheSameVersionIsNoPass(t *testing.T) {
+	t.Parallel()
+	const id = "upgrade/apiserver"
+	g := NewWithT(t)
+	target := startCell(t, matrix.Cell{Upgrade: matrix.Upgrade{Kubernetes: parseVersion(t, "1.33")}})
+	g.Expect(runInNewSession(t, target, id)).To(endsIn(report.Skip, "both before and after"))
+
+	target.APIServerUpgrades = nil
+	g.Expect(runInNewSession(t, target, id)).To(HaveField("Inapplicable", true))
 }

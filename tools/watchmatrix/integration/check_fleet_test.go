@@ -55,8 +55,8 @@ func TestCheckForecastsAFleetByReading(t *testing.T) {
 	for _, file := range []string{"report.md", "report.html", "junit.xml"} {
 		u.Expect(u.text("_artifacts", file)).To(ContainSubstring("step 1, before the upgrade"), file)
 	}
-	u.write("rehearsal.yaml", all.out())
-	u.Expect(matrix.Load(u.path("rehearsal.yaml"))).To(HaveExactElements(
+	u.write("upgrade.yaml", all.out())
+	u.Expect(matrix.Load(u.path("upgrade.yaml"))).To(HaveExactElements(
 		And(HaveField("Etcd", u.version("3.5.12")), HaveField("Upgrade.Kubernetes", u.version("1.34"))), HaveField("Etcd", u.version("3.5.21"))))
 
 	u.Expect(firstLine(known.exits(0).out())).To(ContainSubstring("fail only in known ways on 1 of 2 clusters (old)"))

@@ -24,10 +24,10 @@ func (u *user) checkAfterARestore(kubernetes string) {
 	// The API server's own writes must not catch up with these during the first checks.
 	const undone = 100
 	cell := matrix.Cell{Kubernetes: u.version(kubernetes), Etcd: u.version("3.5.21"), Upgrade: matrix.Upgrade{SkipRevisionBump: true}}
-	rehearsal, err := u.liveCell(cell).cluster.Target().EtcdUpgrades.StartEtcdUpgrade(u.t.Context())
+	upgrade, err := u.liveCell(cell).cluster.Target().EtcdUpgrades.StartEtcdUpgrade(u.t.Context())
 	u.Expect(err).NotTo(HaveOccurred())
-	u.t.Cleanup(rehearsal.Stop)
-	config := rest.CopyConfig(rehearsal.Target().Config)
+	u.t.Cleanup(upgrade.Stop)
+	config := rest.CopyConfig(upgrade.Target().Config)
 	config.QPS = -1
 	u.writeKubeconfig("kubeconfig", config.Host)
 	c := liveCluster{user: u, admin: dynamic.NewForConfigOrDie(config)}
@@ -43,10 +43,10 @@ func (u *user) checkAfterARestore(kubernetes string) {
 	}
 
 	write("kept", 3)
-	u.Expect(rehearsal.Snapshot(u.t.Context())).Error().NotTo(HaveOccurred())
+	u.Expect(upgrade.Snapshot(u.t.Context())).Error().NotTo(HaveOccurred())
 	write("undone", undone)
 	u.run(0, "watchmatrix check --strict --focus sweep/cache")
-	u.Expect(rehearsal.Restore(u.t.Context())).To(Succeed())
+	u.Expect(upgrade.Restore(u.t.Context())).To(Succeed())
 	failsAsRestored("--write")
 	failsAsRestored("--resource configmaps")
 	write("later", 2*undone)

@@ -48,13 +48,13 @@ func TestSlowTheExampleChecksAnAggregatedServerInEachCell(t *testing.T) {
 
 	u.run(1, exampleCommand+" --k8s 1.33,1.36 --out forward --exec './test.sh ./server --mode=forward'")
 	u.Expect(failures(u.cell("forward", old))).To(Equal(map[report.ScenarioID]report.Violation{"exec/command": "command-failed"}))
-	u.Expect(checkOutcomes("forward", old)).To(ContainElement(And(
+	u.Expect(checked("forward", old)).To(ContainElement(And(
 		HaveField("CauseID", BeEquivalentTo("aggregated-forwards")),
 		HaveField("Message", ContainSubstring("422")),
 		HaveField("Remedy", ContainSubstring("WatchList=false")),
 	)))
 	u.Expect(u.cell("forward", current).Status).To(Equal(report.Pass))
-	u.Expect(checkOutcomes("forward", current)).To(ContainElement(And(
+	u.Expect(checked("forward", current)).To(ContainElement(And(
 		HaveField("Scenario", BeEquivalentTo("watchlist/stream")), HaveField("WatchList", report.Streamed),
 	)))
 

@@ -1,11 +1,9 @@
 package integration
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -14,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
@@ -25,87 +22,10 @@ func allFaults() []faultCase {
 	return slices.Concat(reportedFaults(), eventFaults(), optionFaults(), streamFaults(), encodingFaults(), listFaults(), idleFaults())
 }
 
-// startStreaming starts 1.33 with WatchList on, which behaves as the later minors do.
-func startStreaming(t *testing.T, etcd string, progress matrix.ProgressInterval, flags ...string) scenarios.Target {
-	if testing.Short() {
-		t.Skip("left out by -short: it starts servers")
-	}
-	g := NewWithT(t)
-	cell := matrix.Cell{ProgressNotify: progress, APIServerArgs: append(flags, "--feature-gates=WatchList=true")}
-	g.Expect(cell.Kubernetes.UnmarshalText([]byte("1.33"))).To(Succeed())
-	g.Expect(cell.Etcd.UnmarshalText([]byte(etcd))).To(Succeed())
-	cluster, err := e2e.Start(t.Context(), cell, e2e.Options{Backend: e2e.Process})
-	g.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(func() { g.Expect(cluster.Stop(context.Background())).To(Succeed()) })
-	return cluster.Target()
-}
-
-func open(t *testing.T, target scenarios.Target) *scenarios.Session {
-	session, err := scenarios.Open(t.Context(), target)
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return session
-}
-
-// withoutLive lets a scenario for live clusters run on a plain target, whose failures are not compared across connections.
-func withoutLive(t *testing.T, id report.ScenarioID) scenarios.Scenario {
-	scenario, found := scenarios.Lookup(id)
-	NewWithT(t).Expect(found).To(BeTrue(), string(id))
-	scenario.Needs = slices.DeleteFunc(scenario.Needs, func(c scenarios.Capability) bool { return c == scenarios.CapabilityLive })
-	return scenario
-}
-
-// runOn runs a scenario on each of the resources.
-func runOn(t *testing.T, session *scenarios.Session, id report.ScenarioID, resources []scenarios.Resource) (results []report.Result) {
-	session.Only(resources)
-	defer session.Only(nil)
-	err := session.RunAll(t.Context(), []scenarios.Scenario{withoutLive(t, id)}, func(r report.Result) { results = append(results, r) })
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return results
-}
-
-// runOne runs a scenario, or the sweep on a type that always has objects and that no test writes.
-func runOne(t *testing.T, session *scenarios.Session, id report.ScenarioID) report.Result {
-	g := NewWithT(t)
-	if id == sweep {
-		resources, err := session.Resources(t.Context())
-		g.Expect(err).NotTo(HaveOccurred())
-		resources = slices.DeleteFunc(resources, func(r scenarios.Resource) bool { return !r.Called("priorityclasses") })
-		return runOn(t, session, sweep, resources)[0]
-	}
-	list, err := scenarios.Select(nil, []string{string(id)})
-	g.Expect(err).NotTo(HaveOccurred())
-	return session.Run(t.Context(), list[0])
-}
-
-func describe(r report.Result) string {
-	return fmt.Sprintf("%s: %s %s: %s %q\n%+v", r.Scenario, r.Outcome, r.Violation, r.Message, r.Notes, r.Evidence)
-}
-
-func expectFailure(t *testing.T, result report.Result, code report.Violation) {
-	t.Helper()
-	if result.Outcome != report.Fail || result.Violation != code || result.Cause == "" || result.Remedy == "" || result.Evidence == nil {
-		t.Errorf("want a failure with %s, its evidence, cause and fix; got %s", code, describe(result))
-	}
-}
-
-// sideBySide runs subtests that mostly wait, more at once than go test would on a small machine.
-type sideBySide struct {
-	sync.WaitGroup
-	slots chan struct{}
-}
-
-func (s *sideBySide) run(t *testing.T, name string, test func(*testing.T)) {
-	s.slots <- struct{}{}
-	s.Go(func() {
-		defer func() { <-s.slots }()
-		t.Run(name, test)
-	})
-}
-
-func TestThroughAProxy(t *testing.T) {
+func TestEachProxyFaultIsCaught(t *testing.T) {
 	t.Parallel()
 	server := startStreaming(t, "3.5.21", 0).Config
-	tests := sideBySide{slots: make(chan struct{}, 10)}
+	tests := subtestGroup{running: make(chan struct{}, 10)}
 	defer tests.Wait()
 
 	for name, harmless := range harmlessProxies() {
@@ -164,7 +84,7 @@ func oldEtcdFailures() caught {
 	}
 }
 
-func TestOnOldEtcdWithNoInterval(t *testing.T) {
+func TestOldEtcdWithNoProgressIntervalFailsAndIsDiagnosed(t *testing.T) {
 	t.Parallel()
 	target := startStreaming(t, "3.5.12", matrix.ProgressOff)
 	session := open(t, target)
@@ -172,7 +92,7 @@ func TestOnOldEtcdWithNoInterval(t *testing.T) {
 		expectFailure(t, runOne(t, session, id), code)
 	}
 
-	// TestThroughAProxy shows the same probes pass once etcd is new.
+	// TestEachProxyFaultIsCaught shows the same probes pass once etcd is new.
 	blind := open(t, scenarios.Target{Config: target.Config})
 	for _, id := range []report.ScenarioID{sweep, "consistent-watch/not-older-than"} {
 		NewWithT(t).Expect(runOne(t, blind, id).CauseID).To(BeEquivalentTo("progress-disabled"), "with no access to etcd")
@@ -180,8 +100,8 @@ func TestOnOldEtcdWithNoInterval(t *testing.T) {
 	}
 }
 
-// The time that others' objects take to arrive is no sign of a missing end marker.
-func TestAStreamMayBeLong(t *testing.T) {
+// The time that others' objects take to arrive is no sign of a missing initial-events-end bookmark.
+func TestASlowStreamingListPasses(t *testing.T) {
 	t.Parallel()
 	slow := fault{when: func(c *call) bool { return c.streams() && c.accepts("protobuf") }, event: func(c *call, e event) {
 		time.Sleep(50 * time.Millisecond)
