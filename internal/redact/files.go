@@ -68,7 +68,7 @@ func (r *Redactor) copyFile(to, from string) error {
 // copyOrNote writes a note in place of what it cannot read.
 func (r *Redactor) copyOrNote(to *os.File, from io.Reader, name string, nesting int) (leftOut bool, err error) {
 	cause := r.copyContent(to, from, name, nesting)
-	if _, isDisks := errors.AsType[*fs.PathError](cause); cause == nil || isDisks {
+	if _, isDiskError := errors.AsType[*fs.PathError](cause); cause == nil || isDiskError {
 		return false, cause
 	}
 	note := fmt.Sprintf("This file was left out, as it could not be searched for secrets: %v.\nWrite it uncompressed, or with gzip or tar.\n", cause)
@@ -77,7 +77,7 @@ func (r *Redactor) copyOrNote(to *os.File, from io.Reader, name string, nesting 
 }
 
 func (r *Redactor) copyContent(to io.Writer, from io.Reader, name string, nesting int) error {
-	reader, writer := bufio.NewReaderSize(from, maxHeld), r.Writer(to)
+	reader, writer := bufio.NewReaderSize(from, maxBuffered), r.Writer(to)
 	head, err := reader.Peek(headBytes)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
@@ -88,7 +88,7 @@ func (r *Redactor) copyContent(to io.Writer, from io.Reader, name string, nestin
 		return r.copyGzip(to, reader, nesting-1)
 	case len(head) == headBytes && bytes.HasPrefix(head[tarMagicAt:], []byte("ustar")) && slices.Contains(head, 0):
 		return r.copyTar(to, reader, nesting-1)
-	case isOtherwiseCompressed(name, string(head)):
+	case hasUnsupportedCompression(name, string(head)):
 		return errors.New("it is compressed, and not with gzip")
 	case slices.Contains(head, 0):
 		writer = r.binaryWriter(to)
@@ -97,7 +97,7 @@ func (r *Redactor) copyContent(to io.Writer, from io.Reader, name string, nestin
 	return errors.Join(err, writer.Close())
 }
 
-func isOtherwiseCompressed(name, head string) bool {
+func hasUnsupportedCompression(name, head string) bool {
 	// zip, zstd (two), xz, lzma, lzip, lzop, lz4 (two), 7z, rar, compress, snappy, zlib (three)
 	magics := []string{
 		"PK\x03\x04", "\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18", "\xfd7zXZ\x00", "\x5d\x00\x00", "LZIP\x01", "\x89LZO", "\x04\x22\x4d\x18", "\x02\x21\x4c\x18",
@@ -109,18 +109,18 @@ func isOtherwiseCompressed(name, head string) bool {
 }
 
 func (r *Redactor) copyGzip(to io.Writer, from io.Reader, nesting int) error {
-	unpacker, err := gzip.NewReader(from)
+	reader, err := gzip.NewReader(from)
 	if err != nil {
 		return err
 	}
-	packer := gzip.NewWriter(to)
-	return errors.Join(r.copyContent(packer, unfinished{unpacker}, "", nesting), packer.Close())
+	writer := gzip.NewWriter(to)
+	return errors.Join(r.copyContent(writer, truncatedReader{reader}, "", nesting), writer.Close())
 }
 
-// unfinished reads what there is of a stream whose writer was killed.
-type unfinished struct{ io.Reader }
+// truncatedReader reads what there is of a stream whose writer was killed.
+type truncatedReader struct{ io.Reader }
 
-func (u unfinished) Read(data []byte) (int, error) {
+func (u truncatedReader) Read(data []byte) (int, error) {
 	n, err := u.Reader.Read(data)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = io.EOF
@@ -129,14 +129,14 @@ func (u unfinished) Read(data []byte) (int, error) {
 }
 
 func (r *Redactor) copyTar(to io.Writer, from io.Reader, nesting int) error {
-	unpacker, packer := tar.NewReader(from), tar.NewWriter(to)
+	reader, writer := tar.NewReader(from), tar.NewWriter(to)
 	for {
-		header, err := unpacker.Next()
+		header, err := reader.Next()
 		if errors.Is(err, io.EOF) {
-			return packer.Close()
+			return writer.Close()
 		}
 		if err == nil {
-			err = r.copyMember(packer, unpacker, header, nesting)
+			err = r.copyMember(writer, reader, header, nesting)
 		}
 		if err != nil {
 			return err
@@ -154,7 +154,7 @@ func (r *Redactor) copyMember(to *tar.Writer, from io.Reader, header *tar.Header
 		return err
 	}
 	defer func() { _, _ = redacted.Close(), os.Remove(redacted.Name()) }()
-	leftOut, err := r.copyOrNote(redacted, unfinished{from}, header.Name, nesting)
+	leftOut, err := r.copyOrNote(redacted, truncatedReader{from}, header.Name, nesting)
 	if err != nil {
 		return err
 	}

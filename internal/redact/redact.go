@@ -1,9 +1,8 @@
 // Package redact takes secrets out of what is stored or printed. It knows the values that it finds in command lines
-// and in the environment, and tells others by their name or their form.
+// and in the environment, and tells others by their name or their format.
 package redact
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
@@ -19,13 +18,15 @@ import (
 const Mask = "***"
 
 const (
-	// A value below shortestGiven would be found all over. One below shortestInherited may be part of a harmless
-	// word: it is found only as a whole one, and not at all if a variable holds it or the file is binary.
-	shortestGiven, shortestInherited = 3, 6
-	// A longValue is also found in pieces and in base64.
-	longValue = 8
-	// A message that quotes a line of longLine bytes may have cut it, and left shortestPiece bytes of a secret.
-	longLine, shortestPiece = 100, 4
+	// A value below minSecretLength would be found all over.
+	minSecretLength = 3
+	// A value below minDistinctLength may be part of a harmless word. It is found only as a whole word, and not at all
+	// if a variable holds it or the file is binary.
+	minDistinctLength = 6
+	// A value of minPartialLength is also found truncated, line by line, and in base64.
+	minPartialLength = 8
+	// A message that quotes a line of longLineLength bytes may have cut it, and left minFragmentLength bytes of a secret.
+	longLineLength, minFragmentLength = 100, 4
 
 	tokenPrefix = "wmx_"
 )
@@ -48,7 +49,7 @@ func New(environ []string, lines ...string) *Redactor {
 	r := &Redactor{variables: map[string]string{}, lines: lines}
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
-		if len(value) >= shortestInherited && holdsSecret(name, value, true) && !isPlain(value) {
+		if len(value) >= minDistinctLength && holdsSecret(name, value, true) && !isHarmlessValue(value) {
 			r.variables[value] = name
 			r.add(value)
 		}
@@ -80,34 +81,31 @@ func (r *Redactor) isSpared(text string, s span) bool {
 }
 
 func (r *Redactor) add(secret string) {
-	if len(secret) < shortestGiven {
+	if len(secret) < minSecretLength {
 		return
 	}
 	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
 	unescaped, _ := url.PathUnescape(secret)
 	asJSON, _ := json.Marshal(secret)
-	forms := []string{secret, unescaped, url.QueryEscape(secret), inner(strconv.Quote(secret)), inner(string(asJSON)), inner(shellescape.Quote(" " + secret))[1:]}
-	if len(secret) >= longValue {
+	spellings := []string{secret, unescaped, url.QueryEscape(secret), inner(strconv.Quote(secret)), inner(string(asJSON)), inner(shellescape.Quote(" " + secret))[1:]}
+	if len(secret) >= minPartialLength {
 		// The last characters depend on what follows.
-		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(secret[:len(secret)/3*3])))
+		spellings = append(spellings, base64.StdEncoding.EncodeToString([]byte(secret[:len(secret)/3*3])))
 	}
 	for line := range strings.Lines(secret) {
-		if line = strings.TrimSpace(line); len(line) >= longValue {
-			forms = append(forms, line)
+		if line = strings.TrimSpace(line); len(line) >= minPartialLength {
+			spellings = append(spellings, line)
 		}
 	}
-	for _, form := range forms {
-		if len(form) >= shortestGiven && !slices.Contains(r.values, form) {
-			r.values = append(r.values, form)
+	for _, spelling := range spellings {
+		if len(spelling) >= minSecretLength && !slices.Contains(r.values, spelling) {
+			r.values = append(r.values, spelling)
 		}
 	}
 }
 
 // String gives the text with a Mask for each secret.
 func (r *Redactor) String(text string) string { return mask(text, r.find(text), 0, len(text)) }
-
-// span is where in a text a secret lies.
-type span struct{ start, end int }
 
 // find gives the spans in order, with none that overlap.
 func (r *Redactor) find(text string) []span {
@@ -116,7 +114,7 @@ func (r *Redactor) find(text string) []span {
 	for _, s := range spans {
 		ends[s.start] = max(ends[s.start], s.end)
 	}
-	for _, s := range findByPattern(text) {
+	for _, s := range findUnknown(text) {
 		// A pattern may take the punctuation after a value along.
 		if end, known := ends[s.start]; !known || end < s.end && strings.ContainsFunc(text[end:s.end], isAlphanumeric) {
 			spans = append(spans, s)
@@ -125,46 +123,34 @@ func (r *Redactor) find(text string) []span {
 	return merge(spans)
 }
 
-func merge(spans []span) (merged []span) {
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	for _, s := range spans {
-		if last := len(merged) - 1; last >= 0 && s.start <= merged[last].end {
-			merged[last].end = max(merged[last].end, s.end)
-		} else {
-			merged = append(merged, s)
-		}
-	}
-	return merged
-}
-
 func (r *Redactor) findValues(text string) (spans []span) {
 	for _, value := range r.values {
 		for start := range occurrences(text, value) {
 			end, startsWord := start+len(value), !isWordAt(text, start-1) || strings.HasSuffix(text[:start], " -p")
-			if len(value) >= shortestInherited || startsWord && !isWordAt(text, end) {
+			if len(value) >= minDistinctLength || startsWord && !isWordAt(text, end) {
 				spans = append(spans, span{start, end})
 			}
 		}
-		if len(value) >= longValue {
-			spans = append(spans, findPieces(text, value)...)
+		if len(value) >= minPartialLength {
+			spans = append(spans, findTruncated(text, value)...)
 		}
 	}
 	return slices.DeleteFunc(spans, func(s span) bool { return r.isSpared(text, s) })
 }
 
-// findPieces finds the start or the end of a secret where a message has shortened the line that it quotes.
-func findPieces(text, value string) (spans []span) {
-	for start := range occurrences(text, value[:shortestPiece]) {
+// findTruncated finds the start or the end of a secret where a message has shortened the line that it quotes.
+func findTruncated(text, value string) (spans []span) {
+	for start := range occurrences(text, value[:minFragmentLength]) {
 		end := start
 		for end < len(text) && end-start < len(value) && text[end] == value[end-start] {
 			end++
 		}
-		endsLongLine := (end == len(text) || text[end] == '\n') && end >= longLine && !strings.Contains(text[end-longLine:end], "\n")
+		endsLongLine := (end == len(text) || text[end] == '\n') && end >= longLineLength && !strings.Contains(text[end-longLineLength:end], "\n")
 		if endsLongLine || strings.HasPrefix(strings.TrimPrefix(text[end:], " "), "…") {
 			spans = append(spans, span{start, end})
 		}
 	}
-	last := value[len(value)-shortestPiece:]
+	last := value[len(value)-minFragmentLength:]
 	for start := range occurrences(text, last) {
 		end := start + len(last)
 		for start > 0 && end-start < len(value) && text[start-1] == value[len(value)-1-(end-start)] {
@@ -175,17 +161,4 @@ func findPieces(text, value string) (spans []span) {
 		}
 	}
 	return spans
-}
-
-// mask gives text[from:to] with a Mask for each span that reaches into it.
-func mask(text string, spans []span, from, to int) string {
-	var masked strings.Builder
-	for _, s := range spans {
-		if s.end > from && s.start < to {
-			masked.WriteString(text[from:max(from, s.start)])
-			masked.WriteString(Mask)
-			from = min(s.end, to)
-		}
-	}
-	return masked.String() + text[from:to]
 }

@@ -1,12 +1,8 @@
 package redact
 
 import (
-	"fmt"
 	"regexp"
-	"slices"
 	"strings"
-
-	"al.essio.dev/pkg/shellescape"
 )
 
 // maxShellNesting is for a line in a word of another, as with "sh -c" or ssh.
@@ -21,12 +17,12 @@ var (
 	escapePattern     = regexp.MustCompile("\\\\([\"\\\\$`])")
 	expansionPattern  = regexp.MustCompile("^\"?[$`]")
 	assignmentPattern = regexp.MustCompile(`^([\w.-]+)=`)
-	takesScript       = regexp.MustCompile(`^(?:-\w*c|--exec|--verify)$`)
+	scriptFlagPattern = regexp.MustCompile(`^(?:-\w*c|--exec|--verify)$`)
 	// These flags take "user:password", in the next word or in their own. The letters are curl's switches.
-	takesUser    = regexp.MustCompile(`^(?:-[fikLsSv]*[uU]|--?(?:proxy-)?user|--(?:\w+-)*auth)$`)
-	attachedUser = regexp.MustCompile(`^(--?(?:proxy-)?user=|--(?:\w+-)*auth=|-[fikLsSv]*[uU])[^=:]*:`)
+	userFlagPattern     = regexp.MustCompile(`^(?:-[fikLsSv]*[uU]|--?(?:proxy-)?user|--(?:\w+-)*auth)$`)
+	attachedUserPattern = regexp.MustCompile(`^(--?(?:proxy-)?user=|--(?:\w+-)*auth=|-[fikLsSv]*[uU])[^=:]*:`)
 	// These commands take a password as -p.
-	takesP = regexp.MustCompile(`(?:^|/)(?:login|sshpass|mysql\w*|mariadb|mongosh)$`)
+	passwordCommandPattern = regexp.MustCompile(`(?:^|/)(?:login|sshpass|mysql\w*|mariadb|mongosh)$`)
 )
 
 // Split gives the words of a shell line, without their quotes.
@@ -50,10 +46,10 @@ func unquote(raw string) string {
 }
 
 func (r *Redactor) addFromLine(line string, nesting int) {
-	previous, hasP, end := "", false, 0
+	previous, takesPassword, end := "", false, 0
 	for _, at := range wordPattern.FindAllStringIndex(line, -1) {
 		if startsCommand := strings.ContainsAny(line[end:at[0]], ";&|\n"); startsCommand {
-			previous, hasP = "", false
+			previous, takesPassword = "", false
 		}
 		raw := line[at[0]:at[1]]
 		end = at[1]
@@ -61,26 +57,26 @@ func (r *Redactor) addFromLine(line string, nesting int) {
 		if word == "" {
 			continue
 		}
-		if !takesScript.MatchString(previous) {
-			r.addFromWord(raw, word, previous, hasP)
+		if !scriptFlagPattern.MatchString(previous) {
+			r.addFromWord(raw, word, previous, takesPassword)
 		}
-		if nesting > 0 && (strings.ContainsAny(word, " \t\n") || takesScript.MatchString(previous)) {
+		if nesting > 0 && (strings.ContainsAny(word, " \t\n") || scriptFlagPattern.MatchString(previous)) {
 			r.addFromLine(word, nesting-1)
 		}
-		r.addFound(word)
-		previous, hasP = word, hasP || takesP.MatchString(word)
+		r.addMatches(word)
+		previous, takesPassword = word, takesPassword || passwordCommandPattern.MatchString(word)
 	}
-	r.addFound(line)
+	r.addMatches(line)
 }
 
-func (r *Redactor) addFound(text string) {
+func (r *Redactor) addMatches(text string) {
 	for _, s := range r.find(text) {
 		r.add(text[s.start:s.end])
 	}
 }
 
 // addFromWord finds a secret that reaches to the end of its word, whatever characters it has.
-func (r *Redactor) addFromWord(raw, word, previous string, hasP bool) {
+func (r *Redactor) addFromWord(raw, word, previous string, takesPassword bool) {
 	if password := urlPassword(word); password != "" {
 		r.add(password)
 		// An address that does not parse is quoted up to where it went wrong.
@@ -88,7 +84,7 @@ func (r *Redactor) addFromWord(raw, word, previous string, hasP bool) {
 			r.add(password[:end])
 		}
 	}
-	before, isSecret := secretIn(word, previous, hasP)
+	before, isSecret := secretIn(word, previous, takesPassword)
 	if !isSecret {
 		return
 	}
@@ -97,7 +93,7 @@ func (r *Redactor) addFromWord(raw, word, previous string, hasP bool) {
 	if !asTyped && strings.HasPrefix(raw, `"`+before) {
 		spelled = raw[1+len(before):]
 	}
-	if isPlain(value) || value == Mask || expansionPattern.MatchString(spelled) || isPlaceholder(value) && !strings.ContainsAny(raw, `'\`) {
+	if isHarmlessValue(value) || value == Mask || expansionPattern.MatchString(spelled) || isPlaceholder(value) && !strings.ContainsAny(raw, `'\`) {
 		return
 	}
 	r.add(value)
@@ -107,19 +103,19 @@ func (r *Redactor) addFromWord(raw, word, previous string, hasP bool) {
 }
 
 // secretIn tells whether a word ends in a secret, and gives what comes before that.
-func secretIn(word, previous string, hasP bool) (before string, found bool) {
-	if flag := attachedUser.FindStringSubmatch(word); flag != nil {
+func secretIn(word, previous string, takesPassword bool) (before string, found bool) {
+	if flag := attachedUserPattern.FindStringSubmatch(word); flag != nil {
 		if user, found := userIn(word[len(flag[1]):]); found {
 			return flag[1] + user, true
 		}
 	}
 	user, hasPassword := userIn(word)
 	switch isValue := !strings.HasPrefix(word, "-"); {
-	case hasPassword && takesUser.MatchString(previous):
+	case hasPassword && userFlagPattern.MatchString(previous):
 		return user, true
-	case isValue && strings.HasPrefix(previous, "-") && !strings.Contains(previous, "=") && holdsSecret(previous, word, true), isValue && hasP && previous == "-p":
+	case isValue && strings.HasPrefix(previous, "-") && !strings.Contains(previous, "=") && holdsSecret(previous, word, true), isValue && takesPassword && previous == "-p":
 		return "", true
-	case hasP && strings.HasPrefix(word, "-p"):
+	case takesPassword && strings.HasPrefix(word, "-p"):
 		return "-p", true
 	}
 	// One assignment may hold another: --from-literal=password=…
@@ -141,63 +137,3 @@ func userIn(word string) (string, bool) {
 }
 
 var systemUserPattern = regexp.MustCompile(`^(?:admin$|anonymous$|apiserver$|kube-|node:|serviceaccount:)`)
-
-// These take a password as people paste it, unescaped. NATS takes a token in place of a user, and MySQL needs no scheme.
-var (
-	urlPattern      = regexp.MustCompile(`(?s)^[^:]*://[^:/]*:(.+)@`)
-	natsPattern     = regexp.MustCompile(`(?:nats|jetstream)://([^:@]+)@`)
-	mysqlPattern    = regexp.MustCompile(`(?s)^[^:/]*:([^/].*)@(?:\w+\(|/)`)
-	registryPattern = regexp.MustCompile(`(?:https?|docker|oci)://`)
-)
-
-// urlPassword gives the password of a word that is, or ends in, an address.
-func urlPassword(word string) string {
-	for _, pattern := range []*regexp.Regexp{urlPattern, natsPattern, mysqlPattern} {
-		match := pattern.FindStringSubmatch(word)
-		if match == nil {
-			continue
-		}
-		// An "@" may also lie in a path or a query.
-		isPort := portPattern.MatchString(match[1]) && (strings.Contains(match[1], "=") || registryPattern.MatchString(word))
-		if !isPort && !isPlaceholder(match[1]) {
-			return match[1]
-		}
-	}
-	return ""
-}
-
-// Word is a word of a command: text of our own, which holds no secret, and then text that the user has given.
-type Word struct{ Own, Given string }
-
-// Command quotes words as a shell line that takes each secret from a variable: the one that holds it now, or else
-// WATCHMATRIX_SECRET_1 and so on. A shell refuses to run the line while one is not set.
-func (r *Redactor) Command(words []Word) string {
-	var unnamed, quotedWords []string
-	for _, parts := range words {
-		var line strings.Builder
-		word, from := parts.Own+parts.Given, 0
-		for _, s := range r.find(parts.Given) {
-			s = span{len(parts.Own) + s.start, len(parts.Own) + s.end}
-			secret := word[s.start:s.end]
-			name := r.variables[secret]
-			if !variableNamePattern.MatchString(name) {
-				if !slices.Contains(unnamed, secret) {
-					unnamed = append(unnamed, secret)
-				}
-				name = fmt.Sprint("WATCHMATRIX_SECRET_", 1+slices.Index(unnamed, secret))
-			}
-			if s.start > from {
-				line.WriteString(shellescape.Quote(word[from:s.start]))
-			}
-			line.WriteString(`"${` + name + `:?}"`)
-			from = s.end
-		}
-		if from < len(word) || word == "" {
-			line.WriteString(shellescape.Quote(word[from:]))
-		}
-		quotedWords = append(quotedWords, line.String())
-	}
-	return strings.Join(quotedWords, " ")
-}
-
-var variableNamePattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)

@@ -6,16 +6,16 @@ import (
 	"io"
 )
 
-// maxHeld is how much of a line that does not end a Writer holds back.
-const maxHeld = 16 * reach
+// maxBuffered is how much of a line that does not end a Writer holds back.
+const maxBuffered = 16 * maxLookahead
 
 // Writer redacts a stream a line at a time, so that a secret is found however the writes divide it.
 type Writer struct {
 	to io.Writer
 	// redact gives text[from:to]. The rest of the text is context.
 	redact func(text string, from, to int) string
-	// held[:written] is the end of what has been passed on of a long line.
-	held    []byte
+	// buffer[:written] is the end of what has been passed on of a long line.
+	buffer  []byte
 	written int
 }
 
@@ -29,7 +29,7 @@ func (r *Redactor) binaryWriter(to io.Writer) *Writer {
 	return &Writer{to: to, redact: func(text string, from, to int) string {
 		data := []byte(text)
 		for _, s := range r.findValues(text) {
-			if s.end-s.start >= shortestInherited {
+			if s.end-s.start >= minDistinctLength {
 				copy(data[s.start:], bytes.Repeat([]byte{'*'}, s.end-s.start))
 			}
 		}
@@ -38,27 +38,27 @@ func (r *Redactor) binaryWriter(to io.Writer) *Writer {
 }
 
 func (w *Writer) Write(data []byte) (int, error) {
-	w.held = append(w.held, data...)
+	w.buffer = append(w.buffer, data...)
 	var err error
 	if end := bytes.LastIndexByte(data, '\n'); end >= 0 {
-		end += len(w.held) - len(data) + 1
-		err = w.pass(end, end, 0)
+		end += len(w.buffer) - len(data) + 1
+		err = w.flush(end, end, 0)
 	}
-	if len(w.held) > maxHeld {
-		err = errors.Join(err, w.pass(len(w.held), len(w.held)-reach, reach))
+	if len(w.buffer) > maxBuffered {
+		err = errors.Join(err, w.flush(len(w.buffer), len(w.buffer)-maxLookahead, maxLookahead))
 	}
 	return len(data), err
 }
 
-// pass looks at held[:seen], writes up to end, and keeps some of that as context.
-func (w *Writer) pass(seen, end, context int) error {
-	_, err := io.WriteString(w.to, w.redact(string(w.held[:seen]), w.written, end))
-	w.held, w.written = append(w.held[:0], w.held[end-context:]...), context
+// flush looks at buffer[:seen], writes up to end, and keeps some of that as context.
+func (w *Writer) flush(seen, end, context int) error {
+	_, err := io.WriteString(w.to, w.redact(string(w.buffer[:seen]), w.written, end))
+	w.buffer, w.written = append(w.buffer[:0], w.buffer[end-context:]...), context
 	return err
 }
 
 // Close leaves the stream below open.
-func (w *Writer) Close() error { return w.pass(len(w.held), len(w.held), 0) }
+func (w *Writer) Close() error { return w.flush(len(w.buffer), len(w.buffer), 0) }
 
 // EachWrite holds nothing back, for a caller that divides no line.
 func (r *Redactor) EachWrite(to io.Writer) io.Writer { return eachWrite{r, to} }
