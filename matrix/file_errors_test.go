@@ -32,7 +32,7 @@ func mistakes() []mistake {
 		{oneCell + "etcd: 3.5.12\n", 3, `"etcd" is given twice, first on line 2`},
 		{oneCell + "include:\n\t- name: a\n", 4, `indent with spaces, not tabs`},
 		{oneCell + "upgrade:\n\u00a0\u00a0name: a\n", 4, `unknown key "\\u00a0\\u00a0name"`},
-		{"version:\u00a01\n" + oneCell, 2, `not valid YAML`},
+		{"version:\u00a01\n" + oneCell, 2, `line 1 has a no-break space`},
 		{"```yaml\n" + oneCell + "```\n", 1, `not valid YAML`},
 		{"// cells\n{\"etcd\": 3.6}", 2, `not valid YAML`},
 		{oneCell + "name: caf\xe9\n", 3, `UTF-8`},
@@ -52,6 +52,7 @@ func mistakes() []mistake {
 		{oneCell + "banana: 1\n", 3, `unknown key "banana" \(accepted: .*kubernetes`},
 		{oneCell + "name: banana\nbanana:\n  a: b\n", 4, `unknown key "banana"`},
 		{oneCell + "x-a: &a {banana: 1}\n<<: *a\n", 3, `unknown key "banana"`},
+		{oneCell + "pear: 1\napple: 1\n", 3, `unknown key "pear"`},
 		{oneCell + "include: {etcd:3.6}\n", 3, `put a space after "etcd:"`},
 
 		{"etcd: 3.6\r\nkubernetes:\r\n  - 1.33\r\n  - banana\r\n", 4, `"banana" is not a version of Kubernetes`},

@@ -94,12 +94,16 @@ func syntaxError(data []byte, err error) error {
 		_, soFar := parseDocuments(bytes.Join(lines[:i+1], nil))
 		return soFar != nil && soFar.Error() == err.Error()
 	})
+	// It looks like a space and reads as text, so the parser stumbles only on a later line.
+	noBreakSpace := slices.IndexFunc(lines[:index+1], func(line []byte) bool { return bytes.Contains(line, []byte(":\u00a0")) })
 	var hint string
 	switch {
 	case indentedWithTab.Match(lines[index]):
 		hint = "; indent with spaces, not tabs"
 	case unquotedPattern.Match(lines[index]):
 		hint = "; put quotes around a value that starts with *, > or !"
+	case noBreakSpace >= 0:
+		hint = fmt.Sprintf("; line %d has a no-break space after a colon: use a plain space", noBreakSpace+1)
 	}
 	return errorAt(index+1, "not valid YAML: %.200s%s", parserPrefix.ReplaceAllString(err.Error(), ""), hint)
 }

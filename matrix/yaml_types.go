@@ -75,7 +75,10 @@ func (m *mapping[Keys]) UnmarshalYAML(node *yaml.Node) error {
 	if err := decodeMapping(node, &all); err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(all.Other)) {
+	inFileOrder := func(a, b string) int {
+		return cmp.Or(all.Other[a].Line-all.Other[b].Line, all.Other[a].Column-all.Other[b].Column)
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(all.Other), inFileOrder) {
 		if strings.HasPrefix(key, "x-") {
 			continue
 		}
