@@ -233,7 +233,7 @@ func TestAFrontRunsFromTheFilesFolderAndCanBeLeftOut(t *testing.T) {
 	for _, value := range []string{"true", "' '", `"a\0b"`} {
 		g.Expect(parse(oneCell+"front: "+value)).Error().To(gomega.MatchError(gomega.ContainSubstring("shell line")), value)
 	}
-	g.Expect(parse("{kcp: 0.26, etcd: 3.6, front: ./start}")).Error().To(gomega.MatchError(gomega.ContainSubstring("cannot have a front")))
+	g.Expect(parse("{kcp: 0.26, etcd: 3.6, front: ./start}")).Error().To(gomega.MatchError(gomega.ContainSubstring("cannot have a reverse proxy")))
 }
 
 func TestEachClientGetsCellsOfItsOwn(t *testing.T) {

@@ -154,7 +154,7 @@ func (e entry) findProgram(path string) (string, error) {
 	return path, nil
 }
 
-// parseFront takes "false" for no front, so that an included cell can do without the one that it inherits.
+// parseFront takes "false" for no reverse proxy, so that an included cell can do without the one that it inherits.
 func (e entry) parseFront(line string) (Front, error) {
 	switch {
 	case strings.EqualFold(line, "false"):

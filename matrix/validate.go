@@ -25,9 +25,9 @@ func (c Cell) validate() error {
 	case c.Binaries.APIServer != "" && c.Kubernetes.IsZero():
 		return errors.New("a kcp cell has no use for binaries.apiserver: set binaries.kcp")
 	case c.Front.Run != "" && c.Kubernetes.IsZero():
-		return errors.New(`a kcp cell cannot have a front: set "front: false" for it`)
+		return errors.New(`a kcp cell cannot have a reverse proxy: set "front: false" for it`)
 	case c.Front.Run != "" && c.Client != nil:
-		return errors.New(`a client is tested behind the fault proxy, and would be blamed for what a front does: set "front: false" for it`)
+		return errors.New(`a client is tested behind the fault proxy, and would be blamed for what a reverse proxy does: set "front: false" for it`)
 	case c.Binaries.KCP != "" && c.KCP.IsZero():
 		return errors.New("a Kubernetes cell has no use for binaries.kcp: set binaries.apiserver")
 	case !to.IsZero() && !to.Accepts(c.Etcd) && to.Compare(c.Etcd) < 0:

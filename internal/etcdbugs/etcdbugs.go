@@ -32,8 +32,8 @@ func LostDelete() Bug {
 	return Bug{"a watch misses a delete at the compaction revision", []Range{between("3.0.0", "3.4.34"), between("3.5.0", "3.5.18")}}
 }
 
-// All lists the bugs that touch LIST and WATCH. docs/etcd.md shows the same table, with links.
-func All() []Bug {
+// all lists the bugs that touch LIST and WATCH. docs/etcd.md shows the same table, with links.
+func all() []Bug {
 	return []Bug{
 		NoProgress(),
 		{"a watch on a full stream loses events with no error", []Range{between("3.0.0", "3.4.31"), between("3.5.0", "3.5.13")}},
@@ -61,7 +61,7 @@ func (b Bug) LastFix() *semver.Version { return b.Affected[len(b.Affected)-1].Fi
 
 // In gives the symptoms of the bugs that a version has.
 func In(version *semver.Version) (symptoms []string) {
-	for _, bug := range All() {
+	for _, bug := range all() {
 		if bug.Affects(version) {
 			symptoms = append(symptoms, bug.Symptom)
 		}
@@ -69,10 +69,10 @@ func In(version *semver.Version) (symptoms []string) {
 	return symptoms
 }
 
-// Recommended gives, for each minor that has one, the patch from which on it has none of the bugs. The oldest comes first.
-func Recommended() (patches []*semver.Version) {
+// recommendedPatches gives, for each minor that has one, the patch from which on it has none of the bugs. The oldest comes first.
+func recommendedPatches() (patches []*semver.Version) {
 	var fixes []*semver.Version
-	for _, bug := range All() {
+	for _, bug := range all() {
 		for _, r := range bug.Affected {
 			fixes = append(fixes, r.Fixed)
 		}
@@ -89,7 +89,7 @@ func Recommended() (patches []*semver.Version) {
 // Advice names the release to upgrade to from a version, which may be nil. It never says "or later" of a patch:
 // the first patches of the next minor bring bugs back.
 func Advice(from *semver.Version) string {
-	recommended := Recommended()
+	recommended := recommendedPatches()
 	if from != nil {
 		if i := slices.IndexFunc(recommended, func(v *semver.Version) bool { return v.Minor() >= from.Minor() }); i >= 0 {
 			return fmt.Sprintf("the latest patch of %s (at least %s)", minorOf(recommended[i]), recommended[i])

@@ -49,7 +49,7 @@ func TestTheDocsShowTheTable(t *testing.T) {
 	g := NewWithT(t)
 	page, err := os.ReadFile("../../docs/etcd.md")
 	g.Expect(err).NotTo(HaveOccurred())
-	for _, bug := range All() {
+	for _, bug := range all() {
 		var ranges []string
 		for _, r := range bug.Affected {
 			ranges = append(ranges, strings.TrimPrefix(fmt.Sprintf("%s to before %s", r.First, r.Fixed), "3.0.0 to "))
