@@ -48,7 +48,7 @@ func (s *Session) sweepAll(ctx context.Context, env suite.Env, scenario Scenario
 		return nil, err
 	}
 	results := s.sweep(ctx, env, scenario, s.wantedVersions(all))
-	if err := env.Client.Ready(ctx); err != nil {
+	if err := env.Client.AwaitReady(ctx); err != nil {
 		return results, fmt.Errorf("some resources may be missing: %w", err)
 	}
 	now, err := env.Discover(ctx)

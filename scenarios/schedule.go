@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 )
 
@@ -119,7 +119,7 @@ func (s *Schedule) start(ctx context.Context, step *step, run runFunc) {
 	step.awaited, step.done = make(chan struct{}), make(chan struct{})
 	s.running.Go(func() {
 		defer close(step.done)
-		step.err = control.Safely(func() (err error) {
+		step.err = panics.Catch(func() (err error) {
 			step.results, err = run(ctx, step.scenario, step.awaited)
 			return err
 		})

@@ -82,4 +82,4 @@ func (s *Session) Overlap(list []Scenario) []Scenario {
 func (s *Session) Close(ctx context.Context) error { return s.env.Fixtures.Remove(ctx) }
 
 // Leftovers gives the arguments of each kubectl command that is needed to remove what Close has not.
-func (s *Session) Leftovers() [][]string { return s.env.Fixtures.Left() }
+func (s *Session) Leftovers() [][]string { return s.env.Fixtures.Leftovers() }

@@ -21,7 +21,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 )
 
 const widgets = `
@@ -126,7 +126,7 @@ func testController(t *testing.T, target scenarios.Target) {
 	NewWithT(t).Expect(results["client/close"].Notes).To(ContainElement("judged on widgets.example.test; its watches of configmaps were not"))
 
 	vacuous := scenarios.Client{Run: watcher{silent: true}.run, Verify: func(ctx context.Context, _ []string, _, _ io.Writer) error {
-		return control.Sleep(ctx, 4*time.Second)
+		return clock.Sleep(ctx, 4*time.Second)
 	}}
 	expectPasses(t, tryClient(t, target, vacuous, "*close"), report.BeliefNotJudged)
 }

@@ -22,7 +22,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/transport"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 )
 
 // flaw is a mistake that people have made in a watch loop.
@@ -137,7 +137,7 @@ func (w watcher) run(ctx context.Context, env []string, stdout, stderr io.Writer
 			time.Sleep(10 * time.Millisecond)
 			continue
 		case w.flaw == diesWhileItBeats:
-			_ = control.Sleep(ctx, 8*time.Second)
+			_ = clock.Sleep(ctx, 8*time.Second)
 		case errors.Is(err, errGone) && w.flaw != keepsItsVersion, w.flaw == skipsAhead, w.flaw == startsAfresh, w.flaw == chokesAndLists:
 			w.version = ""
 		}
@@ -147,7 +147,7 @@ func (w watcher) run(ctx context.Context, env []string, stdout, stderr io.Writer
 			case <-time.After(time.Second):
 			}
 		}
-		_ = control.Sleep(ctx, w.backoff)
+		_ = clock.Sleep(ctx, w.backoff)
 	}
 	return nil
 }

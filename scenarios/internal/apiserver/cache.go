@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
@@ -60,10 +60,10 @@ func LacksWatchCache(ctx context.Context, collection wire.Collection) bool {
 
 // StreamError is the error, if any, with which a streaming list of a built-in type starts.
 func StreamError(ctx context.Context, client *wire.Client) error {
-	ctx, cancel := context.WithTimeout(ctx, trial.Patience)
+	ctx, cancel := context.WithTimeout(ctx, trial.WaitTimeout)
 	defer cancel()
-	watch := Namespaces(client).Watch(ctx, wire.Query{Stream: true, Fields: "metadata.name=default", Encoding: wire.Metadata}, wire.Once)
-	for control.Sleep(ctx, 5*time.Millisecond) == nil {
+	watch := Namespaces(client).Watch(ctx, wire.Query{Stream: true, Fields: "metadata.name=default", Encoding: wire.Metadata}, wire.UntilClosed)
+	for clock.Sleep(ctx, 5*time.Millisecond) == nil {
 		if r := watch.Recording(); r.Err != nil || len(r.Events) > 0 {
 			return r.Err
 		}

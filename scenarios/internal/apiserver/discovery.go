@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
@@ -73,7 +73,7 @@ func discover(ctx context.Context, client *wire.Client) (wire.Discovered, error)
 	var found wire.Discovered
 	ended := make(chan error, 1)
 	go func() {
-		ended <- control.Safely(func() (err error) {
+		ended <- panics.Catch(func() (err error) {
 			found, err = client.Discover(ctx)
 			return err
 		})

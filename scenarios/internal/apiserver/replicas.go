@@ -69,7 +69,7 @@ func FindReplicas(ctx context.Context, own *wire.Client) *Replicas {
 	var asking sync.WaitGroup
 	for i := range found.Connections {
 		asking.Go(func() {
-			client, err := own.Another(wire.Way{})
+			client, err := own.NewConnection(wire.ConnectionOptions{})
 			if err != nil || i == 0 {
 				client = own
 			}

@@ -18,7 +18,7 @@ const (
 )
 
 // Timeline describes the requests, and folds a run of similar ones into a line.
-func Timeline(requests Requests) (notes []wire.Note) {
+func Timeline(requests Requests) (notes []wire.TimelineEntry) {
 	seen := map[string]int{}
 	summaries := map[string]int{}
 	for _, r := range requests {
@@ -29,7 +29,7 @@ func Timeline(requests Requests) (notes []wire.Note) {
 			continue
 		case seen[outcome] == similarShown+1:
 			summaries[outcome] = len(notes)
-			notes = append(notes, wire.Note{At: r.Sent, Kind: report.MomentRequest})
+			notes = append(notes, wire.TimelineEntry{At: r.Sent, Kind: report.MomentRequest})
 		}
 		notes[summaries[outcome]].Text = fmt.Sprintf("from here on, %d × %s: %s, the last %s later",
 			seen[outcome]-similarShown, r.verb(), r.response(), seconds(r.Sent.Sub(notes[summaries[outcome]].At)))
@@ -37,7 +37,7 @@ func Timeline(requests Requests) (notes []wire.Note) {
 	return notes
 }
 
-func (r *Request) notes() []wire.Note {
+func (r *Request) notes() []wire.TimelineEntry {
 	asked := r.verb()
 	if r.RV != 0 {
 		asked += " from resourceVersion " + r.RV.String()
@@ -45,18 +45,18 @@ func (r *Request) notes() []wire.Note {
 		asked += " with no resourceVersion"
 	}
 	if r.brief() {
-		return []wire.Note{{At: r.Sent, Kind: r.momentKind(), Text: asked + ": " + r.response()}}
+		return []wire.TimelineEntry{{At: r.Sent, Kind: r.momentKind(), Text: asked + ": " + r.response()}}
 	}
-	notes := []wire.Note{{At: r.Sent, Kind: report.MomentRequest, Text: asked + ": 200"}}
+	notes := []wire.TimelineEntry{{At: r.Sent, Kind: report.MomentRequest, Text: asked + ": 200"}}
 	for _, e := range r.Events[max(0, len(r.Events)-eventsShown):] {
 		kind := report.MomentEvent
 		if e.Type == history.Bookmark {
 			kind = report.MomentBookmark
 		}
-		notes = append(notes, wire.Note{At: e.At, Kind: kind, Text: "it is sent " + e.String()})
+		notes = append(notes, wire.TimelineEntry{At: e.At, Kind: kind, Text: "it is sent " + e.String()})
 	}
 	if r.End != "" {
-		notes = append(notes, wire.Note{At: r.Ended, Kind: r.momentKind(), Text: "the watch " + r.ending()})
+		notes = append(notes, wire.TimelineEntry{At: r.Ended, Kind: r.momentKind(), Text: "the watch " + r.ending()})
 	}
 	return notes
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/clientcheck"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 )
@@ -111,7 +111,7 @@ func (c *Case) StartAndSync() {
 func (c *Case) observe(d time.Duration) {
 	_, err := c.runner.clock.Wait(c.Context(), d, c.decided)
 	// On a starved machine the wait runs out when far more time has passed, which serves as well.
-	if !errors.Is(err, control.ErrUnanswered) {
+	if !errors.Is(err, clock.ErrUnanswered) {
 		c.Must(err, "waiting")
 	}
 	c.check(c.loopOrExit())

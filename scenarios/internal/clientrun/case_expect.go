@@ -38,7 +38,7 @@ func (c *Case) ExpectRecoveryWithin(limit time.Duration) {
 	c.observe(settleTime)
 	if c.watchesBefore != nil {
 		doubled := func() *history.Finding { return clientcheck.DoubledWatch(c.recorder.snapshot(), c.watchesBefore) }
-		c.await(trial.Patience, func() bool { return doubled() == nil })
+		c.await(trial.WaitTimeout, func() bool { return doubled() == nil })
 		c.check(doubled())
 	}
 	c.expectCorrectCache()
@@ -53,7 +53,7 @@ func (c *Case) ExpectKeptWatch(gap, d time.Duration) {
 	for due := c.injected; due.Sub(c.injected) <= d; due = due.Add(gap) {
 		c.await(2*gap, func() bool { return !time.Now().Before(due) })
 		if late := time.Since(due); late > gap {
-			c.Againf("a write came %s late, so the watch was not kept busy", trial.Round(late))
+			c.Retryf("a write came %s late, so the watch was not kept busy", trial.Round(late))
 		}
 		c.touch()
 		c.ExpectNoHangUp(2 * gap)
@@ -92,7 +92,7 @@ func (c *Case) expectWatching(limit time.Duration) {
 		return
 	}
 	c.check(clientcheck.KeepsExpiredRV(c.recorder.snapshot(), stuckAfter))
-	if c.await(limit-slowRecovery, delivered) || c.newestWatch() != nil && c.await(trial.Patience, delivered) {
+	if c.await(limit-slowRecovery, delivered) || c.newestWatch() != nil && c.await(trial.WaitTimeout, delivered) {
 		return
 	}
 	requests := c.recorder.snapshot()

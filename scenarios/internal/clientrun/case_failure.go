@@ -30,10 +30,10 @@ func (c *Case) check(finding *history.Finding) {
 	c.retryIfPortTaken()
 	// A controller ends on purpose once it has lost its lease.
 	if c.exited() && !c.overdue.IsZero() && time.Now().After(c.overdue) {
-		c.Againf("the program ended, but the machine was so starved that the fault had lasted far longer than it should")
+		c.Retryf("the program ended, but the machine was so starved that the fault had lasted far longer than it should")
 	}
 	finding.Message = fmt.Sprintf("%s: %s", cmp.Or(c.fault, "before any fault"), finding.Message)
-	c.FailWith(*finding, c.evidence(), c.injected)
+	c.FailWithEvidence(*finding, c.evidence(), c.injected)
 }
 
 // loopOrExit finds the violations that decide a case at any time.
@@ -64,24 +64,24 @@ func (c *Case) retryIfPortTaken() {
 		c.Errorf("the program ended because its port is taken, though no other instance was running%s", c.output.quote())
 	}
 	c.runner.serial.Store(true)
-	c.Againf("the program ended because its port was taken")
+	c.Retryf("the program ended because its port was taken")
 }
 
 // evidence counts time from the fault, and ends with the program's last output however much else is left out.
 func (c *Case) evidence() (evidence report.Evidence) {
-	byTime := func(a, b wire.Note) int { return a.At.Compare(b.At) }
+	byTime := func(a, b wire.TimelineEntry) int { return a.At.Compare(b.At) }
 	requests := c.recorder.snapshot()
 	if last := requests.Last(); last != nil {
 		evidence.Request, evidence.Status = last.Line, last.Status
 	}
-	var notes []wire.Note
+	var notes []wire.TimelineEntry
 	c.recorder.locked(func() { notes = slices.Concat(c.recorder.notes, clientcheck.Timeline(requests)) })
 	slices.SortStableFunc(notes, byTime)
 	origin := c.injected
 	if origin.IsZero() {
 		origin = notes[0].At
 	}
-	before, _ := slices.BinarySearchFunc(notes, origin, func(n wire.Note, at time.Time) int { return n.At.Compare(at) })
+	before, _ := slices.BinarySearchFunc(notes, origin, func(n wire.TimelineEntry, at time.Time) int { return n.At.Compare(at) })
 	shown := slices.Clone(notes[max(0, before-momentsBefore):before])
 	for i, note := range notes[before:] {
 		if i < momentsAtEachEnd || before+i >= len(notes)-momentsAtEachEnd || note.Kind == report.MomentFault {

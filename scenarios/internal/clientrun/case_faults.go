@@ -23,8 +23,8 @@ func (c *Case) HoldEvents() {
 func (c *Case) Inject(fault Fault) {
 	c.beginFault(fault.Description)
 	c.injector.set(fault)
-	if fault.OpenWatches != nil && !c.await(trial.Patience, func() bool { return c.injector.endedWatches.Load() > 0 }) {
-		c.Againf("no watch was open when the fault began")
+	if fault.OpenWatches != nil && !c.await(trial.WaitTimeout, func() bool { return c.injector.endedWatches.Load() > 0 }) {
+		c.Retryf("no watch was open when the fault began")
 	}
 }
 
@@ -40,7 +40,7 @@ func (c *Case) HealAfter(d time.Duration) {
 	c.planHealing(d)
 	for round := 1; c.couldHideLoop(d); round++ {
 		if round == starvedRounds {
-			c.Againf("the machine was too starved to tell whether the program pauses between its tries")
+			c.Retryf("the machine was too starved to tell whether the program pauses between its tries")
 		}
 	}
 	c.injector.set(Fault{})
@@ -83,7 +83,7 @@ func (c *Case) ReopenPortWith(fault Fault) {
 
 func (c *Case) reopenPort() {
 	if err := c.endpoint.Up(c.Context()); err != nil {
-		c.Againf("%v", err)
+		c.Retryf("%v", err)
 	}
 }
 
@@ -97,7 +97,7 @@ func (c *Case) beginConnectionFault(description string, end clientcheck.End) {
 	c.awaitOpenWatch()
 	c.beginFault(description)
 	if c.recorder.endAll(end) == 0 {
-		c.Againf("no watch was open when the fault began")
+		c.Retryf("no watch was open when the fault began")
 	}
 }
 

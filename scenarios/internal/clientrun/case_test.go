@@ -20,7 +20,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/clientcheck"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/proxy"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
@@ -52,7 +52,7 @@ func (e experiment) run(t *testing.T, steps func(*Case)) (result report.Result) 
 		client, err := wire.NewClient(server)
 		g.Expect(err).NotTo(HaveOccurred())
 		var refused atomic.Pointer[time.Time]
-		clock := control.NewClock(func(context.Context) error {
+		clock := clock.New(func(context.Context) error {
 			if since := refused.Load(); since != nil && time.Since(*since) < e.starvedFor {
 				time.Sleep(250 * time.Millisecond)
 			}
@@ -106,7 +106,7 @@ func (e experiment) program(config *rest.Config, namespace string, refused *atom
 			if e.exitsAtTheEnd || e.exitsAfter > 0 && response.StatusCode != http.StatusOK && time.Since(*refused.Load()) > e.exitsAfter {
 				return errors.New("boom")
 			}
-			if err := control.Sleep(ctx, cmp.Or(e.pause, time.Second)); err != nil {
+			if err := clock.Sleep(ctx, cmp.Or(e.pause, time.Second)); err != nil {
 				return err
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/proxy"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
@@ -98,7 +98,7 @@ func (c *Case) expectVerifyToPass() {
 	ctx, cancel := context.WithCancel(c.Context())
 	defer cancel()
 	running.Go(func() {
-		for pause := time.Duration(0); !passed.Load() && control.Sleep(ctx, pause) == nil; pause = verifyPause {
+		for pause := time.Duration(0); !passed.Load() && clock.Sleep(ctx, pause) == nil; pause = verifyPause {
 			printed := newOutput(c.runner.outputLimiter)
 			err := printed.capture(ctx, verify, c.verifyEnv)
 			if passed.Store(err == nil); err != nil {

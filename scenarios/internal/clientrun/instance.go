@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 )
 
@@ -101,7 +101,7 @@ func (in *instance) start(ctx context.Context, run target.Program, restart bool)
 				return
 			}
 			in.recorder.restarted()
-			if control.Sleep(ctx, restartPause) != nil {
+			if clock.Sleep(ctx, restartPause) != nil {
 				return
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/singleflight"
 	"golang.org/x/sys/unix"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 //
 // It times steps. A step is what any program does between two requests: it wakes, computes a little, and gets a response.
 type loadMeter struct {
-	clock *control.Clock
+	clock *clock.Clock
 	// work is the processor time of a step.
 	work time.Duration
 	// steps are shared by instances that measure at the same time.
@@ -41,7 +41,7 @@ func (m *loadMeter) measure(ctx context.Context, span time.Duration) (mean func(
 	var total, steps time.Duration
 	var running sync.WaitGroup
 	running.Go(func() {
-		for control.Sleep(measuring, span/stepsPerSpan-stepSleep) == nil && measuring.Err() == nil {
+		for clock.Sleep(measuring, span/stepsPerSpan-stepSleep) == nil && measuring.Err() == nil {
 			total += m.step(ctx)
 			steps++
 		}

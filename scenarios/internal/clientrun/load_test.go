@@ -10,7 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 )
 
 func TestAWaitIsRepeatedOnlyOnAStarvedMachine(t *testing.T) {
@@ -27,7 +27,7 @@ func TestAWaitIsRepeatedOnlyOnAStarvedMachine(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
-			meter := loadMeter{clock: control.NewClock(func(context.Context) error {
+			meter := loadMeter{clock: clock.New(func(context.Context) error {
 				if time.Since(began) < c.slowFor {
 					time.Sleep(slow)
 				}
@@ -53,6 +53,6 @@ func TestAStepIsSlowWhileOthersComputeThoughTheServerAnswersAtOnce(t *testing.T)
 			}
 		})
 	}
-	meter := loadMeter{clock: control.NewClock(func(context.Context) error { return nil }), work: stepWork}
+	meter := loadMeter{clock: clock.New(func(context.Context) error { return nil }), work: stepWork}
 	NewWithT(t).Expect(meter.step(ctx)).To(BeNumerically(">", starvedStep))
 }

@@ -36,7 +36,7 @@ type output struct {
 
 	mu    sync.Mutex
 	bytes int64
-	tail  []wire.Note
+	tail  []wire.TimelineEntry
 	// kind, namespace and prefix say which events are about the scenario's objects.
 	kind, namespace, prefix string
 	cache                   clientcheck.State
@@ -91,7 +91,7 @@ func (o *output) size() int64 {
 	return o.bytes
 }
 
-func (o *output) lastLines() []wire.Note {
+func (o *output) lastLines() []wire.TimelineEntry {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return slices.Clone(o.tail)
@@ -113,7 +113,7 @@ func (o *output) quote() string {
 func (o *output) addToTail(line []byte) {
 	text := strings.TrimRight(strings.ToValidUTF8(string(line[:min(len(line), tailWidth)]), ""), " \t\r")
 	if text != "" && (len(o.tail) == 0 || o.tail[len(o.tail)-1].Text != text) {
-		o.tail = append(o.tail[max(0, len(o.tail)-tailLines+1):], wire.Note{At: time.Now(), Kind: report.MomentOutput, Text: text})
+		o.tail = append(o.tail[max(0, len(o.tail)-tailLines+1):], wire.TimelineEntry{At: time.Now(), Kind: report.MomentOutput, Text: text})
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 )
 
@@ -27,7 +27,7 @@ func TestWhichOfTwoWatchedTypesIsTested(t *testing.T) {
 	secrets := apiserver.Resource{Subject: target.Subject{Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Kind: "Secret"}}
 	choose := func(program target.Client) (chosen apiserver.Resource, err error) {
 		synctest.Test(t, func(t *testing.T) {
-			r := NewRunner(program, nil, nil, control.NewClock(func(context.Context) error { return nil }))
+			r := NewRunner(program, nil, nil, clock.New(func(context.Context) error { return nil }))
 			r.load.work = 0
 			r.cluster.resources.Store(&[]apiserver.Resource{configMaps(), secrets})
 			rec := &recorder{scopes: []watchScope{{resource: secrets.Resource}}}

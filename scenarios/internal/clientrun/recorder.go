@@ -37,7 +37,7 @@ type recorder struct {
 	// requests are those of the type under test.
 	requests clientcheck.Requests
 	lastID   int
-	notes    []wire.Note
+	notes    []wire.TimelineEntry
 	// connected, scopes and responses are about requests of any type.
 	connected bool
 	scopes    []watchScope
@@ -83,7 +83,7 @@ func (rec *recorder) hasConnected() (connected bool) {
 func (rec *recorder) notef(kind report.MomentKind, format string, args ...any) {
 	rec.locked(func() {
 		if len(rec.notes) < maxNotes {
-			rec.notes = append(rec.notes, wire.Note{At: time.Now(), Kind: kind, Text: fmt.Sprintf(format, args...)})
+			rec.notes = append(rec.notes, wire.TimelineEntry{At: time.Now(), Kind: kind, Text: fmt.Sprintf(format, args...)})
 		}
 	})
 }

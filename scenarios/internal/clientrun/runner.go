@@ -15,7 +15,7 @@ import (
 	"golang.org/x/time/rate"
 	"k8s.io/client-go/rest"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
@@ -27,7 +27,7 @@ const startsPerCore = 2
 type Runner struct {
 	program target.Client
 	cluster *cluster
-	clock   *control.Clock
+	clock   *clock.Clock
 	load    *loadMeter
 
 	// preflightOnce sets the fields up to the blank line.
@@ -47,7 +47,7 @@ type Runner struct {
 }
 
 // NewRunner starts nothing yet.
-func NewRunner(program target.Client, config *rest.Config, client *wire.Client, clock *control.Clock) *Runner {
+func NewRunner(program target.Client, config *rest.Config, client *wire.Client, clock *clock.Clock) *Runner {
 	cluster := &cluster{config: config, client: client}
 	return &Runner{
 		program:       program,

@@ -8,23 +8,23 @@ import (
 // clientCauses are those of a program under test. Each has the name of its violation.
 func clientCauses() []Cause {
 	of := func(code report.Violation, cause, fix string) Cause {
-		return Cause{ID: report.CauseID(code), Cause: cause, Fix: fix, Part: report.RoleClient, Violations: []report.Violation{code}}
+		return Cause{ID: report.CauseID(code), Cause: cause, Fix: fix, Component: report.RoleClient, Violations: []report.Violation{code}}
 	}
 	return []Cause{
 		of(violation.ClientExited,
 			"the program ends on something that API servers and networks do every day",
 			"put the watch in a loop that outlives its end and its errors; if the program is meant to end and be started again, test it with --restart"),
 		of(violation.HotLoop,
-			"the program tries again without a pause, which keeps a core busy and adds to the load of a server that is in trouble",
-			"pause before each new try, for about a second at first, and double that while tries keep failing"),
+			"the program retries without a pause, which keeps a core busy and adds to the load of a server that is in trouble",
+			"pause before each retry, for about a second at first, and double that while retries keep failing"),
 		of(violation.StoppedWatching,
 			"the program is alive with no working watch, so it goes stale: it has left its loop, waits on a dead connection, or pauses for minutes",
 			"have every way out of the watch, an exception or a rejected promise included, lead to a new watch or end the program; cap its backoff at a minute"),
 		of(violation.WrongBelief,
 			"what the program has printed, or what --verify finds, is not what is in the cluster, and nothing will put it right",
-			"resume only from the last version that was handled; where that is gone, list, and compare the list with what the program knows"),
+			"resume only from the last resourceVersion that was handled; where that is gone, list, and compare the list with what the program knows"),
 		of(violation.StaleResume,
-			"the program watches from a version that it should have left behind, so it handles events twice or never gets past a 410",
+			"the program watches from a resourceVersion that it should have left behind, so it handles events twice or never gets past a 410",
 			"keep the resourceVersion of every event and bookmark, and after a 410, that of a new LIST"),
 		of(violation.CutsWatch,
 			"the program hangs up a watch that is delivering events, as when a timeout for ordinary requests also applies to watches",

@@ -54,12 +54,12 @@ func SaysProgressDisabled(message string) bool {
 // Diagnose gives the most specific cause that the evidence bears out.
 func Diagnose(failure Failure, facts Facts) Cause {
 	all := Causes()
-	id := specific(failure, facts)
+	id := specificCause(failure, facts)
 	i := slices.IndexFunc(all, func(c Cause) bool {
 		return c.ID == id || id == "" && slices.Contains(c.Violations, failure.Violation)
 	})
 	if i < 0 {
-		return Cause{Cause: "no cause is on record for the violation " + string(failure.Violation), Fix: bisect}
+		return Cause{Cause: "no cause is on record for the violation " + string(failure.Violation), Fix: compareDirectly}
 	}
 	cause := all[i]
 	if own := onKine(cause.ID); own != "" && facts.Store() == etcdcheck.Kine {
@@ -76,11 +76,11 @@ func Diagnose(failure Failure, facts Facts) Cause {
 	if cause.ID == progressDisabled && !failure.Aggregated && facts.HasSecondStore() {
 		cause.Cause += "; this cluster keeps some types in a second store, which counts too"
 	}
-	cause.Part = partAtFault(cause, failure, facts)
+	cause.Component = componentAtFault(cause, failure, facts)
 	return cause
 }
 
-func specific(f Failure, facts Facts) report.CauseID {
+func specificCause(f Failure, facts Facts) report.CauseID {
 	if restoreCanCause(f) && facts.Restored() {
 		return restoreWithoutBump
 	}
@@ -165,7 +165,7 @@ func asksForStream(evidence *report.Evidence) bool {
 	return evidence != nil && strings.Contains(evidence.Request, "sendInitialEvents")
 }
 
-func has(version *semver.Version, fixes string) bool {
+func satisfies(version *semver.Version, fixes string) bool {
 	fixed, err := semver.NewConstraint(fixes)
 	return err == nil && version != nil && fixed.Check(version)
 }
@@ -184,7 +184,7 @@ func intervalFix(version *semver.Version) string {
 	switch {
 	case version == nil:
 		return "start every etcd member with " + plain + " (before 3.6: " + experimental + ")"
-	case has(version, ">=3.6.0-0"):
+	case satisfies(version, ">=3.6.0-0"):
 		return "start every etcd member with " + plain
 	}
 	return "start every etcd member with " + experimental

@@ -100,7 +100,7 @@ func TestAPartIsNamedOnlyWhereTheEvidenceSettlesIt(t *testing.T) {
 		"someone forwards":            {forwarded, facts{}, ""},
 		"an aggregated server does":   {Failure{Result: forwarded.Result, Aggregated: true}, facts{}, report.RoleAggregated},
 	} {
-		if got := Diagnose(c.Failure, c.facts).Part; got != c.want {
+		if got := Diagnose(c.Failure, c.facts).Component; got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -120,7 +120,7 @@ func TestEveryViolationHasACause(t *testing.T) {
 }
 
 func TestAViolationWithNoCauseStillGetsANextStep(t *testing.T) {
-	NewWithT(t).Expect(Diagnose(failure("unheard-of", ""), facts{})).To(HaveField("Fix", bisect))
+	NewWithT(t).Expect(Diagnose(failure("unheard-of", ""), facts{})).To(HaveField("Fix", compareDirectly))
 }
 
 func TestAnUpgradeIsAdvisedPastEveryKnownBug(t *testing.T) {

@@ -27,7 +27,7 @@ type Bookmarks struct {
 	Arrived int
 	// Missing are the types with a watch cache, and so with bookmarks, on which none came.
 	Missing []string
-	// Dropped are those on which one came straight from the API server, and none through the front.
+	// Dropped are those on which one came straight from the API server, and none through the reverse proxy.
 	Dropped []string
 	// Forbidden are those that this user may not watch.
 	Forbidden []string
@@ -49,139 +49,139 @@ type ForecastInput struct {
 }
 
 // Forecast says what becomes of LIST and WATCH at another version of Kubernetes, with its default feature gates.
-func Forecast(s ForecastInput) []report.Prospect {
+func Forecast(in ForecastInput) []report.Prospect {
 	switch {
-	case s.From == nil:
+	case in.From == nil:
 		return []report.Prospect{unknown(report.RoleAPIServer, "the API server did not tell its version", "grant get on /version")}
-	case s.To.Major() != s.From.Major() || s.To.Minor() < s.From.Minor():
-		return []report.Prospect{unknown(report.RoleAPIServer, fmt.Sprintf("the cluster already runs %s, so this is no upgrade", s.From), "")}
+	case in.To.Major() != in.From.Major() || in.To.Minor() < in.From.Minor():
+		return []report.Prospect{unknown(report.RoleAPIServer, fmt.Sprintf("the cluster already runs %s, so this is no upgrade", in.From), "")}
 	}
 	// A range holds no version with a suffix, such as a provider's "-gke.1".
-	s.To = semver.New(s.To.Major(), s.To.Minor(), s.To.Patch(), "", "")
-	prospects := []report.Prospect{s.store()}
-	if s.meetsStreaming() {
-		front := s.front()
-		if front.Verdict == report.Safe && s.From.Minor() < firstCompressing && s.To.Minor() >= firstCompressing {
+	in.To = semver.New(in.To.Major(), in.To.Minor(), in.To.Patch(), "", "")
+	prospects := []report.Prospect{in.store()}
+	if in.meetsStreaming() {
+		front := in.front()
+		if front.Verdict == report.Safe && in.From.Minor() < firstCompressing && in.To.Minor() >= firstCompressing {
 			front.Reason += "; from 1.37 streaming lists are compressed, which could not be tried on it"
 		}
-		prospects = append(append(prospects, front), s.aggregated()...)
+		prospects = append(append(prospects, front), in.aggregated()...)
 	}
-	if has(s.To, ">"+newestKnown) {
+	if satisfies(in.To, ">"+newestKnown) {
 		prospects = append(prospects, unknown(report.RoleAPIServer, "this watchmatrix knows Kubernetes up to "+newestKnown, "use a newer watchmatrix"))
 	}
 	return prospects
 }
 
 // meetsStreaming counts the minors on the way too, as an upgrade cannot skip one.
-func (s ForecastInput) meetsStreaming() bool {
-	return has(s.To, streaming) || s.From.Minor() < 32 && s.To.Minor() > 32
+func (in ForecastInput) meetsStreaming() bool {
+	return satisfies(in.To, streaming) || in.From.Minor() < 32 && in.To.Minor() > 32
 }
 
-func unknown(part report.Role, missing, remedy string) report.Prospect {
-	return report.Prospect{Part: part, Verdict: report.Unknown, Reason: missing, Remedy: remedy}
+func unknown(component report.Role, missing, remedy string) report.Prospect {
+	return report.Prospect{Part: component, Verdict: report.Unknown, Reason: missing, Remedy: remedy}
 }
 
-func safe(part report.Role, evidence string) report.Prospect {
-	return report.Prospect{Part: part, Verdict: report.Safe, Reason: evidence}
+func safe(component report.Role, evidence string) report.Prospect {
+	return report.Prospect{Part: component, Verdict: report.Safe, Reason: evidence}
 }
 
-func breaks(part report.Role, what string, today report.Result) report.Prospect {
-	return report.Prospect{Part: part, Verdict: report.Breaks, Reason: what, Remedy: today.Remedy}
+func breaks(component report.Role, what string, today report.Result) report.Prospect {
+	return report.Prospect{Part: component, Verdict: report.Breaks, Reason: what, Remedy: today.Remedy}
 }
 
-func (s ForecastInput) first(match func(report.Result) bool) (report.Result, bool) {
-	if i := slices.IndexFunc(s.Results, match); i >= 0 {
-		return s.Results[i], true
+func (in ForecastInput) first(match func(report.Result) bool) (report.Result, bool) {
+	if i := slices.IndexFunc(in.Results, match); i >= 0 {
+		return in.Results[i], true
 	}
 	return report.Result{}, false
 }
 
-func (s ForecastInput) failure(causes ...report.CauseID) (report.Result, bool) {
-	return s.first(func(r report.Result) bool {
-		return r.Outcome == report.Fail && slices.Contains(causes, r.CauseID) && s.ofKubeAPIServer(r)
+func (in ForecastInput) failure(causes ...report.CauseID) (report.Result, bool) {
+	return in.first(func(r report.Result) bool {
+		return r.Outcome == report.Fail && slices.Contains(causes, r.CauseID) && in.ofKubeAPIServer(r)
 	})
 }
 
 // ofKubeAPIServer tells whether a result is known to be about a built-in type or a CRD.
-func (s ForecastInput) ofKubeAPIServer(r report.Result) bool {
+func (in ForecastInput) ofKubeAPIServer(r report.Result) bool {
 	if _, group, _ := strings.Cut(r.APIService, "."); apiserver.IsBuiltIn(group) {
 		return true
 	}
-	aggregated, err := s.Aggregated()
+	aggregated, err := in.Aggregated()
 	return err == nil && !slices.Contains(aggregated, r.APIService)
 }
 
 // streams tells whether any streaming list of kube-apiserver has been seen to work all the way.
-func (s ForecastInput) streams() bool {
-	_, streamed := s.first(func(r report.Result) bool { return r.WatchList == report.Streamed && s.ofKubeAPIServer(r) })
+func (in ForecastInput) streams() bool {
+	_, streamed := in.first(func(r report.Result) bool { return r.WatchList == report.Streamed && in.ofKubeAPIServer(r) })
 	return streamed
 }
 
-func (s ForecastInput) store() report.Prospect {
-	const unchanged = "as today, reads of quiet types wait for seconds, or end in \"too large resource version\"; this upgrade does not mend that"
+func (in ForecastInput) store() report.Prospect {
+	const unchanged = "as today, reads of quiet types wait for seconds, or end in \"too large resource version\"; this upgrade does not fix that"
 	what := func(onceStreaming string) string {
-		if s.meetsStreaming() {
+		if in.meetsStreaming() {
 			return onceStreaming
 		}
 		return unchanged
 	}
-	if today, found := s.failure(etcdTooOld, etcdDeniesVersion, progressDisabled, secondStore, kineClaimsOldEtcd); found {
-		return breaks(report.RoleStore, what(`every streaming list, and every watch with bookmarks whose resource version is unset or 0, ends in ERROR 500 "RequestWatchProgress is disabled", `+
-			`and a watch of a quiet type with no resource version in "too large resource version". Clients that open such watches, as scripts and non-Go libraries do, get no events; `+
+	if today, found := in.failure(etcdTooOld, etcdDeniesVersion, progressDisabled, secondStore, kineClaimsOldEtcd); found {
+		return breaks(report.RoleStore, what(`every streaming list, and every watch with bookmarks whose resourceVersion is unset or 0, ends in ERROR 500 "RequestWatchProgress is disabled", `+
+			`and a watch of a quiet type with no resourceVersion in "too large resource version". Clients that open such watches, as scripts and non-Go libraries do, get no events; `+
 			streamingClients+" log the error and fall back to LIST"), today)
 	}
-	if today, found := s.failure(progressDropped, kineDropsProgress); found {
-		return breaks(today.Part, what(`a streaming list of a quiet type, or a watch of one with no resource version, waits for seconds or ends in ERROR 504 "too large resource version". `+
+	if today, found := in.failure(progressDropped, kineDropsProgress); found {
+		return breaks(today.Part, what(`a streaming list of a quiet type, or a watch of one with no resourceVersion, waits for seconds or ends in ERROR 504 "too large resource version". `+
 			"Clients that open such watches get no events, and "+streamingClients+" start late, as they try again and do not fall back"), today)
 	}
-	if today, found := s.failure(needsRestart, kineNotRestarted, consistentReadsOff, cacheBehind, cacheFrozen, kineCacheBehind, kineFreezesCache); found {
+	if today, found := in.failure(needsRestart, kineNotRestarted, consistentReadsOff, cacheBehind, cacheFrozen, kineCacheBehind, kineFreezesCache); found {
 		return unknown(report.RoleStore, "caches lag today for a reason that may not outlast the upgrade: "+today.Cause, today.Remedy+"; then check again")
 	}
-	probe, _ := s.first(func(r report.Result) bool { return r.Scenario == s.ProgressProbe })
+	probe, _ := in.first(func(r report.Result) bool { return r.Scenario == in.ProgressProbe })
 	switch {
 	case probe.Outcome == "":
-		return unknown(report.RoleStore, string(s.ProgressProbe)+" was not run", "check again without leaving it out")
+		return unknown(report.RoleStore, string(in.ProgressProbe)+" was not run", "check again without leaving it out")
 	case probe.Outcome != report.Pass:
 		return unknown(report.RoleStore, probe.Message, "")
-	case s.Progress == Answered:
+	case in.Progress == Answered:
 		return safe(report.RoleStore, "the API server asks the store for progress, and is answered")
-	case s.streams() || s.ReadsFromCache():
+	case in.streams() || in.ReadsFromCache():
 		return safe(report.RoleStore, "the API server has progress requests on, and no read of a quiet type waited")
 	}
 	return unknown(report.RoleStore, "no read of a quiet type waited, but frequent periodic progress would hide an old store in the same way",
-		"grant get on /metrics, or check one API server with no balancer before it; without a watch cache, rehearse the upgrade")
+		"grant get on /metrics, or check one API server with no load balancer in front of it; without a watch cache, test the upgrade with watchmatrix run")
 }
 
-func (s ForecastInput) front() report.Prospect {
+func (in ForecastInput) front() report.Prospect {
 	const hang = "streaming lists never complete through it, so " + streamingClients + " never start, and do not fall back"
-	if today, found := s.failure(frontBuffers, frontDropsBookmarks, frontCompresses, frontHTTP2, noEndMarker); found {
+	if today, found := in.failure(frontBuffers, frontDropsBookmarks, frontCompresses, frontHTTP2, noEndMarker); found {
 		return breaks(today.Part, hang, today)
 	}
-	if today, found := s.first(func(r report.Result) bool {
-		return r.Outcome == report.Fail && r.Violation != violation.IdleCut && s.ofKubeAPIServer(r) && (r.Part == report.RoleFront || NeedsComparing(r))
+	if today, found := in.first(func(r report.Result) bool {
+		return r.Outcome == report.Fail && r.Violation != violation.IdleCut && in.ofKubeAPIServer(r) && (r.Part == report.RoleFront || NeedsComparing(r))
 	}); found {
 		return unknown(report.RoleFront, "watches fail today, so how streaming lists would fare cannot be told: "+today.Cause, today.Remedy)
 	}
 	// A proxy may filter some types only, so one that works says nothing of the next.
 	const compare = "check again with --direct KUBECONFIG"
-	switch seen := s.Bookmarks(); {
+	switch seen := in.Bookmarks(); {
 	case len(seen.Dropped) > 0:
-		return breaks(report.RoleFront, hang+"; it drops the bookmarks of "+some(seen.Dropped), report.Result{Remedy: byID(frontDropsBookmarks).Fix})
+		return breaks(report.RoleFront, hang+"; it drops the bookmarks of "+abbreviate(seen.Dropped), report.Result{Remedy: byID(frontDropsBookmarks).Fix})
 	case len(seen.Missing) > 0:
-		return unknown(report.RoleFront, "no bookmark, which is what ends a streaming list, was seen to arrive for "+some(seen.Missing)+
+		return unknown(report.RoleFront, "no bookmark, which is what ends a streaming list, was seen to arrive for "+abbreviate(seen.Missing)+
 			": a proxy drops them, or the API server sent none", compare)
 	case len(seen.Forbidden) > 0:
-		return unknown(report.RoleFront, "a proxy may drop the bookmarks of some types only, and this user may not watch "+some(seen.Forbidden),
+		return unknown(report.RoleFront, "a proxy may drop the bookmarks of some types only, and this user may not watch "+abbreviate(seen.Forbidden),
 			"grant the permissions that check --print-rbac prints")
 	case seen.Arrived > 0:
-		return safe(report.RoleFront, fmt.Sprintf("on this way to the cluster, a bookmark, which is what ends a streaming list, arrives while the watch is open, on each of %d types", seen.Arrived))
-	case s.streams():
-		return safe(report.RoleFront, "streaming lists already complete on this way to the cluster")
+		return safe(report.RoleFront, fmt.Sprintf("on this path to the cluster, a bookmark, which is what ends a streaming list, arrives while the watch is open, on each of %d types", seen.Arrived))
+	case in.streams():
+		return safe(report.RoleFront, "streaming lists already complete on this path to the cluster")
 	}
 	return unknown(report.RoleFront, "no bookmark, which is what ends a streaming list, was seen to arrive: the watch cache is off", compare)
 }
 
-func some(names []string) string {
+func abbreviate(names []string) string {
 	const shown = 3
 	if len(names) > shown {
 		return fmt.Sprintf("%s and %d more types", strings.Join(names[:shown], ", "), len(names)-shown)
@@ -189,20 +189,20 @@ func some(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-func (s ForecastInput) aggregated() (prospects []report.Prospect) {
-	names, err := s.Aggregated()
+func (in ForecastInput) aggregated() (prospects []report.Prospect) {
+	names, err := in.Aggregated()
 	if err != nil {
 		return []report.Prospect{unknown(report.RoleAggregated, fmt.Sprint("it is not known which APIs are aggregated: ", err), "grant list on apiservices.apiregistration.k8s.io")}
 	}
 	if len(names) == 0 {
 		return []report.Prospect{safe(report.RoleAggregated, "no aggregated API can be watched")}
 	}
-	_, hostRefuses := s.first(func(r report.Result) bool { return r.WatchList == report.Refused && s.ofKubeAPIServer(r) })
+	_, hostRefuses := in.first(func(r report.Result) bool { return r.WatchList == report.Refused && in.ofKubeAPIServer(r) })
 	for _, name := range names {
-		own := ForecastInput{Results: slices.DeleteFunc(slices.Clone(s.Results), func(r report.Result) bool { return r.APIService != name })}
+		own := ForecastInput{Results: slices.DeleteFunc(slices.Clone(in.Results), func(r report.Result) bool { return r.APIService != name })}
 		hung, hangs := own.first(func(r report.Result) bool { return r.CauseID == aggregatedNoMarker })
 		// Of a type that is skipped for its own oddities, the answer to a streaming list is still known.
-		unsound, isUnsound := own.first(func(r report.Result) bool {
+		faulty, isFaulty := own.first(func(r report.Result) bool {
 			return r.Outcome != report.Pass && (r.Outcome != report.Skip || r.WatchList == "")
 		})
 		_, refuses := own.first(func(r report.Result) bool { return r.WatchList == report.Refused })
@@ -212,9 +212,9 @@ func (s ForecastInput) aggregated() (prospects []report.Prospect) {
 				" wait for ever on its types, which holds up the garbage collector and quotas", hung))
 		case len(own.Results) == 0:
 			prospects = append(prospects, unknown(report.RoleAggregated, name+" was not checked", "check again with all resources"))
-		case isUnsound:
-			prospects = append(prospects, unknown(report.RoleAggregated, name+" does not pass today: "+unsound.Message, unsound.Remedy))
-		case refuses && (hostRefuses || !s.streams()):
+		case isFaulty:
+			prospects = append(prospects, unknown(report.RoleAggregated, name+" does not pass today: "+faulty.Message, faulty.Remedy))
+		case refuses && (hostRefuses || !in.streams()):
 			prospects = append(prospects, unknown(report.RoleAggregated, name+" turns streaming lists down, as its host does; if it only passes on the host's answer, it will serve its first after the upgrade",
 				"check it on a test cluster at the new version"))
 		default:

@@ -74,7 +74,7 @@ func TestAForecastIsSafeOnlyOnEvidence(t *testing.T) {
 		"a downgrade":         {func(s *ForecastInput) { s.To = semver.MustParse("1.32") }, report.RoleAPIServer, report.Unknown},
 		"an unknown future":   {func(s *ForecastInput) { s.To = semver.MustParse("1.39") }, report.RoleAPIServer, report.Unknown},
 	} {
-		sight := ForecastInput{
+		input := ForecastInput{
 			From: semver.MustParse("1.33.4-eks-1"), To: semver.MustParse("1.38.2"), Progress: Answered, ProgressProbe: "sweep/progress",
 			Results: []report.Result{
 				{Scenario: "sweep/progress", Outcome: report.Pass}, {Outcome: report.Pass, APIService: "v1.apps", WatchList: report.Refused},
@@ -84,9 +84,9 @@ func TestAForecastIsSafeOnlyOnEvidence(t *testing.T) {
 			Aggregated:     func() ([]string, error) { return nil, nil },
 		}
 		g := NewWithT(t)
-		g.Expect(Forecast(sight)).To(And(HaveLen(3), HaveEach(HaveField("Verdict", report.Safe))))
-		c.change(&sight)
-		unsafe := slices.DeleteFunc(Forecast(sight), func(p report.Prospect) bool { return p.Verdict == report.Safe })
+		g.Expect(Forecast(input)).To(And(HaveLen(3), HaveEach(HaveField("Verdict", report.Safe))))
+		c.change(&input)
+		unsafe := slices.DeleteFunc(Forecast(input), func(p report.Prospect) bool { return p.Verdict == report.Safe })
 		g.Expect(unsafe).To(HaveExactElements(And(HaveField("Part", c.part), HaveField("Verdict", c.verdict))), name)
 	}
 }

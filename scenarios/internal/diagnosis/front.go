@@ -5,7 +5,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
-// The causes of a failure that is known to be the front's.
+// The causes of a failure that is known to be the reverse proxy's.
 const (
 	frontBuffers        report.CauseID = "front-buffers"
 	frontTimesOut       report.CauseID = "front-times-out"
@@ -25,54 +25,54 @@ func frontCauses() []Cause {
 		{
 			ID:         "idle-timeout",
 			Cause:      "a watch is cut while it has nothing to send, as by the timeout of a proxy or a load balancer, so clients of quiet types keep reconnecting or go stale",
-			Fix:        "raise the idle and request timeouts of all that stands before the API server to an hour (" + longTimeouts + ")",
+			Fix:        "raise the idle and request timeouts of every proxy and load balancer in front of the API server to an hour (" + longTimeouts + ")",
 			Violations: []report.Violation{violation.IdleCut},
 		}, {
-			ID:    frontBuffers,
-			Part:  report.RoleFront,
-			Cause: "the front holds a response back until its buffer is full or the response ends, so the events of a watch come late or never",
-			Fix:   "have the front pass on each chunk at once and wait an hour for the next (in nginx, proxy_buffering off and proxy_read_timeout 1h)",
+			ID:        frontBuffers,
+			Component: report.RoleFront,
+			Cause:     "the reverse proxy holds a response back until its buffer is full or the response ends, so the events of a watch come late or never",
+			Fix:       "have the reverse proxy pass on each chunk at once and wait an hour for the next (in nginx, proxy_buffering off and proxy_read_timeout 1h)",
 		}, {
-			ID:    frontTimesOut,
-			Part:  report.RoleFront,
-			Cause: "the front cuts a watch that has nothing to send, so clients of quiet types keep reconnecting or go stale",
-			Fix:   "raise the front's idle and request timeouts to an hour (" + longTimeouts + ")",
+			ID:        frontTimesOut,
+			Component: report.RoleFront,
+			Cause:     "the reverse proxy cuts a watch that has nothing to send, so clients of quiet types keep reconnecting or go stale",
+			Fix:       "raise the reverse proxy's idle and request timeouts to an hour (" + longTimeouts + ")",
 		}, {
-			ID:    frontDropsBookmarks,
-			Part:  report.RoleFront,
-			Cause: "bookmarks do not get through the front as the API server sends them, so streaming lists never complete, or clients resume from old versions",
-			Fix:   "have the front pass on the query and every BOOKMARK event unchanged, annotations included",
+			ID:        frontDropsBookmarks,
+			Component: report.RoleFront,
+			Cause:     "bookmarks do not get through the reverse proxy as the API server sends them, so streaming lists never complete, or clients resume from old resourceVersions",
+			Fix:       "have the reverse proxy pass on the query and every BOOKMARK event unchanged, annotations included",
 		}, {
-			ID:    frontDropsOptions,
-			Part:  report.RoleFront,
-			Cause: "a selector, a resource version or a timeout has its effect at the API server, and none through the front",
-			Fix:   "have the front pass on the query unchanged, and end a response when the API server does",
+			ID:        frontDropsOptions,
+			Component: report.RoleFront,
+			Cause:     "a selector, a resourceVersion or a timeout has its effect at the API server, and none through the reverse proxy",
+			Fix:       "have the reverse proxy pass on the query unchanged, and end a response when the API server does",
 		}, {
-			ID:    frontBreaks,
-			Part:  report.RoleFront,
-			Cause: "the front refuses, delays or cuts off a LIST or a watch that the API server serves",
-			Fix:   "look up the request in the front's log, and lift the limit that it met: on time, on size or on connections",
+			ID:        frontBreaks,
+			Component: report.RoleFront,
+			Cause:     "the reverse proxy refuses, delays or cuts off a LIST or a watch that the API server serves",
+			Fix:       "look up the request in the reverse proxy's log, and lift the limit that it met: on time, on size or on connections",
 		}, {
-			ID:    frontAlters,
-			Part:  report.RoleFront,
-			Cause: "what comes through the front is not what the API server sends, so a client's cache ends up wrong",
-			Fix:   "turn off the front's caching, and have it pass on every response whole, in order and unchanged",
+			ID:        frontAlters,
+			Component: report.RoleFront,
+			Cause:     "what comes through the reverse proxy is not what the API server sends, so a client's cache ends up wrong",
+			Fix:       "turn off the reverse proxy's caching, and have it pass on every response whole, in order and unchanged",
 		}, {
-			ID:    frontCompresses,
-			Part:  report.RoleFront,
-			Cause: "watches break only for clients that accept gzip, as Go's do, so the front holds back or damages what is compressed",
-			Fix:   "turn compression off in the front (in nginx, gzip off; in haproxy, no compression algo); until then, set disable-compression in kubeconfigs",
+			ID:        frontCompresses,
+			Component: report.RoleFront,
+			Cause:     "watches break only for clients that accept gzip, as Go's do, so the reverse proxy holds back or damages what is compressed",
+			Fix:       "turn compression off in the reverse proxy (in nginx, gzip off; in haproxy, no compression algo); until then, set disable-compression in kubeconfigs",
 		}, {
-			ID:    frontHTTP2,
-			Part:  report.RoleFront,
-			Cause: "watches break over HTTP/2 and work over HTTP/1.1, so the front mishandles long HTTP/2 streams",
-			Fix:   "upgrade the front, or have it offer only HTTP/1.1; until then, run Go clients with DISABLE_HTTP2=true",
+			ID:        frontHTTP2,
+			Component: report.RoleFront,
+			Cause:     "watches break over HTTP/2 and work over HTTP/1.1, so the reverse proxy mishandles long HTTP/2 streams",
+			Fix:       "upgrade the reverse proxy, or have it offer only HTTP/1.1; until then, run Go clients with DISABLE_HTTP2=true",
 		},
 	}
 }
 
-// OfFront gives the cause of a violation that shows through the front alone.
-func OfFront(code report.Violation) Cause {
+// FrontCause gives the cause of a violation that shows through the reverse proxy alone.
+func FrontCause(code report.Violation) Cause {
 	id := frontAlters
 	switch code {
 	case violation.HeldBack:
@@ -89,15 +89,15 @@ func OfFront(code report.Violation) Cause {
 	return byID(id)
 }
 
-const belowFront = "look up the request in the logs of the server of this type and of its store"
+const behindFront = "look up the request in the logs of the server of this type and of its store"
 
-// BelowFront gives the fix and the part for a failure straight at the API server, where no proxy is left to suspect.
-func BelowFront(failure report.Result) (fix string, part report.Role) {
+// BehindFront gives the fix and the component for a failure straight at the API server, where no proxy is left to suspect.
+func BehindFront(failure report.Result) (fix string, part report.Role) {
 	switch {
 	case failure.Violation == violation.NoBookmarks:
 		return "turn the API server's watch cache on", report.RoleAPIServer
-	case failure.Remedy == bisect:
-		return belowFront, failure.Part
+	case failure.Remedy == compareDirectly:
+		return behindFront, failure.Part
 	}
 	return failure.Remedy, failure.Part
 }

@@ -23,7 +23,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
@@ -238,7 +238,7 @@ func retry(ctx context.Context, read func(context.Context) error) error {
 		bounded, cancel := context.WithTimeout(ctx, RequestTimeout)
 		err := read(bounded)
 		cancel()
-		if err == nil || IsDenied(err) || attempt == attempts || control.Sleep(ctx, pause) != nil {
+		if err == nil || IsDenied(err) || attempt == attempts || clock.Sleep(ctx, pause) != nil {
 			return err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 )
 
@@ -26,8 +26,8 @@ const (
 )
 
 // Clock measures waits by control requests to etcd itself.
-func Clock(client *clientv3.Client, quietKey string) *control.Clock {
-	return control.NewClock(func(ctx context.Context) error {
+func Clock(client *clientv3.Client, quietKey string) *clock.Clock {
+	return clock.New(func(ctx context.Context) error {
 		_, err := client.Get(ctx, quietKey)
 		return err
 	})
@@ -35,7 +35,7 @@ func Clock(client *clientv3.Client, quietKey string) *control.Clock {
 
 // AskProgress opens new watches from the current revision on a client of one endpoint, requests progress on
 // each again and again, and returns how many of the Streams were answered.
-func AskProgress(ctx context.Context, client *clientv3.Client, clock *control.Clock, quietKey string) (int, error) {
+func AskProgress(ctx context.Context, client *clientv3.Client, clk *clock.Clock, quietKey string) (int, error) {
 	endpoint := client.Endpoints()[0]
 	reading, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
@@ -52,7 +52,7 @@ func AskProgress(ctx context.Context, client *clientv3.Client, clock *control.Cl
 	var answered atomic.Int32
 	for n := range Streams {
 		group.Go(func() error {
-			err := control.Sleep(asking, time.Duration(n)*stagger)
+			err := clock.Sleep(asking, time.Duration(n)*stagger)
 			if err == nil {
 				err = askUntilAnswered(asking, client, create)
 			}
@@ -64,7 +64,7 @@ func AskProgress(ctx context.Context, client *clientv3.Client, clock *control.Cl
 			return nil
 		})
 	}
-	_, err = clock.Wait(ctx, answerTime, func() bool { return answered.Load() == Streams || asking.Err() != nil })
+	_, err = clk.Wait(ctx, answerTime, func() bool { return answered.Load() == Streams || asking.Err() != nil })
 	stop()
 	err = errors.Join(err, group.Wait())
 	return int(answered.Load()), err
@@ -84,7 +84,7 @@ func askUntilAnswered(ctx context.Context, client *clientv3.Client, create *pb.W
 	go func() {
 		ask := &pb.WatchRequest{RequestUnion: &pb.WatchRequest_ProgressRequest{ProgressRequest: &pb.WatchProgressRequest{}}}
 		for stream.Send(ask) == nil {
-			if control.Sleep(ctx, askEvery) != nil {
+			if clock.Sleep(ctx, askEvery) != nil {
 				return
 			}
 		}

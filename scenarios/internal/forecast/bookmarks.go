@@ -74,18 +74,18 @@ func probeBookmark(ctx context.Context, env suite.Env, resource apiserver.Resour
 				_, _ = collection.First(ctx, wire.Query{Fields: apiserver.NoObject}) // it only carries the cache past its last write
 			}
 			query := wire.Query{RV: wire.AnyRV, Fields: apiserver.NoObject}
-			list := t.Ask(collection, query, trial.ListLimit, collection.List)
+			list := t.TryList(collection, query, trial.ListTimeout, collection.List)
 			t.Must(list.Err, "listing")
 			query.Bookmarks, query.Timeout = true, timeout
-			var watches []*trial.Tap
+			var watches []*trial.RawWatch
 			for _, from := range []history.RV{list.RV - 1, list.RV} {
 				query.RV = from.String()
-				watches = append(watches, t.Tap(collection, query, wire.Once))
+				watches = append(watches, t.RawWatch(collection, query, wire.UntilClosed))
 			}
 			// One that comes only with the watch's end has been held back.
-			inTime := func(watch *trial.Tap) bool {
+			inTime := func(watch *trial.RawWatch) bool {
 				r := watch.Recording()
-				return trial.HasBookmark(r) && r.Events[0].At.Sub(r.Held) < timeout
+				return trial.HasBookmark(r) && r.Events[0].At.Sub(r.LastDelay) < timeout
 			}
 			watches[1].Await(timeout, func(wire.Recording) bool { return slices.ContainsFunc(watches, inTime) })
 			if slices.ContainsFunc(watches, inTime) {

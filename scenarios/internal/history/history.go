@@ -10,14 +10,14 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-// RV is a resource version.
+// RV is a resourceVersion.
 type RV uint64
 
 func (rv RV) String() string { return strconv.FormatUint(uint64(rv), 10) }
 
-// Stamp numbers the writes of a ledger from 1. An object carries the stamp of its last write, so an event
-// is matched to a write without trusting its resource version.
-type Stamp int
+// WriteID numbers the writes of a log from 1. An object carries the ID of its last write, so an event is matched to
+// a write without trusting its resourceVersion.
+type WriteID int
 
 // Key names an object. Cluster is set only where a server holds many logical clusters.
 type Key struct{ Cluster, Namespace, Name string }
@@ -27,8 +27,8 @@ func (k Key) String() string { return path.Join(k.Cluster, k.Namespace, k.Name) 
 // Object is all that is kept of an object.
 type Object struct {
 	Key
-	RV    RV
-	Stamp Stamp
+	RV      RV
+	WriteID WriteID
 	// Selected is the label that the label selector asks for.
 	Selected bool
 	// Payload is a value from outside the metadata, which shows a body that does not belong to its metadata.
@@ -51,15 +51,15 @@ const (
 type Event struct {
 	Type EventType
 	Object
-	// EndMarker is set on the bookmark that ends a streaming list's initial events.
-	EndMarker bool
-	At        time.Time
+	// InitialEventsEnd is set on the bookmark that ends a streaming list's initial events.
+	InitialEventsEnd bool
+	At               time.Time
 }
 
 func (e Event) String() string {
 	switch {
-	case e.EndMarker:
-		return fmt.Sprintf("BOOKMARK at %s, the end marker", e.RV)
+	case e.InitialEventsEnd:
+		return fmt.Sprintf("BOOKMARK at %s (initial-events-end)", e.RV)
 	case e.Type == Bookmark:
 		return fmt.Sprintf("BOOKMARK at %s", e.RV)
 	}
@@ -96,7 +96,7 @@ func (f Filter) admits(o Object) bool {
 		(!f.SelectedOnly || o.Selected)
 }
 
-// Finding is a broken guarantee.
+// Finding is a violation that a checker found.
 type Finding struct {
 	Violation report.Violation
 	Message   string

@@ -21,8 +21,8 @@ type model struct {
 func at(tick int) time.Time { return time.Unix(int64(1000+tick), 0) }
 
 func (m *model) write(change EventType, key Key, selected bool) *model {
-	stamp := Stamp(len(m.writes) + 1)
-	object := Object{Key: key, RV: RV(10 * stamp), Stamp: stamp, Selected: selected, Payload: fmt.Sprint(stamp)}
+	stamp := WriteID(len(m.writes) + 1)
+	object := Object{Key: key, RV: RV(10 * stamp), WriteID: stamp, Selected: selected, Payload: fmt.Sprint(stamp)}
 	write := Write{Type: change, Object: object, Acked: true, Sent: at(10 * int(stamp)), Answered: at(10*int(stamp) + 1)}
 	before, was := m.state[key]
 	switch is := change != Deleted && m.filter.admits(object); {
@@ -51,7 +51,7 @@ func (m *model) list() Snapshot {
 	for _, object := range m.state {
 		s.Items = append(s.Items, object)
 	}
-	slices.SortFunc(s.Items, func(a, b Object) int { return int(a.Stamp - b.Stamp) })
+	slices.SortFunc(s.Items, func(a, b Object) int { return int(a.WriteID - b.WriteID) })
 	m.events = nil
 	return s
 }
@@ -92,21 +92,21 @@ func TestWatchCheckers(t *testing.T) {
 		"a listed object replayed": {Resumable, insert(0, Event{Type: Added, Object: watched().Start.Items[1]}), violation.ReplayedEvent},
 		"an event twice":           {Unique, insert(3, watched().Events[0]), violation.DuplicateEvent},
 		"a bookmark ahead":         {BookmarksBehind, insert(1, bookmark(40)), violation.BookmarkAhead},
-		"a bookmark repeats":       {Sound, insert(1, bookmark(30)), ""},
+		"a bookmark repeats":       {Valid, insert(1, bookmark(30)), ""},
 		"a bookmark goes back":     {Ordered, insert(2, bookmark(30)), violation.OutOfOrder},
 		"two swapped":              {Ordered, func(r *Record) { r.Events[0], r.Events[1] = r.Events[1], r.Events[0] }, violation.OutOfOrder},
 		"a delete at an old RV":    {Ordered, func(r *Record) { r.Events[2].RV = 26 }, violation.OutOfOrder},
-		"an invented event":        {Faithful, func(r *Record) { r.Events[0].Stamp = 99 }, violation.UnexpectedEvent},
-		"the wrong type":           {Faithful, func(r *Record) { r.Events[0].Type = Added }, violation.UnexpectedEvent},
-		"the wrong version":        {Faithful, func(r *Record) { r.Events[0].RV++ }, violation.UnexpectedEvent},
-		"the wrong body":           {Faithful, func(r *Record) { r.Events[0].Payload = "old" }, violation.UnexpectedEvent},
-		"no body in metadata":      {Faithful, func(r *Record) { r.Events[0].Payload, r.NoPayload = "", true }, ""},
+		"an invented event":        {MatchesWrites, func(r *Record) { r.Events[0].WriteID = 99 }, violation.UnexpectedEvent},
+		"the wrong type":           {MatchesWrites, func(r *Record) { r.Events[0].Type = Added }, violation.UnexpectedEvent},
+		"the wrong version":        {MatchesWrites, func(r *Record) { r.Events[0].RV++ }, violation.UnexpectedEvent},
+		"the wrong body":           {MatchesWrites, func(r *Record) { r.Events[0].Payload = "old" }, violation.UnexpectedEvent},
+		"no body in metadata":      {MatchesWrites, func(r *Record) { r.Events[0].Payload, r.NoPayload = "", true }, ""},
 		"an update lost":           {Complete, remove(0), violation.LostEvent},
 		"a delete lost":            {Complete, remove(2), violation.LostEvent},
 		"the last one missing":     {Complete, remove(3), violation.Stalled},
 		"an unacknowledged write":  {Complete, func(r *Record) { remove(3)(r); r.Writes[5].Acked, r.Writes[5].RV = false, 0 }, ""},
-		"applied all the same":     {Sound, func(r *Record) { r.Writes[5].Acked, r.Writes[5].RV = false, 0 }, ""},
-		"a controller's update": {Sound, func(r *Record) {
+		"applied all the same":     {Valid, func(r *Record) { r.Writes[5].Acked, r.Writes[5].RV = false, 0 }, ""},
+		"a controller's update": {Valid, func(r *Record) {
 			update := r.Events[0]
 			update.RV++
 			insert(1, update)(r)
@@ -129,7 +129,7 @@ func TestInitialEventsMayBeStaleAndInNameOrder(t *testing.T) {
 	initial := []Event{{Type: Added, Object: stale.Items[1]}, {Type: Added, Object: stale.Items[0]}}
 
 	caughtUp := Record{Writes: m.writes, Events: slices.Concat(initial, m.events)}
-	expect(t, Sound(caughtUp), "")
+	expect(t, Valid(caughtUp), "")
 	expect(t, Complete(caughtUp), "")
 	expect(t, Complete(Record{Writes: m.writes, Events: initial}), violation.Stalled)
 	expect(t, Complete(Record{Writes: m.writes, Events: caughtUp.Events[1:]}), violation.LostEvent)
@@ -167,10 +167,10 @@ func TestListCheckers(t *testing.T) {
 func TestInitialStateEndsAtTheMarker(t *testing.T) {
 	events := watched().Events
 	if _, _, ok := InitialState(append(events, bookmark(60)), at(0)); ok {
-		t.Error("a plain bookmark counted as the end marker")
+		t.Error("a plain bookmark counted as the initial-events-end bookmark")
 	}
 	marker := bookmark(55)
-	marker.EndMarker = true
+	marker.InitialEventsEnd = true
 	state, later, ok := InitialState(slices.Insert(events, 3, marker), at(0))
 	if !ok || state.RV != 55 || len(state.Items) != 2 || len(later) != 1 {
 		t.Errorf("got %+v and %v", state, later)

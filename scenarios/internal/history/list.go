@@ -8,10 +8,10 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
-// Listed holds if the snapshot is the state that the writes had made at its resource version.
+// Listed holds if the snapshot is the state that the writes had made at its resourceVersion.
 func Listed(writes []Write, filter Filter, s Snapshot) *Finding {
 	keys, grouped := byKey(changes(writes, filter))
-	listed := map[Key]Stamp{}
+	listed := map[Key]WriteID{}
 	for _, item := range s.Items {
 		_, twice := listed[item.Key]
 		switch {
@@ -22,7 +22,7 @@ func Listed(writes []Write, filter Filter, s Snapshot) *Finding {
 		case grouped[item.Key] == nil:
 			return found(violation.WrongList, s.Answered, "%s is listed, but was never written", item.Key)
 		}
-		listed[item.Key] = item.Stamp
+		listed[item.Key] = item.WriteID
 	}
 	for _, key := range keys {
 		possible := possibleStates(writes, grouped[key], s)
@@ -37,48 +37,48 @@ func Listed(writes []Write, filter Filter, s Snapshot) *Finding {
 	return nil
 }
 
-// Intact holds if each listed object has the resource version and the body of the write whose stamp it carries.
+// Intact holds if each listed object has the resourceVersion and the body of the write whose ID it carries.
 func Intact(writes []Write, s Snapshot, shared bool) *Finding {
 	for _, item := range s.Items {
-		if item.Stamp < 1 || int(item.Stamp) > len(writes) || writes[item.Stamp-1].RV == 0 {
+		if item.WriteID < 1 || int(item.WriteID) > len(writes) || writes[item.WriteID-1].RV == 0 {
 			continue
 		}
-		write := writes[item.Stamp-1]
+		write := writes[item.WriteID-1]
 		if item.Payload != write.Payload || item.RV != write.RV && !(Record{Shared: shared}).updatedByOthers(item, write) {
-			return found(violation.WrongList, s.Answered, "%s is listed with another body or version than was stored at %s", item.Key, write.RV)
+			return found(violation.WrongList, s.Answered, "%s is listed with another body or resourceVersion than was stored at %s", item.Key, write.RV)
 		}
 	}
 	return nil
 }
 
 // absent is the state of an object that does not exist.
-const absent Stamp = 0
+const absent WriteID = 0
 
-func (c change) state() Stamp {
+func (c change) state() WriteID {
 	if c.seenAs == Deleted {
 		return absent
 	}
-	return c.write.Stamp
+	return c.write.WriteID
 }
 
-// possibleStates gives one state, or two when a write with no known resource version raced with the LIST.
-func possibleStates(writes []Write, history []change, s Snapshot) []Stamp {
+// possibleStates gives one state, or two when a write with no known resourceVersion raced with the LIST.
+func possibleStates(writes []Write, history []change, s Snapshot) []WriteID {
 	state := absent
 	for _, c := range history {
 		switch {
 		case c.write.RV > s.RV, c.write.RV == 0 && c.write.Sent.After(s.Answered):
-			return []Stamp{state}
+			return []WriteID{state}
 		case c.write.RV == 0 && !overtaken(writes, c.write, s.RV):
-			return []Stamp{state, c.state()}
+			return []WriteID{state, c.state()}
 		}
 		state = c.state()
 	}
-	return []Stamp{state}
+	return []WriteID{state}
 }
 
-// overtaken tells whether some write that began after this one had ended is within the resource version.
+// overtaken tells whether some write that began after this one had ended is within the resourceVersion.
 func overtaken(writes []Write, write Write, rv RV) bool {
-	return write.Acked && slices.ContainsFunc(writes[write.Stamp:], func(later Write) bool {
+	return write.Acked && slices.ContainsFunc(writes[write.WriteID:], func(later Write) bool {
 		return later.RV != 0 && later.RV <= rv && later.Sent.After(write.Answered)
 	})
 }
@@ -104,7 +104,7 @@ func Current(writes []Write, filter Filter, objects []Object) *Finding {
 	settled := slices.Clone(writes)
 	for i := range settled {
 		if settled[i].Acked {
-			settled[i].RV = 1 // any version will do, as every acknowledged write is due
+			settled[i].RV = 1 // any resourceVersion will do, as every acknowledged write is due
 		}
 	}
 	finding := Listed(settled, filter, Snapshot{RV: newest, Items: objects, Answered: time.Now()})
@@ -114,10 +114,10 @@ func Current(writes []Write, filter Filter, objects []Object) *Finding {
 	return found(violation.InformerStale, time.Time{}, "its %d objects are not the ones that the writes left", len(objects))
 }
 
-// InitialState folds the events before the end marker into the LIST that they stand for.
-// It returns the events after the marker, and false if there is no marker.
+// InitialState folds the events before the initial-events-end bookmark into the LIST that they stand for.
+// It returns the events after that bookmark, and false if there is none.
 func InitialState(events []Event, sent time.Time) (Snapshot, []Event, bool) {
-	end := slices.IndexFunc(events, func(e Event) bool { return e.EndMarker })
+	end := slices.IndexFunc(events, func(e Event) bool { return e.InitialEventsEnd })
 	if end < 0 {
 		return Snapshot{}, nil, false
 	}
@@ -130,6 +130,6 @@ func InitialState(events []Event, sent time.Time) (Snapshot, []Event, bool) {
 			delete(state, e.Key)
 		}
 	}
-	items := slices.SortedFunc(maps.Values(state), func(a, b Object) int { return int(a.Stamp - b.Stamp) })
+	items := slices.SortedFunc(maps.Values(state), func(a, b Object) int { return int(a.WriteID - b.WriteID) })
 	return Snapshot{RV: events[end].RV, Items: items, Sent: sent, Answered: events[end].At}, events[end+1:], true
 }

@@ -48,7 +48,7 @@ func drawRecord(t *rapid.T) (record Record, end Snapshot) {
 	return record, m.list()
 }
 
-func judge(r Record) *Finding { return cmp.Or(Sound(r), Complete(r)) }
+func judge(r Record) *Finding { return cmp.Or(Valid(r), Complete(r)) }
 
 func TestFaultlessHistoriesHold(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -92,7 +92,7 @@ func TestAnyChangeToAListIsFound(t *testing.T) {
 		if rapid.Bool().Draw(t, "left out") {
 			end.Items = slices.Delete(end.Items, i, i+1)
 		} else {
-			end.Items[i].Stamp++
+			end.Items[i].WriteID++
 		}
 		if Listed(r.Writes, r.Filter, end) == nil || Current(r.Writes, r.Filter, end.Items) == nil {
 			t.Fatalf("nothing was found in %v", end.Items)

@@ -15,7 +15,7 @@ type Record struct {
 	// as ADDED events in name order.
 	Start *Snapshot
 	// Live, for a watch with no Start, is the first write made after it had its state. Zero means none yet.
-	Live   Stamp
+	Live   WriteID
 	Events []Event
 	// NoPayload is set for encodings that are read for their metadata only.
 	NoPayload bool
@@ -23,9 +23,9 @@ type Record struct {
 	Shared bool
 }
 
-// Sound runs every checker but Complete: what they find, no later event can mend.
-func Sound(r Record) *Finding {
-	for _, check := range []func(Record) *Finding{Filtered, Resumable, Unique, BookmarksBehind, Ordered, Faithful} {
+// Valid runs every checker but Complete: what they find, no later event can put right.
+func Valid(r Record) *Finding {
+	for _, check := range []func(Record) *Finding{Filtered, Resumable, Unique, BookmarksBehind, Ordered, MatchesWrites} {
 		if finding := check(r); finding != nil {
 			return finding
 		}
@@ -45,7 +45,7 @@ func Filtered(r Record) *Finding {
 	return nil
 }
 
-// Resumable holds if a watch from a resource version delivers nothing from before it.
+// Resumable holds if a watch from a resourceVersion delivers nothing from before it.
 func Resumable(r Record) *Finding {
 	if r.Start == nil {
 		return nil
@@ -70,7 +70,7 @@ func Unique(r Record) *Finding {
 	return nil
 }
 
-// BookmarksBehind holds if no event follows a bookmark that already claimed its resource version.
+// BookmarksBehind holds if no event follows a bookmark that already claimed its resourceVersion.
 func BookmarksBehind(r Record) *Finding {
 	var claimed RV
 	for _, e := range r.Events {
@@ -84,12 +84,12 @@ func BookmarksBehind(r Record) *Finding {
 	return nil
 }
 
-// Ordered holds if resource versions rise. Initial events are exempt, and a bookmark may repeat a version.
+// Ordered holds if resourceVersions rise. Initial events are exempt, and a bookmark may repeat one.
 func Ordered(r Record) *Finding {
 	var last Event
 	initial := r.Start == nil
 	for _, e := range r.Events {
-		initial = initial && e.Type == Added && r.beforeLive(e.Stamp)
+		initial = initial && e.Type == Added && r.beforeLive(e.WriteID)
 		if initial {
 			continue
 		}
@@ -101,8 +101,8 @@ func Ordered(r Record) *Finding {
 	return nil
 }
 
-// Faithful holds if every event is one of the writes, with its type, its resource version and its body.
-func Faithful(r Record) *Finding {
+// MatchesWrites holds if every event is one of the writes, with its type, its resourceVersion and its body.
+func MatchesWrites(r Record) *Finding {
 	written := map[identity]change{}
 	for _, c := range changes(r.Writes, r.Filter) {
 		written[c.identity()] = c
@@ -110,7 +110,7 @@ func Faithful(r Record) *Finding {
 	known := map[Key]bool{}
 	for _, e := range r.objectEvents() {
 		c, ok := written[e.identity()]
-		initial := r.Start == nil && !known[e.Key] && r.beforeLive(e.Stamp)
+		initial := r.Start == nil && !known[e.Key] && r.beforeLive(e.WriteID)
 		known[e.Key] = true
 		if initial {
 			c.seenAs = Added
@@ -129,20 +129,20 @@ func Faithful(r Record) *Finding {
 	return nil
 }
 
-// Complete holds if every acknowledged write that the watch owes has arrived. A write that later events have
-// passed is lost; if none has, the watch has stalled, and more waiting may mend that.
+// Complete holds if every acknowledged write that the watch must deliver has arrived. A write that later events have
+// passed is lost; if none has, the watch has stalled, and more waiting may help.
 func Complete(r Record) *Finding {
 	arrived := map[identity]bool{}
-	var newest Stamp
+	var newest WriteID
 	for _, e := range r.objectEvents() {
 		arrived[e.identity()] = true
-		newest = max(newest, e.Stamp)
+		newest = max(newest, e.WriteID)
 	}
-	missing := slices.DeleteFunc(r.owed(), func(c change) bool { return arrived[c.identity()] || !c.write.Acked })
+	missing := slices.DeleteFunc(r.expected(), func(c change) bool { return arrived[c.identity()] || !c.write.Acked })
 	if len(missing) == 0 {
 		return nil
 	}
-	first := slices.MinFunc(missing, func(a, b change) int { return int(a.write.Stamp - b.write.Stamp) })
+	first := slices.MinFunc(missing, func(a, b change) int { return int(a.write.WriteID - b.write.WriteID) })
 	if 0 < newest && int(newest) <= len(r.Writes) && r.Writes[newest-1].Sent.After(first.write.Answered) {
 		return found(violation.LostEvent, first.write.Answered, "%s %s never came, though later writes did (%d missing in all)",
 			first.seenAs, first.write.Key, len(missing))
@@ -151,43 +151,43 @@ func Complete(r Record) *Finding {
 		first.seenAs, first.write.Key, len(missing))
 }
 
-// owed gives the changes that the watch must deliver. Once one change of an object is owed, so are the later ones.
-func (r Record) owed() []change {
-	held := map[Key]Stamp{}
+// expected gives the changes that the watch must deliver. Once one change of an object is expected, so are the later ones.
+func (r Record) expected() []change {
+	held := map[Key]WriteID{}
 	if r.Start != nil {
 		for _, item := range r.Start.Items {
-			held[item.Key] = item.Stamp
+			held[item.Key] = item.WriteID
 		}
 	} else {
 		for _, e := range slices.Backward(r.objectEvents()) {
-			held[e.Key] = e.Stamp
+			held[e.Key] = e.WriteID
 		}
 	}
-	var owed []change
+	var expected []change
 	keys, grouped := byKey(changes(r.Writes, r.Filter))
 	for _, key := range keys {
 		history := grouped[key]
 		for i, c := range history {
-			afterHeld := held[key] != 0 && c.write.Stamp > held[key]
-			if afterHeld || r.owedFromStart(c, history[i+1:]) {
-				owed = append(owed, history[i:]...)
+			afterHeld := held[key] != 0 && c.write.WriteID > held[key]
+			if afterHeld || r.expectedFromStart(c, history[i+1:]) {
+				expected = append(expected, history[i:]...)
 				break
 			}
 		}
 	}
-	return owed
+	return expected
 }
 
-func (r Record) owedFromStart(c change, later []change) bool {
+func (r Record) expectedFromStart(c change, later []change) bool {
 	if r.Start != nil {
 		return c.write.RV > r.Start.RV
 	}
-	// The first state may be stale, so of the earlier writes only an object's last is owed.
-	lastBeforeLive := len(later) == 0 || !r.beforeLive(later[0].write.Stamp)
-	return !r.beforeLive(c.write.Stamp) || lastBeforeLive && c.seenAs != Deleted
+	// The first state may be stale, so of the earlier writes only an object's last is expected.
+	lastBeforeLive := len(later) == 0 || !r.beforeLive(later[0].write.WriteID)
+	return !r.beforeLive(c.write.WriteID) || lastBeforeLive && c.seenAs != Deleted
 }
 
-func (r Record) beforeLive(stamp Stamp) bool { return r.Live == 0 || stamp < r.Live }
+func (r Record) beforeLive(id WriteID) bool { return r.Live == 0 || id < r.Live }
 
 func (r Record) updatedByOthers(o Object, write Write) bool {
 	return r.Shared && write.RV != 0 && o.RV > write.RV
@@ -196,7 +196,7 @@ func (r Record) updatedByOthers(o Object, write Write) bool {
 // objectEvents leaves out bookmarks, and updates that others made to a shared object.
 func (r Record) objectEvents() []Event {
 	return slices.DeleteFunc(slices.Clone(r.Events), func(e Event) bool {
-		ours := 0 < e.Stamp && int(e.Stamp) <= len(r.Writes)
-		return e.Type == Bookmark || e.Type == Modified && ours && r.updatedByOthers(e.Object, r.Writes[e.Stamp-1])
+		ours := 0 < e.WriteID && int(e.WriteID) <= len(r.Writes)
+		return e.Type == Bookmark || e.Type == Modified && ours && r.updatedByOthers(e.Object, r.Writes[e.WriteID-1])
 	})
 }

@@ -26,18 +26,18 @@ func (l *Locator) locateLive(ctx context.Context, env suite.Env, scenario suite.
 	switch {
 	case result.Outcome != report.Fail:
 	case diagnosis.BufferingCanCause(result.Violation) && l.proxyBuffers(ctx, env):
-		diagnosis.Explain(result, diagnosis.OfFront(violation.HeldBack))
+		diagnosis.Explain(result, diagnosis.FrontCause(violation.HeldBack))
 		result.Notes = append(result.Notes, "a short watch of a built-in type delivered nothing until it ended, which no API server does")
 	case result.Violation == violation.IdleCut:
 		// No API server ends a watch before its time.
-		diagnosis.Explain(result, diagnosis.OfFront(violation.IdleCut))
+		diagnosis.Explain(result, diagnosis.FrontCause(violation.IdleCut))
 	case diagnosis.NeedsComparing(*result):
 		class := classify(ctx, env, scenario, *result)
 		if env.Target.Direct != nil {
 			l.compareDirect(ctx, env, scenario, result)
 		}
 		compare, _ := l.comparisons.LoadOrStore(class, sync.OnceValue(func() diagnosis.Comparison { return l.compare(ctx, env, scenario, class.origin) }))
-		diagnosis.Place(result, compare.(func() diagnosis.Comparison)())
+		diagnosis.LocateByComparison(result, compare.(func() diagnosis.Comparison)())
 	}
 }
 
@@ -62,8 +62,8 @@ func (l *Locator) compare(ctx context.Context, env suite.Env, scenario suite.Sce
 		}
 		return outcome
 	}
-	by := func(way wire.Way) report.Outcome {
-		client, err := env.Client.Another(way)
+	by := func(way wire.ConnectionOptions) report.Outcome {
+		client, err := env.Client.NewConnection(way)
 		if err != nil {
 			return ""
 		}
@@ -75,8 +75,8 @@ func (l *Locator) compare(ctx context.Context, env suite.Env, scenario suite.Sce
 	}
 	// Where there are several API servers, another connection may pass for having reached another.
 	if c.OnBuiltIn != report.Pass && env.Replicas(ctx).Count() == 1 && !l.hiddenReplicas.Load() {
-		if c.Uncompressed = by(wire.Way{Uncompressed: true}); c.Uncompressed != report.Pass && env.Client.HasSpokenHTTP2() {
-			c.OverHTTP1 = by(wire.Way{HTTP1: true})
+		if c.Uncompressed = by(wire.ConnectionOptions{Uncompressed: true}); c.Uncompressed != report.Pass && env.Client.UsedHTTP2() {
+			c.OverHTTP1 = by(wire.ConnectionOptions{HTTP1: true})
 		}
 	}
 	return c

@@ -24,19 +24,19 @@ func (l *Locator) compareDirect(ctx context.Context, env suite.Env, scenario sui
 	case result.Outcome != report.Fail:
 	case bypassed.Outcome == report.Fail && bypassed.Violation == result.Violation:
 		result.CauseID, result.Cause = bypassed.CauseID, bypassed.Cause
-		result.Remedy, result.Part = diagnosis.BelowFront(bypassed)
+		result.Remedy, result.Part = diagnosis.BehindFront(bypassed)
 		note = "directly at the API server, it fails in the same way, so the reverse proxy is not at fault"
 	case l.proxyBuffers(ctx, env):
-		diagnosis.Explain(result, diagnosis.OfFront(violation.HeldBack))
+		diagnosis.Explain(result, diagnosis.FrontCause(violation.HeldBack))
 	case bypassed.Outcome == report.Fail:
-		fix, _ := diagnosis.BelowFront(bypassed)
+		fix, _ := diagnosis.BehindFront(bypassed)
 		result.Remedy = "first fix what also fails without the reverse proxy: " + fix
 	case bypassed.Outcome == report.Pass && env.Target.Live != nil && env.Replicas(ctx).Count() > 1 && (scenario.Reach == suite.OneConnection || env.Replicas(ctx).PerRequest):
 		note += "; that may be another of the API servers, so the fault may lie on either side"
 	case bypassed.Outcome == report.Pass:
 		// A fault below the proxy that shows only now and then may have spared that one try.
 		if again := env.Run(ctx, scenario); again.Outcome == report.Fail {
-			diagnosis.Explain(result, diagnosis.OfFront(result.Violation))
+			diagnosis.Explain(result, diagnosis.FrontCause(result.Violation))
 		} else {
 			note += "; the failure did not come again through the reverse proxy, so it may lie on either side"
 		}
@@ -71,16 +71,16 @@ func (l *Locator) proxyBuffers(ctx context.Context, env suite.Env) bool {
 		return true
 	}
 	env.Probe(ctx, func(t *suite.T) {
-		query := wire.Query{RV: wire.AnyRV, Fields: "metadata.name=default", Timeout: 2 * trial.Soon}
+		query := wire.Query{RV: wire.AnyRV, Fields: "metadata.name=default", Timeout: 2 * trial.PromptTimeout}
 		collection, due := apiserver.Namespaces(env.Client), func(r wire.Recording) bool { return len(r.Events) > 0 }
 		if _, err := collection.First(ctx, wire.Query{RV: query.RV, Fields: query.Fields}); wire.Code(err) == http.StatusForbidden {
 			// There may be no object that this user can watch, but the headers are due as well.
 			collection, query.Fields = t.QuietCollections(1)[0], apiserver.NoObject
 			due = func(r wire.Recording) bool { return r.Status == http.StatusOK }
 		}
-		watch := t.Tap(collection, query, wire.Once)
-		if !watch.Await(trial.Soon, due) && watch.Await(query.Timeout+trial.Patience, due) {
-			env.Known.ProxyBuffers.Store(time.Since(watch.Recording().Held) >= query.Timeout)
+		watch := t.RawWatch(collection, query, wire.UntilClosed)
+		if !watch.Await(trial.PromptTimeout, due) && watch.Await(query.Timeout+trial.WaitTimeout, due) {
+			env.Known.ProxyBuffers.Store(time.Since(watch.Recording().LastDelay) >= query.Timeout)
 		}
 	})
 	return env.Known.ProxyBuffers.Load()

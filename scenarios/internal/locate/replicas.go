@@ -44,7 +44,7 @@ func (l *Locator) runOnReplicas(ctx context.Context, env suite.Env, scenario sui
 		case some && seen.PerRequest:
 			env.Known.SomeServersFail.Store(true)
 		case some && seen.Count() > 1:
-			diagnosis.AtSomeServers(&result)
+			diagnosis.LocateAtSomeServers(&result)
 		case some:
 			l.hiddenReplicas.Store(true)
 		}

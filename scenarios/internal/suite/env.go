@@ -12,7 +12,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/clientrun"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/fixture"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
@@ -24,7 +24,7 @@ import (
 type Env struct {
 	Target   target.Target
 	Client   *wire.Client
-	Clock    *control.Clock
+	Clock    *clock.Clock
 	Fixtures *fixture.Set
 	Known    *Findings
 	// Program is set if the target has a Client.
@@ -36,7 +36,7 @@ type Env struct {
 
 	// direct is set if the target has a Direct path.
 	direct      *wire.Client
-	directClock *control.Clock
+	directClock *clock.Clock
 }
 
 // Open checks that the target answers. Nothing is written until a scenario needs it.
@@ -54,7 +54,7 @@ func Open(ctx context.Context, on target.Target, facts func(context.Context, Env
 	if on.Live != nil {
 		client.LimitConnections()
 	}
-	if err := client.Reach(ctx); wire.Code(err) == http.StatusUnauthorized {
+	if err := client.AwaitReachable(ctx); wire.Code(err) == http.StatusUnauthorized {
 		return Env{}, fmt.Errorf("the API server refuses the credential, which may have expired: %w", err)
 	} else if err != nil {
 		return Env{}, fmt.Errorf("reaching the API server: %w", err)
@@ -83,7 +83,7 @@ func (e *Env) openDirect(ctx context.Context) (err error) {
 		return nil
 	}
 	e.direct.LimitConnections()
-	if err := e.direct.Reach(ctx); err != nil {
+	if err := e.direct.AwaitReachable(ctx); err != nil {
 		return err
 	}
 	var one, other metav1.PartialObjectMetadata
@@ -127,7 +127,7 @@ func (e Env) Run(ctx context.Context, scenario Scenario) report.Result {
 			t.require(capability)
 		}
 		if scenario.Requires(Write) {
-			t.Must(e.Client.AwaitRoom(ctx), "waiting for the proxy to let go of earlier watches")
+			t.Must(e.Client.AwaitFreeConnections(ctx), "waiting for the proxy to let go of earlier watches")
 		}
 		scenario.Run(t)
 	})

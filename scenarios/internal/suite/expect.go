@@ -23,7 +23,7 @@ func (t *T) ExpectBareWatch(objects *trial.Objects, view trial.View) {
 // ExpectPlainWatch demands the current state and later events of a watch at resourceVersion 0.
 func ExpectPlainWatch(objects *trial.Objects) {
 	objects.Seed()
-	objects.ExpectLive(objects.Here().Watch(wire.Query{RV: wire.AnyRV}).ExpectState())
+	objects.ExpectLive(objects.Namespaced().Watch(wire.Query{RV: wire.AnyRV}).ExpectState())
 }
 
 // ExpectExactUnderChurn has writes land before the LIST, between it and the watch, and after.

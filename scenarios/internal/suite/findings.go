@@ -53,7 +53,7 @@ func (f *Findings) Progress() diagnosis.Progress {
 
 // SharedPace is the client with a limit on its rate, which all callers share.
 func (f *Findings) SharedPace(client *wire.Client) *wire.Client {
-	paced, _ := f.paced.LoadOrStore(client, client.Paced(readRate))
+	paced, _ := f.paced.LoadOrStore(client, client.WithQPS(readRate))
 	return paced.(*wire.Client)
 }
 

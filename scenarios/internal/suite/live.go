@@ -25,12 +25,12 @@ const (
 )
 
 // Paced is the environment at a rate that a live cluster bears.
-func (e Env) Paced() Env { return e.Via(e.Client.Paced(readRate)) }
+func (e Env) Paced() Env { return e.Via(e.Client.WithQPS(readRate)) }
 
 // ForEach visits several resources at a time.
 func (e Env) ForEach(resources []apiserver.Resource, visit func(int, apiserver.Resource)) {
 	var visits errgroup.Group
-	if visits.SetLimit(readWidth); e.Client.Budgeted() {
+	if visits.SetLimit(readWidth); e.Client.ConnectionsLimited() {
 		visits.SetLimit(budgetedWidth)
 	}
 	for i, resource := range resources {

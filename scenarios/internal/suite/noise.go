@@ -38,7 +38,7 @@ func (t *T) NoiseFor(watched *trial.Objects) Noise {
 // Write makes one write, and returns its resourceVersion.
 func (n Noise) Write() history.RV {
 	rv := n.object.Update().RV
-	n.t.Momentf(report.MomentWrite, "a write to another type, stored at %s", rv)
+	n.t.Logf(report.MomentWrite, "a write to another type, stored at %s", rv)
 	return rv
 }
 
@@ -68,7 +68,7 @@ func (n Noise) WhileQuiet(watched *trial.Objects, probe func(newest history.RV))
 	start := time.Now()
 	n.Twice(probe)
 	if took := time.Since(start); took > tickWindow {
-		t.Againf("two probes took %s, so etcd's periodic progress may have helped both", trial.Round(took))
+		t.Retryf("two probes took %s, so etcd's periodic progress may have helped both", trial.Round(took))
 	}
 	expectUndisturbed()
 }
@@ -76,13 +76,13 @@ func (n Noise) WhileQuiet(watched *trial.Objects, probe func(newest history.RV))
 // awaitQuiet waits for a type that others may write to fall quiet, and returns a check that it has stayed so.
 func (t *T) awaitQuiet(watched *trial.Objects) (expectUndisturbed func()) {
 	from := history.Snapshot{RV: watched.Create().RV}
-	watch := watched.Everywhere().WithOthers().WatchFrom(from, wire.Query{Encoding: wire.Metadata}, wire.Resume)
+	watch := watched.AllNamespaces().WithOthers().WatchFrom(from, wire.Query{Encoding: wire.Metadata}, wire.Resume)
 	writes := func(except history.Key) int {
 		seen := watch.Recording()
 		return seen.Others + len(slices.DeleteFunc(slices.Clone(seen.Events), func(e history.Event) bool { return e.Key == except }))
 	}
 	before, since := 0, time.Now()
-	t.Wait(trial.Patience, func() bool {
+	t.Wait(trial.WaitTimeout, func() bool {
 		if now := writes(history.Key{}); now != before {
 			before, since = now, time.Now()
 		}
@@ -93,7 +93,7 @@ func (t *T) awaitQuiet(watched *trial.Objects) (expectUndisturbed func()) {
 		end := watched.Create()
 		watch.ExpectExact()
 		if writes(end.Key) > before {
-			t.Againf("something else wrote to %s, which hides what this scenario looks for", watched.Resource.GroupResource())
+			t.Retryf("something else wrote to %s, which hides what this scenario looks for", watched.Resource.GroupResource())
 		}
 	}
 }

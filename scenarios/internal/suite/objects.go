@@ -41,7 +41,7 @@ func (t *T) ObjectsAcross(namespaces int) *trial.Objects {
 			t.Skipf("%s lie in no namespace, and nothing may be written outside the given ones", subject.Resource.GroupResource())
 		}
 		if subject.ClusterScoped {
-			return t.ObjectsIn(TypeOf(*subject), t.Client, []trial.Place{{Client: t.Client}})
+			return t.ObjectsIn(TypeOf(*subject), t.Client, []trial.Location{{Client: t.Client}})
 		}
 		return t.ObjectsOf(TypeOf(*subject), namespaces)
 	}
@@ -76,15 +76,15 @@ func (t *T) ObjectsOf(kind trial.Type, namespaces int) *trial.Objects {
 	if given := len(t.Fixtures.Given()); given > 0 {
 		namespaces, kind.AmongOthers = min(namespaces, given), true
 	}
-	places := make([]trial.Place, namespaces)
+	places := make([]trial.Location, namespaces)
 	for i := range places {
-		places[i] = trial.Place{Client: t.Client, Namespace: t.Namespace(i + 1)}
+		places[i] = trial.Location{Client: t.Client, Namespace: t.Namespace(i + 1)}
 	}
 	return t.ObjectsIn(kind, t.Client, places)
 }
 
 // ObjectsIn begins a set that is read through one client, and written through those of its places.
-func (t *T) ObjectsIn(kind trial.Type, reader *wire.Client, places []trial.Place) *trial.Objects {
+func (t *T) ObjectsIn(kind trial.Type, reader *wire.Client, places []trial.Location) *trial.Objects {
 	for _, place := range places {
 		t.Fixtures.Track(wire.Collection{Client: place.Client, Resource: kind.Resource, Namespace: place.Namespace})
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/fixture"
@@ -41,7 +41,7 @@ func (t *T) On(own target.Target) *T {
 	env, err := Open(t.Context(), own, t.Facts)
 	t.Must(err, "opening the scenario's own control plane")
 	// The scenario restarts these servers itself, so their outages excuse nothing.
-	env.Clock = control.NewClock(env.Client.Ping)
+	env.Clock = clock.New(env.Client.Ping)
 	return env.newT(t.T)
 }
 

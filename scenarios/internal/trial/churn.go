@@ -9,8 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 )
 
 const (
@@ -21,13 +22,13 @@ const (
 	writeLimit = time.Minute
 )
 
-// Load says how to churn. Its zero value is a light load on the first place.
+// Load says how to churn. Its zero value is a light load on the first location.
 type Load struct {
 	Writers int
 	// Pause is the least time from one write of a writer to its next.
 	Pause time.Duration
-	// Everywhere writes objects of the same names in all places.
-	Everywhere bool
+	// AllLocations writes objects of the same names in all locations.
+	AllLocations bool
 	// ThroughErrors goes on with another object when a write fails, as one may while a server restarts.
 	ThroughErrors bool
 }
@@ -52,7 +53,7 @@ func (o *Objects) Churn(load Load) *Churn {
 	c.stop = stop
 	c.writers, c.running = errgroup.WithContext(ctx)
 	for range cmp.Or(load.Writers, defaultWriters) {
-		c.writers.Go(func() error { return control.Safely(c.write) })
+		c.writers.Go(func() error { return panics.Catch(c.write) })
 	}
 	o.t.Cleanup(func(context.Context) error {
 		_ = c.writers.Wait() // Stop reports it; a scenario that did not get there has ended for another reason
@@ -63,21 +64,21 @@ func (o *Objects) Churn(load Load) *Churn {
 
 func (c *Churn) write() error {
 	for c.running.Err() == nil {
-		if err := c.live(int(c.turns.Add(1))); err != nil && !c.load.ThroughErrors {
+		if err := c.lifecycle(int(c.turns.Add(1))); err != nil && !c.load.ThroughErrors {
 			return err
 		}
 	}
 	return nil
 }
 
-// live takes one object through its life. One in three is left standing.
-func (c *Churn) live(turn int) error {
-	places := c.objects.Places
-	if !c.load.Everywhere {
-		places = places[:1]
+// lifecycle takes one object through its life. One in three is left standing.
+func (c *Churn) lifecycle(turn int) error {
+	locations := c.objects.Locations
+	if !c.load.AllLocations {
+		locations = locations[:1]
 	}
-	round := turn / len(places)
-	object := c.objects.object(places[turn%len(places)], fmt.Sprintf("%s-%d", c.name, round))
+	round := turn / len(locations)
+	object := c.objects.object(locations[turn%len(locations)], fmt.Sprintf("%s-%d", c.name, round))
 	life := []history.EventType{history.Added, history.Modified, history.Modified, history.Deleted}
 	if (turn+round)%3 == 0 {
 		life = life[:3]
@@ -88,7 +89,7 @@ func (c *Churn) live(turn int) error {
 		if err == nil {
 			c.acked.Add(1)
 		}
-		if control.Sleep(c.running, time.Until(due)) != nil || err != nil {
+		if clock.Sleep(c.running, time.Until(due)) != nil || err != nil {
 			return err
 		}
 	}

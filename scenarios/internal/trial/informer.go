@@ -11,30 +11,30 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// InformerPatience covers a stream that fails after the server's 3 s, and client-go's first two pauses.
-const InformerPatience = 8 * time.Second
+// InformerTimeout covers a stream that fails after the server's 3 s, and client-go's first two pauses.
+const InformerTimeout = 8 * time.Second
 
-// Informer is a real informer that is judged against the ledger.
+// Informer is a real informer that is judged against the write log.
 type Informer struct {
 	*wire.Informer
 	view View
 }
 
-// Inform starts an informer on the view's namespace, and demands that it syncs.
+// Inform starts an informer on the view's namespace, and checks that it syncs.
 func (v View) Inform(streaming wire.Streaming) *Informer {
 	t := v.objects.t
 	informer, err := v.collection.Inform(t.ctx, v.narrow(wire.Query{}).Labels, streaming)
 	t.Must(err, "starting an informer")
 	i := &Informer{informer, v}
-	if !i.await(InformerPatience, i.Synced) {
+	if !i.await(InformerTimeout, i.Synced) {
 		log := i.Log()
 		i.failf(violation.InformerHang, "the informer has not synced after %s, with %d streaming lists and %d LISTs",
-			InformerPatience, log.Streams, log.Lists)
+			InformerTimeout, log.Streams, log.Lists)
 	}
 	return i
 }
 
-// await ends the scenario with a skip if the informer lacks a right.
+// await ends the scenario with a skip if the informer lacks a permission.
 func (i *Informer) await(limit time.Duration, done func() bool) bool {
 	t := i.view.objects.t
 	return t.Wait(limit, func() bool {
@@ -44,11 +44,11 @@ func (i *Informer) await(limit time.Duration, done func() bool) bool {
 	})
 }
 
-// failf allows for disturbances, after which an informer rightly pauses.
+// failf allows for transient errors, after which an informer rightly pauses.
 func (i *Informer) failf(code report.Violation, format string, args ...any) {
 	t := i.view.objects.t
-	if i.Log().Disturbed > 0 {
-		t.endAs(disturbed, i.Seen(), code, fmt.Sprintf(format, args...), nil)
+	if i.Log().TransientErrors > 0 {
+		t.failAs(transient, i.Seen(), code, fmt.Sprintf(format, args...), nil)
 	}
 	t.Failf(i.Seen(), code, format, args...)
 }
@@ -56,7 +56,7 @@ func (i *Informer) failf(code report.Violation, format string, args ...any) {
 // Seen is the informer's requests so far, as evidence.
 func (i *Informer) Seen() Exchange {
 	log := i.Log()
-	return Exchange{Request: log.Request, Sent: log.Sent, Notes: log.Notes, Writes: i.view.objects.Writes()}
+	return Exchange{Request: log.Request, Sent: log.Sent, Timeline: log.Timeline, Writes: i.view.objects.Writes()}
 }
 
 // Path is how the informer got its first state.
@@ -72,7 +72,7 @@ func (i *Informer) IsCurrent() bool {
 	return history.Current(i.view.objects.Writes(), i.view.filter, i.Objects()) == nil
 }
 
-// ExpectCurrent demands that the informer comes to hold what the writes left. No write may be under way.
+// ExpectCurrent checks that the informer comes to hold what the writes left. No write may be under way.
 func (i *Informer) ExpectCurrent(limit time.Duration) {
 	writes := i.view.objects.Writes()
 	var finding *history.Finding
@@ -91,14 +91,14 @@ func (i *Informer) Relists() int {
 	return max(log.Streams, log.Lists) - 1
 }
 
-// ExpectFewRelists demands that the informer did not keep asking for the whole state.
+// ExpectFewRelists checks that the informer did not keep asking for the whole state.
 func (i *Informer) ExpectFewRelists(most int) {
 	t, relists := i.view.objects.t, i.Relists()
 	message := fmt.Sprintf("the informer asked for the whole state %d more times, where %d would do", relists, most)
-	switch excused := i.Log().Disturbed; {
+	switch excused := i.Log().TransientErrors; {
 	case relists > most+excused:
 		t.Failf(i.Seen(), violation.RelistStorm, "%s", message)
 	case relists > most:
-		t.disturbedf("%s; but %d of its requests were disturbed", message, excused)
+		t.retryTransientf("%s; but %d of its requests met transient errors", message, excused)
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
@@ -27,72 +26,72 @@ type Type struct {
 	Sample *unstructured.Unstructured
 	// Shared is set if others may write objects of the type, ours included.
 	Shared bool
-	// AmongOthers is set if the places hold others' objects too.
+	// AmongOthers is set if the locations hold others' objects too.
 	AmongOthers bool
 }
 
-// Place is where objects are written. A cluster-scoped type has no namespace.
-type Place struct {
+// Location is where objects are written. A cluster-scoped type has no namespace.
+type Location struct {
 	Client *wire.Client
 	// Cluster is set only where a server holds many logical clusters.
 	Cluster, Namespace string
 }
 
-// Objects writes objects and keeps their ledger. A prefix of their names sets them apart from all others.
+// Objects writes objects and keeps their write log. A prefix of their names sets them apart from all others.
 type Objects struct {
 	Type
-	Places []Place
+	Locations []Location
 
 	t       *T
 	reader  wire.Collection
 	run     string
-	ledger  history.Ledger
+	log     history.WriteLog
 	names   atomic.Int64
 	rewinds int
 }
 
 // NewObjects begins a set of objects that are read through the client and labelled with the run.
-func (t *T) NewObjects(of Type, client *wire.Client, places []Place, run string) *Objects {
+func (t *T) NewObjects(of Type, client *wire.Client, locations []Location, run string) *Objects {
 	prefix := "wm" + strings.ToLower(rand.Text()[:5]) + "-"
-	reader := wire.Collection{Client: client, Resource: of.Resource, Kind: of.Kind, Prefix: prefix, ByCluster: places[0].Cluster != ""}
-	return &Objects{Type: of, Places: places, t: t, reader: reader, run: run}
+	reader := wire.Collection{Client: client, Resource: of.Resource, Kind: of.Kind, Prefix: prefix, ByCluster: locations[0].Cluster != ""}
+	return &Objects{Type: of, Locations: locations, t: t, reader: reader, run: run}
 }
 
 // Object is one written object. One goroutine at a time may write it.
 type Object struct {
 	history.Object
-	set   *Objects
-	place Place
+	set      *Objects
+	location Location
 	// padding is the size of an annotation that only makes the object large.
 	padding int
 }
 
-// Writes is a copy of the ledger.
-func (o *Objects) Writes() []history.Write { return o.ledger.Writes() }
+// Writes is a copy of the write log.
+func (o *Objects) Writes() []history.Write { return o.log.Writes() }
 
 // Rewind forgets all but the first writes, which a restore has left. No write may be under way.
-// The watches that are open can no longer be judged by the ledger.
+// The watches that are open can no longer be judged by the write log.
 func (o *Objects) Rewind(kept int) {
-	o.ledger.Rewind(kept)
+	o.log.Rewind(kept)
 	o.rewinds++
 }
 
-// Create makes a selected object with a new name in the first place.
-func (o *Objects) Create() *Object { return o.CreateIn(o.Places[0], o.newName()) }
+// Create makes a selected object with a new name in the first location.
+func (o *Objects) Create() *Object { return o.CreateIn(o.Locations[0], o.newName()) }
 
-// CreateIn makes a selected object. The name must be new in that place.
-func (o *Objects) CreateIn(place Place, name string) *Object {
-	return o.object(place, name).must(history.Added, true)
+// CreateIn makes a selected object. The name must be new in that location.
+func (o *Objects) CreateIn(location Location, name string) *Object {
+	return o.object(location, name).must(history.Added, true)
 }
 
 // CreateLarge is Create for an object that is that many bytes larger.
 func (o *Objects) CreateLarge(bytes int) *Object {
-	object := o.object(o.Places[0], o.newName())
+	object := o.object(o.Locations[0], o.newName())
 	object.padding = bytes
 	return object.must(history.Added, true)
 }
 
-// Seed leaves a few objects in the first place, with a history that their state must not show.
+// Seed leaves a few objects in the first location, with a history that their state must not show.
 func (o *Objects) Seed() {
 	updated, deleted := o.Create(), o.Create()
 	o.Create()
@@ -102,9 +101,9 @@ func (o *Objects) Seed() {
 
 func (o *Objects) newName() string { return fmt.Sprintf("%03d", o.names.Add(1)) }
 
-func (o *Objects) object(place Place, name string) *Object {
-	key := history.Key{Cluster: place.Cluster, Namespace: place.Namespace, Name: o.reader.Prefix + name}
-	return &Object{Object: history.Object{Key: key}, set: o, place: place}
+func (o *Objects) object(location Location, name string) *Object {
+	key := history.Key{Cluster: location.Cluster, Namespace: location.Namespace, Name: o.reader.Prefix + name}
+	return &Object{Object: history.Object{Key: key}, set: o, location: location}
 }
 
 // Update changes the object.
@@ -134,34 +133,34 @@ func (o *Objects) mustWrite(err error) {
 	o.t.Must(err, "writing "+o.Resource.GroupResource().String())
 }
 
-var errAnswerLost = errors.New("the answer to a write was lost, and a controller may have changed the object since")
+var errResponseLost = errors.New("the response to a write was lost, and a controller may have changed the object since")
 
 // write must not be called again after an error, as the write may have been applied.
 func (o *Object) write(ctx context.Context, change history.EventType, selected bool) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	ctx, cancel := control.Lingering(ctx)
+	ctx, cancel := wire.WithGracePeriod(ctx)
 	defer cancel()
 	collection := o.set.reader
-	collection.Client, collection.Namespace = o.place.Client, o.place.Namespace
-	stamp := o.set.ledger.Begin(change, o.Key, selected)
-	write := wire.Write{Type: change, Name: o.Name, Stamp: stamp, Body: o.body(change, stamp, selected)}
+	collection.Client, collection.Namespace = o.location.Client, o.location.Namespace
+	id := o.set.log.Begin(change, o.Key, selected)
+	write := wire.Write{Type: change, Name: o.Name, ID: id, Body: o.body(change, id, selected)}
 	stored, err := collection.Write(ctx, write)
 	switch {
 	case err != nil:
 	case change == history.Deleted:
 		err = o.awaitGone(ctx, collection)
-	case stored.Stamp != stamp:
-		err = fmt.Errorf("the server did not keep the annotation %s, by which writes are told apart", wire.StampAnnotation)
-	case stored.LookedUp && o.set.Shared:
-		err = errAnswerLost
+	case stored.WriteID != id:
+		err = fmt.Errorf("the server did not keep the annotation %s, by which writes are told apart", wire.WriteIDAnnotation)
+	case stored.ResponseLost && o.set.Shared:
+		err = errResponseLost
 	}
 	if err != nil {
 		return err
 	}
-	o.set.ledger.Ack(stamp, stored.Object)
-	o.RV, o.Stamp, o.Selected = stored.RV, stamp, selected
+	o.set.log.Ack(id, stored.Object)
+	o.RV, o.WriteID, o.Selected = stored.RV, id, selected
 	return nil
 }
 
@@ -170,8 +169,8 @@ func (o *Object) awaitGone(ctx context.Context, collection wire.Collection) erro
 	if !o.set.Shared {
 		return nil
 	}
-	err := wait.PollUntilContextTimeout(ctx, Soon/20, 6*Patience, true, func(ctx context.Context) (bool, error) {
-		return collection.Gone(ctx, o.Name)
+	err := wait.PollUntilContextTimeout(ctx, PromptTimeout/20, 6*WaitTimeout, true, func(ctx context.Context) (bool, error) {
+		return collection.Absent(ctx, o.Name)
 	})
 	if err != nil {
 		return fmt.Errorf("waiting for %s to go, which a finalizer may keep: %w", o.Key, err)
@@ -179,24 +178,24 @@ func (o *Object) awaitGone(ctx context.Context, collection wire.Collection) erro
 	return nil
 }
 
-func (o *Object) body(change history.EventType, stamp history.Stamp, selected bool) *unstructured.Unstructured {
+func (o *Object) body(change history.EventType, id history.WriteID, selected bool) *unstructured.Unstructured {
 	body := &unstructured.Unstructured{Object: map[string]any{}}
 	if o.set.Sample != nil && change == history.Added {
 		body = o.set.Sample.DeepCopy()
 		delete(body.Object, "metadata")
 	} else if o.set.Sample == nil {
 		// Eight digits are valid base64, as a Secret demands.
-		body.Object["data"] = map[string]any{wire.PayloadKey: fmt.Sprintf("%08d", stamp)}
+		body.Object["data"] = map[string]any{wire.PayloadKey: fmt.Sprintf("%08d", id)}
 	}
 	body.SetGroupVersionKind(o.set.Resource.GroupVersion().WithKind(o.set.Kind))
 	body.SetName(o.Name)
 	if change == history.Modified && !o.set.Shared {
-		// A copy that a gateway delivers late must not undo a later write.
+		// A duplicate that a gateway delivers late must not undo a later write.
 		body.SetResourceVersion(o.RV.String())
 		// One empty entry turns off the tracking of who set which field, which is much of what an update costs the server.
 		body.SetManagedFields([]metav1.ManagedFieldsEntry{{}})
 	}
-	annotations := map[string]string{wire.StampAnnotation: fmt.Sprint(stamp)}
+	annotations := map[string]string{wire.WriteIDAnnotation: fmt.Sprint(id)}
 	if o.padding > 0 {
 		annotations["watchmatrix.io/padding"] = strings.Repeat("x", o.padding)
 	}

@@ -14,10 +14,10 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// ListLimit is for a LIST whose speed is not under test.
-const ListLimit = 35 * time.Second
+// ListTimeout is for a LIST whose speed is not under test.
+const ListTimeout = 35 * time.Second
 
-// View is a way to read a set of objects.
+// View reads a set of objects, or a part of it.
 type View struct {
 	objects    *Objects
 	collection wire.Collection
@@ -25,11 +25,11 @@ type View struct {
 	ours       bool
 }
 
-// Here reads the namespace of the first place.
-func (o *Objects) Here() View { return o.In(o.Places[0].Namespace) }
+// Namespaced reads the namespace of the first location.
+func (o *Objects) Namespaced() View { return o.In(o.Locations[0].Namespace) }
 
-// Everywhere reads all namespaces, and all logical clusters if the set's client does.
-func (o *Objects) Everywhere() View { return o.In("") }
+// AllNamespaces reads all namespaces, and all logical clusters if the set's client does.
+func (o *Objects) AllNamespaces() View { return o.In("") }
 
 // In reads one namespace.
 func (o *Objects) In(namespace string) View {
@@ -85,61 +85,61 @@ func (v View) narrow(q wire.Query) wire.Query {
 	return q
 }
 
-// Answer is what a LIST gave: a page or an error.
-type Answer struct {
+// ListResult is what a LIST gave: a page or an error.
+type ListResult struct {
 	wire.Page
 	Err  error
 	Seen Exchange
 }
 
-// Ask sends a LIST and fails only if no answer comes within the limit.
-func (v View) Ask(q wire.Query, limit time.Duration) Answer {
+// TryList sends a LIST and fails only if no answer comes within the limit.
+func (v View) TryList(q wire.Query, limit time.Duration) ListResult {
 	q = v.narrow(q)
-	answer := v.objects.t.Ask(v.collection, q, limit, v.collection.List)
-	answer.Seen.Writes = v.objects.Writes()
-	return answer
+	result := v.objects.t.TryList(v.collection, q, limit, v.collection.List)
+	result.Seen.Writes = v.objects.Writes()
+	return result
 }
 
-// Ask sends a LIST through list, and fails only if no answer comes within the limit.
-func (t *T) Ask(c wire.Collection, q wire.Query, limit time.Duration, list func(context.Context, wire.Query) (wire.Page, error)) Answer {
-	answer := Answer{Seen: Exchange{Request: c.Client.Describe(c.Request(q)), Sent: time.Now()}}
-	if !t.Within(limit, func(ctx context.Context) { answer.Page, answer.Err = list(ctx, q) }) {
-		t.Failf(answer.Seen, violation.SlowList, "no answer in %s, while other requests were answered", limit)
+// TryList sends a LIST through list, and fails only if no answer comes within the limit.
+func (t *T) TryList(c wire.Collection, q wire.Query, limit time.Duration, list func(context.Context, wire.Query) (wire.Page, error)) ListResult {
+	result := ListResult{Seen: Exchange{Request: c.Client.Describe(c.Request(q)), Sent: time.Now()}}
+	if !t.Within(limit, func(ctx context.Context) { result.Page, result.Err = list(ctx, q) }) {
+		t.Failf(result.Seen, violation.SlowList, "no answer in %s, while other requests were answered", limit)
 	}
-	note := wire.Note{At: answer.Answered, Kind: report.MomentError, Text: fmt.Sprint(answer.Err)}
-	if answer.Seen.Status = wire.Code(answer.Err); answer.Err == nil {
-		answer.Seen.Status = http.StatusOK
-		note.Kind, note.Text = report.MomentRequest, fmt.Sprintf("200 OK: %d objects at %s", len(answer.Items), answer.RV)
+	entry := wire.TimelineEntry{At: result.Answered, Kind: report.MomentError, Text: fmt.Sprint(result.Err)}
+	if result.Seen.Status = wire.Code(result.Err); result.Err == nil {
+		result.Seen.Status = http.StatusOK
+		entry.Kind, entry.Text = report.MomentRequest, fmt.Sprintf("200 OK: %d objects at %s", len(result.Items), result.RV)
 	}
-	answer.Seen.Notes = []wire.Note{note}
-	return answer
+	result.Seen.Timeline = []wire.TimelineEntry{entry}
+	return result
 }
 
 // List sends a LIST and judges it.
 func (v View) List(q wire.Query) history.Snapshot {
-	return v.ExpectListed(q, v.Ask(q, ListLimit))
+	return v.ExpectListed(q, v.TryList(q, ListTimeout))
 }
 
-// ExpectListed demands that the answer is the state at its resource version, and as new as the query asked.
-func (v View) ExpectListed(q wire.Query, answer Answer) history.Snapshot {
-	t, seen := v.objects.t, answer.Seen
-	t.Answered(seen, answer.Err, answer.Answered)
-	t.Check(seen, asNewAsAsked(q, seen.Writes, answer.Snapshot))
-	t.Check(seen, history.Listed(seen.Writes, v.filter, answer.Snapshot))
-	t.Check(seen, history.Intact(seen.Writes, answer.Snapshot, v.objects.Shared))
-	return answer.Snapshot
+// ExpectListed checks that the result is the state at its resourceVersion, and as new as the query asked.
+func (v View) ExpectListed(q wire.Query, result ListResult) history.Snapshot {
+	t, seen := v.objects.t, result.Seen
+	t.ExpectSuccess(seen, result.Err, result.Answered)
+	t.Check(seen, asNewAsAsked(q, seen.Writes, result.Snapshot))
+	t.Check(seen, history.Listed(seen.Writes, v.filter, result.Snapshot))
+	t.Check(seen, history.Intact(seen.Writes, result.Snapshot, v.objects.Shared))
+	return result.Snapshot
 }
 
-// ExpectPart judges the first pages of a LIST whose later ones did not come.
-func (v View) ExpectPart(q wire.Query, answer Answer) {
-	t, seen := v.objects.t, answer.Seen
-	t.Check(seen, asNewAsAsked(q, seen.Writes, answer.Snapshot))
-	for _, item := range answer.Items {
-		part := answer.Snapshot
-		part.Items = slices.DeleteFunc(slices.Clone(answer.Items), func(o history.Object) bool { return o.Name != item.Name })
+// ExpectPartialList judges the first pages of a LIST whose later ones did not come.
+func (v View) ExpectPartialList(q wire.Query, result ListResult) {
+	t, seen := v.objects.t, result.Seen
+	t.Check(seen, asNewAsAsked(q, seen.Writes, result.Snapshot))
+	for _, item := range result.Items {
+		part := result.Snapshot
+		part.Items = slices.DeleteFunc(slices.Clone(result.Items), func(o history.Object) bool { return o.Name != item.Name })
 		t.Check(seen, history.Listed(seen.Writes, v.Named(item.Name).filter, part))
 	}
-	t.Check(seen, history.Intact(seen.Writes, answer.Snapshot, v.objects.Shared))
+	t.Check(seen, history.Intact(seen.Writes, result.Snapshot, v.objects.Shared))
 }
 
 func asNewAsAsked(q wire.Query, writes []history.Write, state history.Snapshot) *history.Finding {

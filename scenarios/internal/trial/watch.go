@@ -9,24 +9,24 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// Watch is a watch that is judged against the ledger of its objects.
+// Watch is a watch that is judged against the write log of its objects.
 type Watch struct {
-	*Tap
+	*RawWatch
 	view  View
 	query wire.Query
 	// start is the state that the events after the first initial ones continue, if that is known.
 	start   *history.Snapshot
 	initial int
-	live    history.Stamp
-	// rewinds is that of the ledger when the watch began.
+	live    history.WriteID
+	// rewinds is that of the write log when the watch began.
 	rewinds int
 	stopped bool
 }
 
-// Watch starts a watch that begins with the present state, as one with no resource version or with 0 does.
+// Watch starts a watch that begins with the present state, as one with no resourceVersion or with 0 does.
 func (v View) Watch(q wire.Query) *Watch { return v.watch(nil, q, wire.Resume) }
 
-// WatchFrom starts a watch from a LIST's resource version.
+// WatchFrom starts a watch from a LIST's resourceVersion.
 func (v View) WatchFrom(start history.Snapshot, q wire.Query, reconnect wire.Reconnect) *Watch {
 	q.RV = start.RV.String()
 	return v.watch(&start, q, reconnect)
@@ -38,17 +38,17 @@ func (v View) ListThenWatch() *Watch {
 }
 
 func (v View) watch(start *history.Snapshot, q wire.Query, reconnect wire.Reconnect) *Watch {
-	tap := v.objects.t.Tap(v.collection, v.narrow(q), reconnect)
+	tap := v.objects.t.RawWatch(v.collection, v.narrow(q), reconnect)
 	tap.writes = v.objects.Writes
-	w := &Watch{Tap: tap, view: v, query: q, start: start, rewinds: v.objects.rewinds}
+	w := &Watch{RawWatch: tap, view: v, query: q, start: start, rewinds: v.objects.rewinds}
 	w.t.Finally(w.expectNothingWrong)
 	return w
 }
 
-// Stop ends the watch. Its events are still judged, but an error is then the scenario's to weigh.
+// Stop ends the watch. Its events are still judged, but an error is then for the scenario to judge.
 func (w *Watch) Stop() {
 	w.stopped = true
-	w.Tap.Stop()
+	w.RawWatch.Stop()
 }
 
 func (w *Watch) expectNothingWrong() {
@@ -61,16 +61,16 @@ func (w *Watch) expectNothingWrong() {
 	}
 }
 
-// expectNoWrongEvent judges what has come so far, for all that no later event could mend. Writes may be under way.
+// expectNoWrongEvent judges what has come so far, for all that no later event could put right. Writes may be under way.
 func (w *Watch) expectNoWrongEvent() {
 	record := w.record(w.Recording().Events)
 	// Until a write is acknowledged, its event cannot be told from a controller's update.
 	if i := slices.IndexFunc(record.Events, func(e history.Event) bool {
-		return record.Shared && 0 < e.Stamp && int(e.Stamp) <= len(record.Writes) && !record.Writes[e.Stamp-1].Acked
+		return record.Shared && 0 < e.WriteID && int(e.WriteID) <= len(record.Writes) && !record.Writes[e.WriteID-1].Acked
 	}); i >= 0 {
 		record.Events = record.Events[:i]
 	}
-	w.t.Check(w.Seen(), history.Sound(record))
+	w.t.Check(w.Seen(), history.Valid(record))
 	// Initial events come in name order, so a gap among them shows nothing.
 	if finding := history.Complete(record); finding != nil && finding.Violation == violation.LostEvent && (w.start != nil || w.live != 0) {
 		w.t.Check(w.Seen(), finding)
@@ -78,12 +78,12 @@ func (w *Watch) expectNoWrongEvent() {
 	w.expectNoUnaskedBookmark()
 }
 
-// Stream starts a streaming list and demands the right initial state. If the server refuses cleanly, it falls
+// Stream starts a streaming list and checks the initial state. If the server refuses cleanly, it falls
 // back to LIST and watch as a client would.
 func (v View) Stream(q wire.Query) *Watch {
 	q.Stream = true
 	w := v.Watch(q)
-	if !w.ExpectMarker() {
+	if !w.ExpectInitialEventsEnd() {
 		if q.Encoding == wire.Table {
 			q.Encoding = wire.TableOrJSON // An aggregated API server need not make Tables at all.
 		}
@@ -93,13 +93,13 @@ func (v View) Stream(q wire.Query) *Watch {
 	state, later, _ := history.InitialState(recording.Events, recording.Sent)
 	initial := len(recording.Events) - len(later)
 	record := w.record(recording.Events[:initial])
-	w.t.Check(w.Seen(), history.Sound(record))
+	w.t.Check(w.Seen(), history.Valid(record))
 	finding := history.Listed(record.Writes, v.filter, state)
 	if finding == nil {
 		finding = asNewAsAsked(q, record.Writes, state)
 	}
 	if finding != nil {
-		finding.Violation, finding.Message = violation.WrongInitialState, "at the end marker, "+finding.Message
+		finding.Violation, finding.Message = violation.WrongInitialState, "at the initial-events-end bookmark, "+finding.Message
 	}
 	w.t.Check(w.Seen(), finding)
 	w.start, w.initial = &state, initial
@@ -114,37 +114,37 @@ func (w *Watch) record(events []history.Event) history.Record {
 	}
 }
 
-// Settle waits until the watch has delivered all that it owes, and returns what is wrong with it. It does not
+// AwaitDelivery waits until the watch has delivered all that it should, and returns what is wrong with it. It does not
 // judge why a watch ended. No write may be under way.
-func (w *Watch) Settle(limit time.Duration) *history.Finding {
+func (w *Watch) AwaitDelivery(limit time.Duration) *history.Finding {
 	var finding *history.Finding
-	judged, unsound := -1, false
+	judged, invalid := -1, false
 	w.Await(limit, func(r wire.Recording) bool {
 		if len(r.Events) != judged {
 			judged = len(r.Events)
 			record := w.record(r.Events)
-			finding = history.Sound(record)
-			if unsound = finding != nil; !unsound {
+			finding = history.Valid(record)
+			if invalid = finding != nil; !invalid {
 				finding = history.Complete(record)
 			}
 		}
-		return finding == nil || unsound
+		return finding == nil || invalid
 	})
 	return finding
 }
 
-// ExpectExact demands that the watch delivers every write so far and nothing else.
-func (w *Watch) ExpectExact() { w.expect(w.Settle(Patience)) }
+// ExpectExact checks that the watch delivers every write so far and nothing else.
+func (w *Watch) ExpectExact() { w.expect(w.AwaitDelivery(WaitTimeout)) }
 
-// ExpectState demands that a watch with initial events reaches the present state.
+// ExpectState checks that a watch with initial events reaches the present state.
 func (w *Watch) ExpectState() *Watch {
-	finding := w.Settle(Patience)
+	finding := w.AwaitDelivery(WaitTimeout)
 	if finding != nil && finding.Violation == violation.LostEvent {
 		finding.Violation = violation.WrongInitialState
 	}
 	w.expect(finding)
-	w.live = history.Stamp(len(w.view.objects.Writes()) + 1)
-	w.GoLive()
+	w.live = history.WriteID(len(w.view.objects.Writes()) + 1)
+	w.EndInitialEvents()
 	return w
 }
 
@@ -161,7 +161,7 @@ func (w *Watch) expectNoUnaskedBookmark() {
 	}
 }
 
-// ExpectLive makes a write of each type in the first place, and demands that the watches deliver them.
+// ExpectLive makes a write of each type in the first location, and checks that the watches deliver them.
 func (o *Objects) ExpectLive(watches ...*Watch) {
 	o.Create().Update().Delete()
 	o.Create()

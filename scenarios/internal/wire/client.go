@@ -1,6 +1,6 @@
-// Package wire talks to an API server in plain HTTP and records what comes back. client-go would retry,
-// fall back and drop events, and so hide the very faults that are looked for. Only what says nothing of the server's
-// promises is tried again: throttling, a gateway's refusal, a broken connection and the answers of a server that is starting.
+// Package wire talks to an API server in plain HTTP and records what comes back. client-go would retry, fall back
+// and drop events, and so hide the very faults that are looked for. Only errors that say nothing about LIST and WATCH
+// are retried: throttling, gateway errors, broken connections and the responses of a server that is starting.
 package wire
 
 import (
@@ -26,12 +26,12 @@ const requestTimeout = 70 * time.Second
 
 // Client is a connection to one API server.
 type Client struct {
-	config *rest.Config
-	http   *http.Client
-	base   *url.URL
-	pace   *rate.Limiter
-	link   *link
-	health *health
+	config      *rest.Config
+	http        *http.Client
+	base        *url.URL
+	rateLimiter *rate.Limiter
+	transport   *transport
+	health      *health
 	// http1 is set if the client refuses HTTP/2.
 	http1 bool
 }
@@ -43,56 +43,56 @@ func NewClient(config *rest.Config) (*Client, error) {
 	config.DisableCompression = false
 	config.UserAgent = "watchmatrix"
 	config.WarningHandler = rest.NoWarnings{}
-	link := &link{budget: newBudget()}
-	config.Wrap(link.budget.wrap)
-	config.Wrap(link.wrap)
+	shared := &transport{connections: newConnectionLimiter()}
+	config.Wrap(shared.connections.wrap)
+	config.Wrap(shared.wrap)
 	base, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("reading the server's address: %w", err)
 	}
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {
-		return nil, fmt.Errorf("setting up the connection to %s: %w", base.Redacted(), err)
+		return nil, fmt.Errorf("configuring the connection to %s: %w", base.Redacted(), err)
 	}
-	c := &Client{config: config, http: client, base: base, pace: rate.NewLimiter(rate.Inf, 0), link: link}
+	c := &Client{config: config, http: client, base: base, rateLimiter: rate.NewLimiter(rate.Inf, 0), transport: shared}
 	c.health = &health{probe: c.readiness, prober: semaphore.NewWeighted(1)}
 	return c, nil
 }
 
-// Way is how a connection differs from the usual one.
-type Way struct{ HTTP1, Uncompressed bool }
+// ConnectionOptions says how a new connection differs from the default one.
+type ConnectionOptions struct{ HTTP1, Uncompressed bool }
 
-// Another returns a client on a connection of its own, which a balancer may lead to another server. The two share
-// their pace, and what they learn of throttling and outages.
-func (c *Client) Another(way Way) (_ *Client, err error) {
+// NewConnection returns a client on a connection of its own, which a load balancer may route to another server.
+// The two share their rate limit, and what they learn of throttling and outages.
+func (c *Client) NewConnection(options ConnectionOptions) (_ *Client, err error) {
 	other := *c
 	other.config = rest.CopyConfig(c.config)
 	// client-go shares connections between configs, unless they dial by themselves.
 	if other.config.Dial == nil {
-		other.config.Dial = (&net.Dialer{Timeout: contactLimit}).DialContext
+		other.config.Dial = (&net.Dialer{Timeout: firstContactLimit}).DialContext
 	}
-	if other.config.DisableCompression = way.Uncompressed; way.HTTP1 {
+	if other.config.DisableCompression = options.Uncompressed; options.HTTP1 {
 		other.config.NextProtos, other.http1 = []string{"http/1.1"}, true
 		other.config.Wrap(markHTTP1)
 	}
 	if other.http, err = rest.HTTPClientFor(other.config); err != nil {
-		return nil, fmt.Errorf("setting up a further connection to %s: %w", c.base.Redacted(), err)
+		return nil, fmt.Errorf("configuring another connection to %s: %w", c.base.Redacted(), err)
 	}
 	return &other, nil
 }
 
-// HasSpokenHTTP2 tells whether any answer has come in that protocol.
-func (c *Client) HasSpokenHTTP2() bool { return c.link.spokeHTTP2.Load() }
+// UsedHTTP2 tells whether any response has come over HTTP/2.
+func (c *Client) UsedHTTP2() bool { return c.transport.usedHTTP2.Load() }
 
-// Paced returns a client on the same connection that sends no more requests in a second.
-func (c *Client) Paced(perSecond int) *Client {
-	paced := *c
-	paced.pace = rate.NewLimiter(rate.Limit(perSecond), perSecond)
-	return &paced
+// WithQPS returns a client on the same connection that sends no more requests in a second.
+func (c *Client) WithQPS(perSecond int) *Client {
+	limited := *c
+	limited.rateLimiter = rate.NewLimiter(rate.Limit(perSecond), perSecond)
+	return &limited
 }
 
-// AcrossClusters tells whether the address is one of kcp's wildcards.
-func (c *Client) AcrossClusters() bool {
+// IsWildcard tells whether the address is kcp's /clusters/*, which spans logical clusters.
+func (c *Client) IsWildcard() bool {
 	return strings.HasSuffix(strings.TrimSuffix(c.base.Path, "/"), "/clusters/*")
 }
 
@@ -135,18 +135,18 @@ func (c *Client) Do(ctx context.Context, r Request, out any) error {
 
 func (r Request) into(out any) func(io.Reader) error {
 	return func(body io.Reader) error {
-		body = limitAnswer(body, r.Path, maxAnswerBytes)
+		body = limitResponse(body, r.Path, maxObjectBytes)
 		if out == nil {
 			_, err := io.Copy(io.Discard, body)
 			return err
 		}
-		return classify(json.NewDecoder(body).Decode(out))
+		return markMalformed(json.NewDecoder(body).Decode(out))
 	}
 }
 
-// Read sends the request and hands the body of a successful answer to read. After a disturbance it does both again.
+// Read sends the request and hands the body of a successful response to read. A retry does both again.
 func (c *Client) Read(ctx context.Context, r Request, read func(io.Reader) error) error {
-	return c.persist(ctx, r.method(), func() error { return c.readOnce(ctx, r, read) })
+	return c.retry(ctx, r.method(), requestTries, func() error { return c.readOnce(ctx, r, read) })
 }
 
 func (c *Client) readOnce(ctx context.Context, r Request, read func(io.Reader) error) error {
@@ -160,7 +160,7 @@ func (c *Client) readOnce(ctx context.Context, r Request, read func(io.Reader) e
 	err = read(response.Body)
 	// A gateway may end a body properly when the server behind it has gone.
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return brokenError{err}
+		return connectionError{err}
 	}
 	return err
 }
@@ -172,7 +172,7 @@ func (c *Client) openOnce(ctx context.Context, r Request) (*http.Response, error
 		return response, err
 	}
 	defer response.Body.Close()
-	return nil, c.link.fit(readStatus(response, response.Body))
+	return nil, c.transport.sanitize(readStatus(response, response.Body))
 }
 
 func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
@@ -185,7 +185,7 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 	target := *c.base
 	target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/")+r.Path, ""
 	target.RawQuery = r.Query.Encode()
-	request, err := http.NewRequestWithContext(context.WithValue(ctx, ownRequest{}, true), r.method(), target.String(), &body)
+	request, err := http.NewRequestWithContext(context.WithValue(ctx, rawRequest{}, true), r.method(), target.String(), &body)
 	if err != nil {
 		return nil, fmt.Errorf("preparing %s: %w", c.Describe(r), err)
 	}

@@ -59,8 +59,8 @@ type Query struct {
 	Encoding Encoding
 	// Uncompressed refuses gzip, which Go's clients otherwise ask for, and so do we.
 	Uncompressed bool
-	// Unbudgeted is for the few watches that are held open for long. Others would starve behind them.
-	Unbudgeted bool
+	// LongLived exempts a watch from the connection limit. Others would starve behind it.
+	LongLived bool
 }
 
 func (q Query) values() url.Values {
@@ -119,8 +119,8 @@ func (c Collection) Delete(ctx context.Context, name string) error {
 	return c.Client.Do(ctx, Request{Method: http.MethodDelete, Path: c.Path(name)}, nil)
 }
 
-// Gone tells whether an object does not exist.
-func (c Collection) Gone(ctx context.Context, name string) (bool, error) {
+// Absent tells whether an object does not exist.
+func (c Collection) Absent(ctx context.Context, name string) (bool, error) {
 	err := c.Client.Do(ctx, Request{Path: c.Path(name)}, nil)
 	if Code(err) == http.StatusNotFound {
 		return true, nil

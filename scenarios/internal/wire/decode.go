@@ -16,12 +16,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 )
 
-// MaxEventBytes is client-go's limit too, and ten times the largest object that etcd takes by default.
-const MaxEventBytes = 16 << 20
-
 const protobufMagic = "k8s\x00"
-
-var errEventTooLarge = fmt.Errorf("%w: an event is larger than %d MiB", ErrMalformed, MaxEventBytes>>20)
 
 // frame is an event whose object is still encoded.
 type frame struct {
@@ -102,11 +97,11 @@ func (r *eventReader) next() (history.Event, error) {
 		}
 	}
 	summary, err := o.summary(r.byCluster)
-	marker := f.Type == history.Bookmark && o.Metadata.Annotations[metav1.InitialEventsAnnotationKey] == "true"
-	return history.Event{Type: f.Type, Object: summary, EndMarker: marker}, err
+	end := f.Type == history.Bookmark && o.Metadata.Annotations[metav1.InitialEventsAnnotationKey] == "true"
+	return history.Event{Type: f.Type, Object: summary, InitialEventsEnd: end}, err
 }
 
-// tableRow gives the object that an event's Table is about. A bookmark needs no row, as the Table has a version too.
+// tableRow gives the object that an event's Table is about. A bookmark needs no row, as the Table has a resourceVersion too.
 func tableRow(f frame, table object) (object, error) {
 	var content struct {
 		Rows []struct {
@@ -125,15 +120,13 @@ func tableRow(f frame, table object) (object, error) {
 }
 
 func jsonFrames(body io.Reader) func() (frame, error) {
-	limited := &io.LimitedReader{R: body}
+	limited := &limitedReader{Reader: body, max: errEventTooLarge}
 	decoder := json.NewDecoder(limited)
 	return func() (f frame, err error) {
-		limited.N = MaxEventBytes
+		limited.read = 0
 		var raw json.RawMessage
-		if err = decoder.Decode(&raw); err != nil && limited.N == 0 {
-			return f, errEventTooLarge
-		} else if err != nil {
-			return f, classify(err)
+		if err = decoder.Decode(&raw); err != nil {
+			return f, markMalformed(err)
 		}
 		err = unmarshal(raw, &f)
 		return f, err

@@ -38,7 +38,7 @@ func TestEventsAreRead(t *testing.T) {
 	events, err := readAll(strings.NewReader(addedEvent+"\n"+markerEvent+errorEvent), JSON)
 	g.Expect(events).To(Equal([]history.Event{
 		{Type: history.Added, Object: history.Object{Key: history.Key{Name: "a"}, RV: 7, Payload: "1"}},
-		{Type: history.Bookmark, Object: history.Object{RV: 8}, EndMarker: true},
+		{Type: history.Bookmark, Object: history.Object{RV: 8}, InitialEventsEnd: true},
 	}))
 	g.Expect(err).To(Equal(&Status{Code: 410, Message: "too old", InStream: true}))
 }
@@ -77,7 +77,7 @@ func TestAnAnswerDoesNotEchoTheCredential(t *testing.T) {
 		client, err := NewClient(&rest.Config{Host: server.URL, BearerToken: "s3cret"})
 		g := NewWithT(t)
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(client.Reach(t.Context())).To(MatchError(And(HavePrefix("HTTP 401"), Not(ContainSubstring("s3cret")))))
+		g.Expect(client.AwaitReachable(t.Context())).To(MatchError(And(HavePrefix("HTTP 401"), Not(ContainSubstring("s3cret")))))
 	}
 }
 
@@ -99,7 +99,7 @@ func FuzzEventReader(f *testing.F) {
 			t.Fatalf("%v would be taken for a broken connection", err)
 		}
 		for _, event := range events {
-			if event.Type == history.Error || event.EndMarker && event.Type != history.Bookmark {
+			if event.Type == history.Error || event.InitialEventsEnd && event.Type != history.Bookmark {
 				t.Fatalf("read %+v", event)
 			}
 		}

@@ -4,19 +4,21 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
-
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 )
 
 const (
 	discoveryTimeout = 10 * time.Second
-	discoveryTries   = 4
+	// discoveryTries is below requestTries, as each may wait for the timeout.
+	discoveryTries = 5
 )
+
+var errIncomplete = connectionError{errors.New("discovery was incomplete")}
 
 // Discovered is what a server says that it serves.
 type Discovered struct {
@@ -29,30 +31,34 @@ type Discovered struct {
 // Discover asks a server that is ready both before and after. One that is starting leaves out the CRDs.
 func (c *Client) Discover(ctx context.Context) (found Discovered, err error) {
 	bounded := *c.http
-	bounded.Timeout, bounded.Transport = discoveryTimeout, limitAnswers(bounded.Transport)
+	bounded.Timeout, bounded.Transport = discoveryTimeout, limitResponses(bounded.Transport)
 	client, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, &bounded)
 	if err != nil {
 		return found, err
 	}
-	for try := 1; ; try++ {
-		if err := c.health.Await(ctx); err != nil {
-			return found, err
-		}
+	if err := c.health.Await(ctx); err != nil {
+		return found, err
+	}
+	var lastErr error
+	// An APIService that is down is reported by itself, and not among a scenario's retries.
+	err = c.retry(context.WithValue(ctx, traceKey{}, &Trace{}), http.MethodGet, discoveryTries, func() error {
 		start := time.Now()
-		found, err = c.discoverOnce(client)
-		if gone := c.health.Await(ctx); gone != nil {
-			return found, gone
+		found, lastErr = c.discoverOnce(client)
+		if err := c.health.Await(ctx); err != nil {
+			return err
 		}
 		if c.health.DownSince(start) {
-			err = cmp.Or(err, errors.New("the API server keeps going away"))
+			lastErr = cmp.Or(lastErr, errors.New("the API server keeps going down"))
 		}
-		if err == nil && len(found.Failed) == 0 || errors.Is(err, ErrMalformed) || try == discoveryTries {
-			return found, err
+		if lastErr == nil && len(found.Failed) == 0 || errors.Is(lastErr, ErrMalformed) {
+			return lastErr
 		}
-		if err := control.Sleep(ctx, time.Duration(try)*probePause); err != nil {
-			return found, err
-		}
+		return errIncomplete
+	})
+	if errors.Is(err, errIncomplete) {
+		return found, lastErr
 	}
+	return found, err
 }
 
 func (c *Client) discoverOnce(client *discovery.DiscoveryClient) (Discovered, error) {
@@ -62,7 +68,7 @@ func (c *Client) discoverOnce(client *discovery.DiscoveryClient) (Discovered, er
 		err = nil
 	}
 	for version, why := range failed {
-		failed[version] = c.link.fitError(why)
+		failed[version] = c.transport.sanitizeError(why)
 	}
-	return Discovered{groups, lists, failed}, c.link.fitError(err)
+	return Discovered{groups, lists, failed}, c.transport.sanitizeError(err)
 }

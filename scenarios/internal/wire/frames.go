@@ -107,7 +107,7 @@ func (f Frame) Encode(encoding Encoding) []byte {
 	return fmt.Appendf(nil, "{\"type\":%q,\"object\":%s}\n", f.Type, f.Object)
 }
 
-// Summary gives the event's type, name and resource version, as far as they can be read, and an ERROR's status.
+// Summary gives the event's type, name and resourceVersion, as far as they can be read, and an ERROR's status.
 func (f Frame) Summary() (history.Event, *Status) {
 	data := f.Object
 	if value := new(any); bytes.HasPrefix(data, []byte(CBORMagic)) && direct.Unmarshal(data, value) == nil {
@@ -125,6 +125,6 @@ func (f Frame) Summary() (history.Event, *Status) {
 	rv, _ := ParseRV(o.Metadata.ResourceVersion)
 	return history.Event{
 		Type: f.Type, Object: history.Object{Key: history.Key{Name: o.Metadata.Name}, RV: rv},
-		EndMarker: o.Metadata.Annotations[metav1.InitialEventsAnnotationKey] == "true",
+		InitialEventsEnd: o.Metadata.Annotations[metav1.InitialEventsAnnotationKey] == "true",
 	}, nil
 }

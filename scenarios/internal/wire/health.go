@@ -11,38 +11,39 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 )
 
 const (
-	probePause = 250 * time.Millisecond
-	// contactLimit is the wait for a server that has never answered, whose address may simply be wrong. One that is
+	probeInterval = 250 * time.Millisecond
+	// firstContactLimit is the wait for a server that has never answered, whose address may simply be wrong. One that is
 	// starting accepts connections some seconds before it answers.
-	contactLimit = 20 * time.Second
+	firstContactLimit = 20 * time.Second
 	// quickestRestart is less than any API server takes from its end to its first answer.
 	quickestRestart = time.Second
 )
 
-// ErrGone means that an outage has lasted too long to be waited out.
-var ErrGone = errors.New("the API server has not served")
+// ErrUnavailable means that an outage has lasted too long to be waited out.
+var ErrUnavailable = errors.New("the API server has not served")
 
 // errUnready means that the server answers, but says that it is not ready.
 var errUnready = errors.New("the API server is not ready")
 
-// health knows whether the server is there and ready. It asks only when a request gives reason to.
+// health tracks whether the server is up and ready. It probes only when a request gives reason to.
 type health struct {
 	probe  func(context.Context) error
 	prober *semaphore.Weighted
-	// met is set once the server has answered.
-	met atomic.Bool
+	// hasAnswered is set once the server has answered.
+	hasAnswered atomic.Bool
 
-	mu              sync.Mutex
-	asked, answered time.Time
-	err             error
-	// troubled and unready are when the present outage began, and when the server first answered in it.
-	troubled, unready time.Time
-	// down is the last moment of any outage.
-	down time.Time
+	mu                    sync.Mutex
+	probeSent, probeEnded time.Time
+	err                   error
+	// failingSince is when the present outage began, and unreadySince when the server first answered in it.
+	failingSince, unreadySince time.Time
+	// lastDown is the last moment of any outage.
+	lastDown time.Time
 }
 
 // check gives the result of a probe that was sent after the call. Concurrent callers share one.
@@ -52,104 +53,104 @@ func (h *health) check(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	defer h.prober.Release(1)
-	if h.asked.After(called) {
+	if h.probeSent.After(called) {
 		return h.err
 	}
-	if err := control.Sleep(ctx, time.Until(h.answered.Add(probePause))); err != nil {
+	if err := clock.Sleep(ctx, time.Until(h.probeEnded.Add(probeInterval))); err != nil {
 		return err
 	}
-	asked := time.Now()
-	err := control.Bounded(ctx, h.probe)
+	sent := time.Now()
+	err := clock.Ping(ctx, h.probe)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	h.record(asked, err)
+	h.record(sent, err)
 	return err
 }
 
-func (h *health) record(asked time.Time, err error) {
+func (h *health) record(sent time.Time, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	now, wasOut := time.Now(), h.isOut()
-	h.asked, h.answered, h.err = asked, now, err
+	now, wasDown := time.Now(), h.isDown()
+	h.probeSent, h.probeEnded, h.err = sent, now, err
 	unready := errors.Is(err, errUnready)
 	switch {
 	case err == nil:
-		h.troubled, h.unready = time.Time{}, time.Time{}
-	case h.troubled.IsZero():
-		h.troubled = asked
+		h.failingSince, h.unreadySince = time.Time{}, time.Time{}
+	case h.failingSince.IsZero():
+		h.failingSince = sent
 	}
-	if unready && h.unready.IsZero() {
-		h.unready = asked
+	if unready && h.unreadySince.IsZero() {
+		h.unreadySince = sent
 	}
-	if wasOut || h.isOut() {
-		h.down = now
+	if wasDown || h.isDown() {
+		h.lastDown = now
 	}
 }
 
-func (h *health) isOut() bool {
-	return h.err != nil && !errors.Is(h.err, control.ErrThrottled) && !h.staysUnready()
+func (h *health) isDown() bool {
+	return h.err != nil && !errors.Is(h.err, clock.ErrThrottled) && !h.staysUnready()
 }
 
-// staysUnready tells a sick server, which is judged as it is, from one that is starting.
+// staysUnready tells an unhealthy server, which is judged as it is, from one that is starting.
 func (h *health) staysUnready() bool {
-	return errors.Is(h.err, errUnready) && h.answered.Sub(h.unready) > control.OutageLimit
+	return errors.Is(h.err, errUnready) && h.probeEnded.Sub(h.unreadySince) > clock.OutageLimit
 }
 
-// Await implements control.Server.
+// Await implements clock.Server.
 func (h *health) Await(ctx context.Context) error { return h.await(ctx, false) }
 
 func (h *health) await(ctx context.Context, anyAnswer bool) error {
 	for {
 		err := h.check(ctx)
 		h.mu.Lock()
-		sick, out := h.staysUnready(), time.Since(h.troubled)
+		unhealthy, downFor := h.staysUnready(), time.Since(h.failingSince)
 		h.mu.Unlock()
 		switch {
-		case err == nil, sick, anyAnswer && h.met.Load():
+		case err == nil, unhealthy, anyAnswer && h.hasAnswered.Load():
 			return nil
-		case ctx.Err() != nil, errors.Is(err, control.ErrPanic):
+		case ctx.Err() != nil, errors.Is(err, panics.ErrRecovered):
 			return err
 		case errors.Is(err, errUnready):
-		case !h.met.Load() && !errors.Is(err, control.ErrThrottled) && (out >= contactLimit || !Disturbed(err)):
+		case !h.hasAnswered.Load() && !errors.Is(err, clock.ErrThrottled) && (downFor >= firstContactLimit || !IsTransient(err)):
 			return err
-		case out > control.OutageLimit:
-			return fmt.Errorf("%w for %s: %s", ErrGone, out.Round(time.Second), err.Error())
+		case downFor > clock.OutageLimit:
+			return fmt.Errorf("%w for %s: %s", ErrUnavailable, downFor.Round(time.Second), err.Error())
 		}
 	}
 }
 
-// DownSince implements control.Server.
+// DownSince implements clock.Server.
 func (h *health) DownSince(then time.Time) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.down.After(then)
+	return h.lastDown.After(then)
 }
 
-// vouches tells whether a request that was sent then, and has just been answered, met a server that was ready.
-func (h *health) vouches(sent time.Time) bool {
+// wasReadyAt tells whether a request that was sent then, and has just been answered, met a server that was ready.
+func (h *health) wasReadyAt(sent time.Time) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.err == nil && h.answered.Before(sent) && time.Since(h.asked) < quickestRestart
+	return h.err == nil && h.probeEnded.Before(sent) && time.Since(h.probeSent) < quickestRestart
 }
 
-// Clock measures waits by control requests to the server, and knows of its outages.
-func (c *Client) Clock() *control.Clock { return control.NewClock(c.Ping).Of(c.health) }
+// Clock returns a clock that pings the server, and knows of its outages.
+func (c *Client) Clock() *clock.Clock { return clock.New(c.Ping).WithServer(c.health) }
 
-// Ping is a control request. If it fails, a probe takes its place, so that an outage is noticed.
+// Ping is the small request of a clock. If it fails, a readiness probe takes its place, so that an outage is noticed.
 func (c *Client) Ping(ctx context.Context) error {
 	err := c.ping(ctx)
-	if err != nil && !errors.Is(err, control.ErrThrottled) {
+	if err != nil && !errors.Is(err, clock.ErrThrottled) {
 		return c.health.check(ctx)
 	}
 	return err
 }
 
-// Reach waits for the server to answer, ready or not.
-func (c *Client) Reach(ctx context.Context) error { return c.health.await(ctx, true) }
+// AwaitReachable waits for the server to answer, ready or not.
+func (c *Client) AwaitReachable(ctx context.Context) error { return c.health.await(ctx, true) }
 
-// Ready waits out an outage, and says why the server is still not ready.
-func (c *Client) Ready(ctx context.Context) error {
+// AwaitReady waits out an outage, and says why the server is still not ready.
+func (c *Client) AwaitReady(ctx context.Context) error {
 	if err := c.health.Await(ctx); err != nil {
 		return err
 	}
@@ -163,12 +164,12 @@ func (c *Client) Ready(ctx context.Context) error {
 
 // ping reaches etcd if the user may read it, and a refusal is an answer too.
 func (c *Client) ping(ctx context.Context) error {
-	err := c.askNow(ctx, "/api/v1/namespaces/default")
+	err := c.probe(ctx, "/api/v1/namespaces/default")
 	switch code := Code(err); code {
 	case http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed:
 		return nil
 	default:
-		if c.AcrossClusters() && code != 0 && !Disturbed(err) {
+		if c.IsWildcard() && code != 0 && !IsTransient(err) {
 			return nil
 		}
 	}
@@ -176,25 +177,25 @@ func (c *Client) ping(ctx context.Context) error {
 }
 
 // readiness takes a server for ready if it hides /readyz and serves discovery, which every user may read once
-// the server has loaded their rights.
+// the server has loaded its RBAC rules.
 func (c *Client) readiness(ctx context.Context) error {
 	if err := c.ping(ctx); err != nil {
 		return err
 	}
-	c.health.met.Store(true)
+	c.health.hasAnswered.Store(true)
 	server := c
-	if c.AcrossClusters() {
+	if c.IsWildcard() {
 		server = c.Server()
 	}
-	err := server.askNow(ctx, "/readyz")
+	err := server.probe(ctx, "/readyz")
 	if hidden(err) {
-		if denied := c.askNow(ctx, "/api"); Code(denied) == http.StatusForbidden {
+		if denied := c.probe(ctx, "/api"); Code(denied) == http.StatusForbidden {
 			return fmt.Errorf("%w, or this user may not read /api: %s", errUnready, denied.Error())
 		} else if denied != nil && Code(denied)/100 != 4 {
 			return denied
 		}
-		// The rights may have been loaded just now.
-		if err = server.askNow(ctx, "/readyz"); hidden(err) {
+		// The RBAC rules may have been loaded just now.
+		if err = server.probe(ctx, "/readyz"); hidden(err) {
 			return nil
 		}
 	}
@@ -205,22 +206,22 @@ func (c *Client) readiness(ctx context.Context) error {
 }
 
 // hidden tells whether a path is kept from this user, by the server or by a gateway before it.
-func hidden(err error) bool { return Code(err)/100 == 4 || Redirected(err) }
+func hidden(err error) bool { return Code(err)/100 == 4 || IsRedirect(err) }
 
-// askNow waits for nothing. It takes two lost requests in a row to tell an outage from a hiccup.
-func (c *Client) askNow(ctx context.Context, path string) error {
-	if left, throttle := c.link.quiet(); left > 0 {
-		return fmt.Errorf("%w: %s", control.ErrThrottled, throttle.Error())
+// probe bypasses all waits and limits. Its failure threshold is two, as one lost request is no outage.
+func (c *Client) probe(ctx context.Context, path string) error {
+	if left, throttle := c.transport.retryAfter(); left > 0 {
+		return fmt.Errorf("%w: %s", clock.ErrThrottled, throttle.Error())
 	}
 	// It is no part of the request that gave reason for it.
-	ctx, _ = WithTrace(context.WithValue(ctx, controlRequest{}, true))
+	ctx, _ = WithTrace(context.WithValue(ctx, healthProbe{}, true))
 	request := Request{Path: path}
 	err := c.readOnce(ctx, request, request.into(nil))
-	if left, _ := c.link.quiet(); Disturbed(err) && left <= 0 {
+	if left, _ := c.transport.retryAfter(); IsTransient(err) && left <= 0 {
 		err = c.readOnce(ctx, request, request.into(nil))
 	}
 	if Code(err) == http.StatusTooManyRequests {
-		return fmt.Errorf("%w: %s", control.ErrThrottled, err.Error())
+		return fmt.Errorf("%w: %s", clock.ErrThrottled, err.Error())
 	}
 	return err
 }

@@ -22,26 +22,26 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 )
 
 // Streaming says what becomes of an informer's requests for a streaming list.
 type Streaming int
 
 const (
-	// AsServed sends them to the server.
-	AsServed Streaming = iota
-	// Refuse answers them with the 422 of a server whose WatchList gate is off.
-	Refuse
+	// AllowStreaming sends them to the server.
+	AllowStreaming Streaming = iota
+	// RefuseStreaming answers them with the 422 of a server whose WatchList gate is off.
+	RefuseStreaming
 )
 
 // InformerLog is what an informer has asked of the server.
 type InformerLog struct {
-	Request string
-	Sent    time.Time
-	Notes   []Note
-	// Streams and Lists count the attempts to get the whole state, by either way.
+	Request  string
+	Sent     time.Time
+	Timeline []TimelineEntry
+	// Streams and Lists count the attempts to get the whole state, by streaming list and by LIST.
 	Streams, Lists int
 	// TooLarge counts the answers that said "too large resource version".
 	TooLarge int
@@ -51,8 +51,8 @@ type InformerLog struct {
 	StreamError error
 	// Panic is a bug that ended one of its requests.
 	Panic error
-	// Disturbed counts its requests that were throttled, refused by a gateway or cut off.
-	Disturbed int
+	// TransientErrors counts its requests that were throttled, refused by a gateway or cut off.
+	TransientErrors int
 }
 
 // Informer is a real client-go informer whose requests are recorded.
@@ -77,16 +77,16 @@ func (c Collection) Inform(ctx context.Context, labels string, streaming Streami
 	i := &Informer{collection: c, resource: client.Resource(c.Resource).Namespace(c.Namespace), labels: labels, streaming: streaming}
 	i.log = InformerLog{Request: "informer on " + c.Client.Describe(c.Request(Query{Labels: labels})), Sent: time.Now()}
 	ctx, i.trace = WithTrace(ctx)
-	source := &cache.ListWatch{ListWithContextFunc: guarded(i, i.list), WatchFuncWithContext: guarded(i, i.watch)}
+	source := &cache.ListWatch{ListWithContextFunc: catchPanics(i, i.list), WatchFuncWithContext: catchPanics(i, i.watch)}
 	i.informer = cache.NewSharedIndexInformer(source, &unstructured.Unstructured{}, 0, cache.Indexers{})
 	go i.informer.RunWithContext(logr.NewContext(ctx, logr.Discard()))
 	return i, nil
 }
 
-// guarded keeps a panic from client-go's goroutines, where it would end the process.
-func guarded[T any](i *Informer, request func(context.Context, metav1.ListOptions) (T, error)) func(context.Context, metav1.ListOptions) (T, error) {
+// catchPanics keeps a panic from client-go's goroutines, where it would end the process.
+func catchPanics[T any](i *Informer, request func(context.Context, metav1.ListOptions) (T, error)) func(context.Context, metav1.ListOptions) (T, error) {
 	return func(ctx context.Context, options metav1.ListOptions) (answer T, err error) {
-		err = i.safely(func() (err error) {
+		err = i.catchPanic(func() (err error) {
 			answer, err = request(ctx, options)
 			return err
 		})
@@ -94,9 +94,9 @@ func guarded[T any](i *Informer, request func(context.Context, metav1.ListOption
 	}
 }
 
-func (i *Informer) safely(run func() error) error {
-	err := control.Safely(run)
-	if errors.Is(err, control.ErrPanic) {
+func (i *Informer) catchPanic(run func() error) error {
+	err := panics.Catch(run)
+	if errors.Is(err, panics.ErrRecovered) {
 		i.mu.Lock()
 		defer i.mu.Unlock()
 		i.log.Panic = err
@@ -113,7 +113,7 @@ func (i *Informer) Objects() []history.Object {
 	for _, item := range i.informer.GetStore().List() {
 		meta := metadataOf(item.(*unstructured.Unstructured))
 		meta.Name, _, _ = strings.Cut(meta.Name, clusterSeparator)
-		// A bad resource version is the raw watches' to find; here the stamp tells the state.
+		// A bad resourceVersion is for the raw watches to find; here the write ID tells the state.
 		if o, _ := (object{Metadata: meta}).summary(i.collection.ByCluster); i.collection.records(o.Key) {
 			objects = append(objects, o)
 		}
@@ -126,13 +126,13 @@ func (i *Informer) Log() InformerLog {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	log := i.log
-	log.Notes, log.Disturbed = slices.Clip(log.Notes), i.trace.Account().Disturbed
+	log.Timeline, log.TransientErrors = slices.Clip(log.Timeline), i.trace.Stats().TransientErrors
 	return log
 }
 
 func (i *Informer) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	if options.Continue == "" {
-		i.note(report.MomentRequest, fmt.Sprintf("LIST at resourceVersion %q", options.ResourceVersion), &i.log.Lists)
+		i.addToTimeline(report.MomentRequest, fmt.Sprintf("LIST at resourceVersion %q", options.ResourceVersion), &i.log.Lists)
 	}
 	options.LabelSelector = i.labels
 	list, err := i.resource.List(ctx, options)
@@ -147,10 +147,10 @@ func (i *Informer) list(ctx context.Context, options metav1.ListOptions) (runtim
 
 func (i *Informer) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	if options.SendInitialEvents == nil {
-		i.note(report.MomentRequest, "watch from "+options.ResourceVersion, nil)
+		i.addToTimeline(report.MomentRequest, "watch from "+options.ResourceVersion, nil)
 	} else {
-		i.note(report.MomentRequest, "streaming list", &i.log.Streams)
-		if i.streaming == Refuse {
+		i.addToTimeline(report.MomentRequest, "streaming list", &i.log.Streams)
+		if i.streaming == RefuseStreaming {
 			return nil, i.failed(apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "",
 				field.ErrorList{field.Forbidden(field.NewPath("sendInitialEvents"), "refused by watchmatrix")}))
 		}
@@ -161,7 +161,7 @@ func (i *Informer) watch(ctx context.Context, options metav1.ListOptions) (watch
 		return nil, i.failed(err)
 	}
 	return relay(ctx, events, func(event watch.Event) {
-		_ = i.safely(func() error { i.observe(event); return nil }) // the log has it
+		_ = i.catchPanic(func() error { i.observe(event); return nil }) // the log has it
 	}), nil
 }
 
@@ -200,9 +200,9 @@ func (i *Informer) observe(event watch.Event) {
 	case event.Type == watch.Error:
 		_ = i.failed(apierrors.FromObject(event.Object))
 	case isObject && event.Type == watch.Bookmark:
-		marker := o.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
+		end := o.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 		rv, _ := ParseRV(o.GetResourceVersion())
-		i.note(report.MomentBookmark, history.Event{Type: history.Bookmark, Object: history.Object{RV: rv}, EndMarker: marker}.String(), nil)
+		i.addToTimeline(report.MomentBookmark, history.Event{Type: history.Bookmark, Object: history.Object{RV: rv}, InitialEventsEnd: end}.String(), nil)
 	case isObject:
 		i.reduce(o)
 	}
@@ -222,7 +222,7 @@ func (i *Informer) reduce(o *unstructured.Unstructured) {
 }
 
 func (i *Informer) failed(err error) error {
-	shown := i.collection.Client.link.fitError(err)
+	shown := i.collection.Client.transport.sanitizeError(err)
 	i.mu.Lock()
 	switch code := Code(shown); {
 	case code == http.StatusForbidden:
@@ -236,17 +236,17 @@ func (i *Informer) failed(err error) error {
 	i.mu.Unlock()
 	status := Status{Message: shown.Error()}
 	if status.TooLarge() {
-		i.note(report.MomentError, status.Message, &i.log.TooLarge)
+		i.addToTimeline(report.MomentError, status.Message, &i.log.TooLarge)
 	} else {
-		i.note(report.MomentError, status.Message, nil)
+		i.addToTimeline(report.MomentError, status.Message, nil)
 	}
 	return err
 }
 
-func (i *Informer) note(kind report.MomentKind, text string, counter *int) {
+func (i *Informer) addToTimeline(kind report.MomentKind, text string, counter *int) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	i.log.Notes = append(i.log.Notes, Note{time.Now(), kind, text})
+	i.log.Timeline = append(i.log.Timeline, TimelineEntry{time.Now(), kind, text})
 	if counter != nil {
 		*counter++
 	}

@@ -14,8 +14,8 @@ import (
 type Page struct {
 	history.Snapshot
 	Continue string
-	// Held is set if the request was throttled or sent again, so that its time says nothing of the server.
-	Held bool
+	// Delayed is set if the request was throttled or retried, so that its time says nothing of the server.
+	Delayed bool
 }
 
 // List sends one LIST request.
@@ -41,23 +41,23 @@ func (c Collection) list(ctx context.Context, q Query, keep int) (Page, error) {
 			return err
 		})
 		if err != nil {
-			return classify(err)
+			return markMalformed(err)
 		}
 		page.Continue = meta.Continue
 		page.RV, err = ParseRV(meta.ResourceVersion)
 		return err
 	})
-	page.Answered, page.Held = time.Now(), traceOf(ctx).Account().Held.After(page.Sent)
+	page.Answered, page.Delayed = time.Now(), traceOf(ctx).Stats().LastDelay.After(page.Sent)
 	return page, err
 }
 
-// Labels gives the labels of each object by its name, and demands nothing else of the list.
+// Labels gives the labels of each object by its name, and checks nothing else about the list.
 func (c Collection) Labels(ctx context.Context, q Query) (labels map[string]map[string]string, err error) {
 	q.Encoding = MetadataList
 	err = c.Client.Read(ctx, c.Request(q), func(body io.Reader) error {
 		labels = map[string]map[string]string{}
 		_, err := readList(body, func(item object) error { labels[item.Metadata.Name] = item.Metadata.Labels; return nil })
-		return classify(err)
+		return markMalformed(err)
 	})
 	return labels, err
 }
@@ -66,8 +66,8 @@ type listMeta struct{ ResourceVersion, Continue string }
 
 // readList holds one item in memory at a time.
 func readList(body io.Reader, each func(object) error) (meta listMeta, err error) {
-	piece := &limitedReader{Reader: body, what: "an item of the list", limit: maxAnswerBytes}
-	decoder := json.NewDecoder(piece)
+	limited := &limitedReader{Reader: body, max: tooLargeError{"an item of the list", maxObjectBytes}}
+	decoder := json.NewDecoder(limited)
 	err = readEach(decoder, '{', func() error {
 		field, err := decoder.Token()
 		switch {
@@ -80,7 +80,7 @@ func readList(body io.Reader, each func(object) error) (meta listMeta, err error
 		}
 		return readEach(decoder, '[', func() error {
 			var item object
-			piece.read = 0
+			limited.read = 0
 			if err := decoder.Decode(&item); err != nil {
 				return err
 			}

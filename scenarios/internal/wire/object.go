@@ -11,10 +11,10 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 )
 
-// The marks by which written objects are recognised.
+// The labels and annotations by which written objects are recognised.
 const (
-	StampAnnotation = "watchmatrix.io/write"
-	SelectedLabel   = "watchmatrix.io/selected"
+	WriteIDAnnotation = "watchmatrix.io/write"
+	SelectedLabel     = "watchmatrix.io/selected"
 	// SetLabel holds the prefix of the object's name.
 	SetLabel = "watchmatrix.io/set"
 	// RunLabel is on everything that one session makes.
@@ -27,11 +27,11 @@ const (
 // ErrMalformed means that no client could read what the server sent.
 var ErrMalformed = errors.New("malformed answer")
 
-// ErrUnversioned is a list or an object from which no watch can continue.
-var ErrUnversioned = fmt.Errorf("%w: no resourceVersion", ErrMalformed)
+// ErrMissingRV is a list or an object from which no watch can continue.
+var ErrMissingRV = fmt.Errorf("%w: no resourceVersion", ErrMalformed)
 
-// ErrOpaqueRV means that a resource version is not a number, so that the order of events cannot be judged.
-var ErrOpaqueRV = errors.New("the server's resource versions are not numbers")
+// ErrOpaqueRV means that a resourceVersion is not a number, so that the order of events cannot be judged.
+var ErrOpaqueRV = errors.New("the server's resourceVersions are not numbers")
 
 // object is the part of any object that is read.
 type object struct {
@@ -68,12 +68,12 @@ func metadataOf(o metav1.Object) metadata {
 
 func (o object) summary(byCluster bool) (history.Object, error) {
 	meta := o.Metadata
-	stamp, _ := strconv.Atoi(meta.Annotations[StampAnnotation])
+	id, _ := strconv.Atoi(meta.Annotations[WriteIDAnnotation])
 	rv, err := ParseRV(meta.ResourceVersion)
 	summary := history.Object{
 		Key:      history.Key{Namespace: meta.Namespace, Name: meta.Name},
 		RV:       rv,
-		Stamp:    history.Stamp(stamp),
+		WriteID:  history.WriteID(id),
 		Selected: meta.Labels[SelectedLabel] == "true",
 		Payload:  string(o.Data),
 	}
@@ -83,10 +83,10 @@ func (o object) summary(byCluster bool) (history.Object, error) {
 	return summary, err
 }
 
-// ParseRV reads a resource version.
+// ParseRV reads a resourceVersion.
 func ParseRV(text string) (history.RV, error) {
 	if text == "" {
-		return 0, ErrUnversioned
+		return 0, ErrMissingRV
 	}
 	rv, err := strconv.ParseUint(text, 10, 64)
 	if err != nil {
@@ -95,8 +95,8 @@ func ParseRV(text string) (history.RV, error) {
 	return history.RV(rv), nil
 }
 
-// classify tells bad JSON from a connection that broke. The decoder's own text may quote the body.
-func classify(err error) error {
+// markMalformed tells bad JSON from a connection that broke. The decoder's own text may quote the body.
+func markMalformed(err error) error {
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("%w: not JSON", ErrMalformed)
 	}

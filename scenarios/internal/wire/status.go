@@ -34,7 +34,7 @@ func (s *Status) Error() string {
 	return fmt.Sprintf("HTTP %d %q", s.Code, s.Message)
 }
 
-// TooLarge tells whether the server's cache failed to reach a resource version.
+// TooLarge tells whether the server's cache failed to reach a resourceVersion.
 func (s *Status) TooLarge() bool {
 	return strings.Contains(strings.ToLower(s.Message), "too large resource version")
 }
@@ -57,17 +57,17 @@ func retryAfterIn(err error) time.Duration {
 	return 0
 }
 
-// Disturbed tells whether an error is one that a network or a gateway gives now and then before a sound server.
-func Disturbed(err error) bool {
+// IsTransient tells whether an error is one that a network or a gateway gives now and then in front of a healthy server.
+func IsTransient(err error) bool {
 	if status, ok := errors.AsType[*Status](err); ok {
 		return status.Code >= http.StatusBadGateway && status.Code <= http.StatusGatewayTimeout && !status.TooLarge()
 	}
-	_, broke := errors.AsType[brokenError](err)
+	_, broke := errors.AsType[connectionError](err)
 	return broke
 }
 
-// Redirected tells whether the answer was a redirect.
-func Redirected(err error) bool { return Code(err)/100 == 3 }
+// IsRedirect tells whether the answer was a redirect.
+func IsRedirect(err error) bool { return Code(err)/100 == 3 }
 
 // redirect leaves out the address's query, where a login page is given its secrets.
 func redirect(response *http.Response) *Status {
@@ -78,10 +78,10 @@ func redirect(response *http.Response) *Status {
 	return &Status{Code: response.StatusCode, Message: "a redirect, which is never followed and often leads to a login page: " + to}
 }
 
-// brokenError is a connection that could not be made, or that broke.
-type brokenError struct{ error }
+// connectionError is a connection that could not be made, or that broke.
+type connectionError struct{ error }
 
-func (e brokenError) Unwrap() error { return e.error }
+func (e connectionError) Unwrap() error { return e.error }
 
 // readStatus keeps only the message of a Status. Any other body, such as a proxy's page, may echo credentials.
 func readStatus(response *http.Response, body io.Reader) *Status {

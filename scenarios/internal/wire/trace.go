@@ -6,29 +6,29 @@ import (
 	"time"
 )
 
-// Trace records what held up the requests that are made under a context.
+// Trace records the delays and retries of the requests that are made under a context.
 type Trace struct {
 	parent *Trace
 
-	mu      sync.Mutex
-	holds   int
-	account Account
+	mu       sync.Mutex
+	delaying int
+	stats    TraceStats
 }
 
-// Account is what a trace has recorded.
-type Account struct {
-	// Held is the last moment at which a request waited: for its turn, for another try or for the server's return.
-	Held time.Time
-	// Resent counts the requests that were sent again after a disturbance, and Why is the last such disturbance.
-	Resent int
-	Why    error
-	// Disturbed counts the requests that were throttled, refused by a gateway or cut off.
-	Disturbed int
+// TraceStats is what a trace has recorded.
+type TraceStats struct {
+	// LastDelay is the last time that a request waited: for a rate limit, for a retry or for the server to come back.
+	LastDelay time.Time
+	// Retries counts the requests that were retried after a transient error, and LastRetried is the last such error.
+	Retries     int
+	LastRetried error
+	// TransientErrors counts the requests that were throttled, refused by a gateway or cut off.
+	TransientErrors int
 }
 
 type traceKey struct{}
 
-// WithTrace starts a trace. One that the context already has goes on counting the requests that are sent again.
+// WithTrace starts a trace. One that the context already has goes on counting the retries.
 func WithTrace(ctx context.Context) (context.Context, *Trace) {
 	parent, _ := ctx.Value(traceKey{}).(*Trace)
 	trace := &Trace{parent: parent}
@@ -42,29 +42,29 @@ func traceOf(ctx context.Context) *Trace {
 	return &Trace{}
 }
 
-// Account is what has been recorded so far.
-func (t *Trace) Account() (account Account) {
+// Stats is what has been recorded so far.
+func (t *Trace) Stats() (stats TraceStats) {
 	t.locked(func() {
-		if account = t.account; t.holds > 0 {
-			account.Held = time.Now()
+		if stats = t.stats; t.delaying > 0 {
+			stats.LastDelay = time.Now()
 		}
 	})
-	return account
+	return stats
 }
 
-func (t *Trace) hold(wait func() error) error {
-	t.locked(func() { t.holds++ })
-	defer t.locked(func() { t.holds, t.account.Held = t.holds-1, time.Now() })
+func (t *Trace) delay(wait func() error) error {
+	t.locked(func() { t.delaying++ })
+	defer t.locked(func() { t.delaying, t.stats.LastDelay = t.delaying-1, time.Now() })
 	return wait()
 }
 
-func (t *Trace) resend(why error) {
+func (t *Trace) countRetry(err error) {
 	for ; t != nil; t = t.parent {
-		t.locked(func() { t.account.Resent, t.account.Why = t.account.Resent+1, why })
+		t.locked(func() { t.stats.Retries, t.stats.LastRetried = t.stats.Retries+1, err })
 	}
 }
 
-func (t *Trace) disturb() { t.locked(func() { t.account.Disturbed++ }) }
+func (t *Trace) countTransientError() { t.locked(func() { t.stats.TransientErrors++ }) }
 
 func (t *Trace) locked(change func()) {
 	t.mu.Lock()

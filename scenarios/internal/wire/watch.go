@@ -11,38 +11,15 @@ import (
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 )
 
-// Reconnect says what a watch does when its connection ends without an ERROR.
-type Reconnect int
+// maxEvents is far above what any scenario writes, and bounds the memory that a runaway server can take.
+const maxEvents = 500_000
 
-const (
-	// Resume reconnects from the last live event or bookmark, as healthy servers do close watches.
-	Resume Reconnect = iota
-	// Once ends the watch with ErrClosed. It resumes only a connection that broke before its timeout.
-	Once
-	// ThroughRestarts also goes on after any 5xx, and however long the server is down.
-	ThroughRestarts
-	// Never ends the watch with its first connection, also if that broke.
-	Never
-)
-
-const (
-	// fruitlessConnections in a row, each closed with no event, end a watch. One that was idle for longLived is not held against it.
-	fruitlessConnections = 5
-	longLived            = time.Second
-	reconnectPause       = 50 * time.Millisecond
-	// maxEvents is far above what any scenario writes, and bounds the memory that a runaway server can take.
-	maxEvents = 500_000
-)
-
-// ErrClosed means that the server ended the watch, and that it could not or should not be resumed.
-var ErrClosed = errors.New("the server closed the watch")
-
-// Note is something that happened to a connection.
-type Note struct {
+// TimelineEntry is something that happened to a request, for the evidence of a failure.
+type TimelineEntry struct {
 	At   time.Time
 	Kind report.MomentKind
 	Text string
@@ -62,12 +39,12 @@ type Recording struct {
 	Gzip   bool
 	Events []history.Event
 	// Others counts the events about objects that are not recorded.
-	Others int
-	Notes  []Note
-	// Held is the last moment at which the request was held up for a reason that says nothing of the watch, or else Sent.
-	Held time.Time
-	// Loaded is when the last initial event about an object that is not recorded came.
-	Loaded time.Time
+	Others   int
+	Timeline []TimelineEntry
+	// LastDelay is the last time that the request was delayed for a reason that says nothing about the watch, or else Sent.
+	LastDelay time.Time
+	// LastOtherInitial is when the last initial event about an object that is not recorded came.
+	LastOtherInitial time.Time
 	// Err is why the watch ended, or nil while it is open.
 	Err   error
 	Ended time.Time
@@ -83,17 +60,17 @@ type Watch struct {
 	mu        sync.Mutex
 	recording Recording
 	// live is set once events are no longer initial ones, which come in name order and are no place to resume.
-	live     bool
-	resumeAt string
-	cut      context.CancelFunc
+	live       bool
+	resumeAt   string
+	disconnect context.CancelFunc
 }
 
 // Watch starts a watch and returns at once.
 func (c Collection) Watch(ctx context.Context, q Query, reconnect Reconnect) *Watch {
 	ctx, stop := context.WithCancel(ctx)
 	ctx, trace := WithTrace(ctx)
-	if q.Unbudgeted {
-		ctx = context.WithValue(ctx, unbudgeted{}, true)
+	if q.LongLived {
+		ctx = context.WithValue(ctx, longLivedWatch{}, true)
 	}
 	w := &Watch{collection: c, reconnect: reconnect, stop: stop, trace: trace}
 	w.recording = Recording{Request: c.Client.Describe(c.watchRequest(q)) + q.headers(), Sent: time.Now()}
@@ -101,9 +78,9 @@ func (c Collection) Watch(ctx context.Context, q Query, reconnect Reconnect) *Wa
 		w.live, w.resumeAt = true, q.RV
 	}
 	go func() {
-		err := control.Safely(func() error { return w.follow(ctx, q) })
+		err := panics.Catch(func() error { return w.run(ctx, q) })
 		if ctx.Err() == nil {
-			w.note(report.MomentError, err.Error())
+			w.log(report.MomentError, err.Error())
 			w.update(func(r *Recording) { r.Err, r.Ended = err, time.Now() })
 		}
 	}()
@@ -119,17 +96,17 @@ func (c Collection) watchRequest(q Query) Request {
 // Stop ends the watch. The recording stays.
 func (w *Watch) Stop() { w.stop() }
 
-// Cut drops the present connection, as a network would.
-func (w *Watch) Cut() {
+// Disconnect drops the present connection, as a network would.
+func (w *Watch) Disconnect() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.cut != nil {
-		w.cut()
+	if w.disconnect != nil {
+		w.disconnect()
 	}
 }
 
-// GoLive tells a watch that began with initial events that it has had them all.
-func (w *Watch) GoLive() {
+// EndInitialEvents tells a watch that began with initial events that it has had them all.
+func (w *Watch) EndInitialEvents() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.live = true
@@ -140,82 +117,25 @@ func (w *Watch) Recording() Recording {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	view := w.recording
-	if view.Held = w.trace.Account().Held; view.Held.IsZero() {
-		view.Held = view.Sent
+	if view.LastDelay = w.trace.Stats().LastDelay; view.LastDelay.IsZero() {
+		view.LastDelay = view.Sent
 	}
-	view.Events, view.Notes = slices.Clip(view.Events), slices.Clip(view.Notes)
+	view.Events, view.Timeline = slices.Clip(view.Events), slices.Clip(view.Timeline)
 	return view
 }
 
-func (w *Watch) follow(ctx context.Context, q Query) error {
-	for fruitless := 0; ; {
-		lived, err := w.connect(ctx, q)
-		w.mu.Lock()
-		resumeAt, unbegun := w.resumeAt, len(w.recording.Events) == 0 && !w.live
-		w.mu.Unlock()
-		broke := errors.Is(err, ErrClosed) && Disturbed(err) && (q.Timeout == 0 || lived < q.Timeout)
-		switch {
-		case errors.Is(err, errCut), w.reconnect == ThroughRestarts && restarting(err):
-		case !errors.Is(err, ErrClosed) || w.reconnect == Never || w.reconnect == Once && !broke:
-			return err
-		case w.reconnect != Once && resumeAt != "" && (resumeAt != q.RV || lived >= longLived):
-			fruitless = 0
-		default:
-			if fruitless++; fruitless == fruitlessConnections {
-				return fmt.Errorf("%w, %d times in a row and with no event", err, fruitless)
-			}
-		}
-		switch {
-		case resumeAt != "":
-			w.note(report.MomentRequest, fmt.Sprintf("%v; resuming from %s", err, resumeAt))
-			q.RV, q.Bookmarks, q.Stream = resumeAt, q.Bookmarks || q.Stream, false
-		case broke && unbegun:
-			w.note(report.MomentRequest, fmt.Sprintf("%v; asking again", err))
-		case errors.Is(err, ErrClosed):
-			return fmt.Errorf("%w before the end of its initial events", err)
-		default:
-			return fmt.Errorf("%w before the end of its initial events", ErrClosed)
-		}
-		if err := w.pause(ctx, err, broke); err != nil {
-			return err
-		}
-	}
-}
-
-// pause comes between two connections. A watch that begins anew is given its time anew.
-func (w *Watch) pause(ctx context.Context, ended error, broke bool) error {
-	sleep := func() error { return control.Sleep(ctx, reconnectPause) }
-	if broke {
-		w.trace.resend(ended)
-	}
-	switch {
-	case errors.Is(ended, errCut):
-		return ctx.Err()
-	case broke && w.reconnect == Once:
-		return w.trace.hold(sleep)
-	}
-	return sleep()
-}
-
-// restarting tells whether an error is one that a restarting server gives.
-func restarting(err error) bool {
-	return Code(err) >= http.StatusInternalServerError || Disturbed(err) || errors.Is(err, ErrClosed) || errors.Is(err, ErrGone)
-}
-
-var errCut = errors.New("the client dropped the connection")
-
 // connect records one connection, and returns how long it was open and why it ended.
 func (w *Watch) connect(ctx context.Context, q Query) (time.Duration, error) {
-	ctx, cut := context.WithCancel(ctx)
-	defer cut()
+	ctx, disconnect := context.WithCancel(ctx)
+	defer disconnect()
 	client := w.collection.Client
 	var response *http.Response
 	var sent time.Time
-	err := client.persist(ctx, http.MethodGet, func() (err error) {
+	err := client.retry(ctx, http.MethodGet, requestTries, func() (err error) {
 		sent = time.Now()
 		response, err = client.openOnce(ctx, w.collection.watchRequest(q)) //nolint:bodyclose // it is closed below
-		if Disturbed(err) {
-			w.note(report.MomentError, err.Error())
+		if IsTransient(err) {
+			w.log(report.MomentError, err.Error())
 		}
 		return err
 	})
@@ -224,8 +144,8 @@ func (w *Watch) connect(ctx context.Context, q Query) (time.Duration, error) {
 		return 0, err
 	}
 	defer response.Body.Close()
-	w.answered(response.StatusCode, cut)
-	w.note(report.MomentRequest, response.Status)
+	w.answered(response.StatusCode, disconnect)
+	w.log(report.MomentRequest, response.Status)
 	err = w.read(ctx, response, q)
 	return time.Since(sent), err
 }
@@ -238,7 +158,7 @@ func (w *Watch) read(ctx context.Context, response *http.Response, q Query) erro
 		status, isStatus := errors.AsType[*Status](err)
 		switch {
 		case ctx.Err() != nil:
-			return errCut
+			return errDisconnected
 		case err == nil:
 			w.update(func(r *Recording) {
 				r.Encoding, r.Gzip = servedAs(contentType, events.kinds[0]), r.Gzip || response.Uncompressed
@@ -249,22 +169,22 @@ func (w *Watch) read(ctx context.Context, response *http.Response, q Query) erro
 		case Code(err) == http.StatusTooManyRequests:
 			return ErrClosed
 		case isStatus:
-			return w.collection.Client.link.fit(status)
+			return w.collection.Client.transport.sanitize(status)
 		case errors.Is(err, ErrMalformed), errors.Is(err, ErrOpaqueRV):
 			return err
-		case errors.Is(err, io.EOF) && !Disturbed(err):
+		case errors.Is(err, io.EOF) && !IsTransient(err):
 			return ErrClosed
 		default:
 			// Clients resume a broken connection as they do a closed one.
-			return brokenError{fmt.Errorf("%w, or the connection broke", ErrClosed)}
+			return connectionError{fmt.Errorf("%w, or the connection broke", ErrClosed)}
 		}
 	}
 }
 
-func (w *Watch) answered(status int, cut context.CancelFunc) {
+func (w *Watch) answered(status int, disconnect context.CancelFunc) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.cut, w.recording.Answered = cut, time.Now()
+	w.disconnect, w.recording.Answered = disconnect, time.Now()
 	if w.recording.Status == 0 {
 		w.recording.Status = status
 	}
@@ -274,7 +194,7 @@ func (w *Watch) record(event history.Event, q Query) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if q.Stream {
-		w.live = w.live || event.EndMarker
+		w.live = w.live || event.InitialEventsEnd
 	} else {
 		w.live = w.live || event.Type != history.Added
 	}
@@ -286,7 +206,7 @@ func (w *Watch) record(event history.Event, q Query) error {
 	switch {
 	case !ours:
 		if w.recording.Others++; !w.live && event.Type == history.Added {
-			w.recording.Loaded = time.Now()
+			w.recording.LastOtherInitial = time.Now()
 		}
 	case len(w.recording.Events) == maxEvents:
 		return fmt.Errorf("%w: more than %d events", ErrMalformed, maxEvents)
@@ -297,8 +217,8 @@ func (w *Watch) record(event history.Event, q Query) error {
 	return nil
 }
 
-func (w *Watch) note(kind report.MomentKind, text string) {
-	w.update(func(r *Recording) { r.Notes = append(r.Notes, Note{time.Now(), kind, text}) })
+func (w *Watch) log(kind report.MomentKind, text string) {
+	w.update(func(r *Recording) { r.Timeline = append(r.Timeline, TimelineEntry{time.Now(), kind, text}) })
 }
 
 func (w *Watch) update(change func(*Recording)) {

@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 )
@@ -11,19 +12,19 @@ import (
 type Write struct {
 	Type history.EventType
 	Name string
-	// Stamp is in the body, and shows whether the write was applied.
-	Stamp history.Stamp
-	Body  any
+	// ID is in the body, and shows whether the write was applied.
+	ID   history.WriteID
+	Body any
 }
 
 // Written is an object as a write left it. A delete leaves none.
 type Written struct {
 	history.Object
-	// LookedUp is set if the answer was lost, and the object was read afterwards.
-	LookedUp bool
+	// ResponseLost is set if the response was lost, and the object was read afterwards.
+	ResponseLost bool
 }
 
-// Write applies a change once. If its answer is lost, the object shows whether it must be sent again.
+// Write applies a change exactly once. If the response is lost, it reads the object to see whether a retry is needed.
 func (c Collection) Write(ctx context.Context, w Write) (written Written, err error) {
 	request := Request{Method: http.MethodDelete, Path: c.Path(w.Name)}
 	switch w.Type {
@@ -40,20 +41,20 @@ func (c Collection) Write(ctx context.Context, w Write) (written Written, err er
 			return w.Type == history.Deleted, nil
 		}
 		found, _ := stored.summary(false)
-		return err == nil && found.Stamp == w.Stamp, err
+		return err == nil && found.WriteID == w.ID, err
 	}
 	inDoubt := false
-	err = c.Client.persist(ctx, request.Method, func() (err error) {
+	err = c.Client.retry(ctx, request.Method, requestTries, func() (err error) {
 		if inDoubt {
-			if written.LookedUp, err = applied(); written.LookedUp || err != nil {
+			if written.ResponseLost, err = applied(); written.ResponseLost || err != nil {
 				return err
 			}
 		}
 		stored = object{}
 		err = c.Client.readOnce(ctx, request, request.into(&stored))
-		// The first copy may have arrived between the look and this one.
+		// The first request may have arrived between the read and this one.
 		if code := Code(err); inDoubt && (code == http.StatusConflict || code == http.StatusNotFound) {
-			if written.LookedUp, _ = applied(); written.LookedUp {
+			if written.ResponseLost, _ = applied(); written.ResponseLost {
 				return nil
 			}
 		}
@@ -64,4 +65,12 @@ func (c Collection) Write(ctx context.Context, w Write) (written Written, err er
 		written.Object, err = stored.summary(c.ByCluster)
 	}
 	return written, err
+}
+
+// WithGracePeriod returns a context that ends 2 s after its parent. A write that is in flight can then finish, and
+// cannot race with the cleanup.
+func WithGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) {
+	extended, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, cancel) })
+	return extended, func() { stop(); cancel() }
 }

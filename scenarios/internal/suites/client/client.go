@@ -65,7 +65,7 @@ func (s scenario) run(t *suite.T) {
 		options := clientrun.Options{Name: fmt.Sprintf("%s-%d", path.Base(string(s.id)), i+1), Server: server, Long: s.long}
 		runs = append(runs, func() { t.Program.Run(t.T, options, steps) })
 	}
-	t.Together(runs...)
+	t.Concurrently(runs...)
 }
 
 // faultTime is long enough to tell a client that pauses from one that does not.

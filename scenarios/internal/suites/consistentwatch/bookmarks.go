@@ -28,7 +28,7 @@ func bookmarkProgress() suite.Scenario {
 		Run: func(t *suite.T) {
 			// This is a promise of the cluster's store, so the user's own type does not stand in.
 			objects := t.ObjectsOf(t.OwnType(), 1)
-			view, noise := objects.Here(), t.NoiseFor(objects)
+			view, noise := objects.Namespaced(), t.NoiseFor(objects)
 			if !noise.SharesStoreWith(view) {
 				t.Skipf("custom resources and ConfigMaps do not count the same revisions, so nothing can move a quiet type's store on")
 			}
@@ -42,7 +42,7 @@ func bookmarkProgress() suite.Scenario {
 					return
 				}
 				// A watch gets no bookmark for a write that it was replayed, so each write comes while one is open.
-				if _, sent := awaitBookmark(t, view, start, newest, trial.Patience, func() { objects.Create() }); !sent {
+				if _, sent := awaitBookmark(t, view, start, newest, trial.WaitTimeout, func() { objects.Create() }); !sent {
 					t.Failf(seen, violation.NoBookmarks, "no bookmark came in %s, nor after a write to the type itself", progressLimit)
 				}
 				t.Failf(seen, violation.BookmarksStalled, "in %s, no bookmark reached the store's revision %s", progressLimit, newest)
@@ -58,7 +58,7 @@ func awaitBookmark(t *suite.T, view trial.View, start history.Snapshot, goal his
 	reached = t.Wait(limit, func() bool {
 		if time.Since(opened) >= askEvery {
 			opened = time.Now()
-			watches = append(watches, view.WatchFrom(start, wire.Query{Bookmarks: true, Timeout: bookmarkTimeout}, wire.Once))
+			watches = append(watches, view.WatchFrom(start, wire.Query{Bookmarks: true, Timeout: bookmarkTimeout}, wire.UntilClosed))
 			afterEach()
 		}
 		return slices.ContainsFunc(watches, func(w *trial.Watch) bool {

@@ -18,7 +18,7 @@ func fromList() suite.Scenario {
 		Needs:   []suite.Capability{suite.Write},
 		Run: func(t *suite.T) {
 			objects := t.Objects()
-			suite.ExpectExactUnderChurn(objects, objects.Here(), trial.Load{})
+			suite.ExpectExactUnderChurn(objects, objects.Namespaced(), trial.Load{})
 		},
 	}
 }
@@ -34,7 +34,7 @@ func resume() suite.Scenario {
 		Cost:    suite.Waits,
 		Run: func(t *suite.T) {
 			objects := t.Objects()
-			view := objects.Here()
+			view := objects.Namespaced()
 			list := view.List(wire.Query{})
 			steady := view.WatchFrom(list, wire.Query{Bookmarks: true, Timeout: bookmarkTimeout}, wire.Resume)
 			flaky := view.WatchFrom(list, wire.Query{}, wire.Resume)
@@ -42,8 +42,8 @@ func resume() suite.Scenario {
 			for range 4 {
 				before := len(flaky.Recording().Events)
 				churn.Await(suite.Burst / 2)
-				flaky.Await(trial.Soon, func(r wire.Recording) bool { return len(r.Events) > before })
-				flaky.Cut()
+				flaky.Await(trial.PromptTimeout, func(r wire.Recording) bool { return len(r.Events) > before })
+				flaky.Disconnect()
 			}
 			churn.Stop()
 
@@ -81,7 +81,7 @@ func selectors() suite.Scenario {
 		Run: func(t *suite.T) {
 			objects := t.Objects()
 			named, other := objects.Create(), objects.Create().Select(false)
-			labelled, single := objects.Here().Selected(), objects.Here().Named(named.Name)
+			labelled, single := objects.Namespaced().Selected(), objects.Namespaced().Named(named.Name)
 			watches := []*trial.Watch{
 				labelled.ListThenWatch(), labelled.Watch(wire.Query{RV: wire.AnyRV}).ExpectState(),
 				single.ListThenWatch(), single.Watch(wire.Query{RV: wire.AnyRV}).ExpectState(),
@@ -89,7 +89,7 @@ func selectors() suite.Scenario {
 
 			other.Update().Select(true).Update().Select(false).Update().Delete()
 			named.Select(false).Update().Select(true)
-			for _, place := range objects.Places[1:] {
+			for _, place := range objects.Locations[1:] {
 				objects.CreateIn(place, "elsewhere")
 			}
 			named.Update()
@@ -109,7 +109,7 @@ func largeEvent() suite.Scenario {
 		Needs:   []suite.Capability{suite.Write},
 		Run: func(t *suite.T) {
 			objects := t.Objects()
-			watch := objects.Here().ListThenWatch()
+			watch := objects.Namespaced().ListThenWatch()
 			objects.Create().Pad(size).Delete()
 			objects.ExpectLive(watch)
 		},
@@ -123,9 +123,9 @@ func sameName() suite.Scenario {
 		Needs:   []suite.Capability{suite.Write},
 		Run: func(t *suite.T) {
 			objects := t.Objects()
-			watch := objects.Here().ListThenWatch()
-			objects.CreateIn(objects.Places[0], "again").Delete()
-			objects.CreateIn(objects.Places[0], "again").Update().Delete()
+			watch := objects.Namespaced().ListThenWatch()
+			objects.CreateIn(objects.Locations[0], "again").Delete()
+			objects.CreateIn(objects.Locations[0], "again").Update().Delete()
 			objects.ExpectLive(watch)
 		},
 	}
@@ -138,14 +138,14 @@ func expired() suite.Scenario {
 		Needs:   []suite.Capability{suite.Write},
 		Run: func(t *suite.T) {
 			objects := t.Objects()
-			recent := objects.Here().List(wire.Query{})
+			recent := objects.Namespaced().List(wire.Query{})
 			objects.Seed()
 			watches := []*trial.Watch{
-				objects.Here().WatchFrom(recent, wire.Query{}, wire.Resume),
-				objects.Here().WatchFrom(history.Snapshot{RV: 1}, wire.Query{}, wire.Resume),
+				objects.Namespaced().WatchFrom(recent, wire.Query{}, wire.Resume),
+				objects.Namespaced().WatchFrom(history.Snapshot{RV: 1}, wire.Query{}, wire.Resume),
 			}
 			for _, watch := range watches {
-				finding := watch.Settle(trial.Patience)
+				finding := watch.AwaitDelivery(trial.WaitTimeout)
 				if watch.Expired() {
 					continue
 				}
@@ -155,7 +155,7 @@ func expired() suite.Scenario {
 				}
 				watch.ExpectNoError()
 				if finding != nil && finding.Violation == violation.Stalled {
-					t.Failf(watch.Seen(), violation.SilentExpiry, "in %s, neither the missed events nor a 410 came", trial.Patience)
+					t.Failf(watch.Seen(), violation.SilentExpiry, "in %s, neither the missed events nor a 410 came", trial.WaitTimeout)
 				}
 				t.Check(watch.Seen(), finding)
 			}

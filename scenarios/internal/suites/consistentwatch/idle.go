@@ -32,10 +32,10 @@ func idle() suite.Scenario {
 		Run: func(t *suite.T) {
 			collections := t.QuietCollections(1)
 			// In HTTP/2, pings and other requests keep the connection busy, which hides a TCP load balancer's timeout.
-			if t.Client.HasSpokenHTTP2() && !t.Client.Budgeted() {
+			if t.Client.UsedHTTP2() && !t.Client.ConnectionsLimited() {
 				own := collections[0]
 				var err error
-				own.Client, err = own.Client.Another(wire.Way{HTTP1: true})
+				own.Client, err = own.Client.NewConnection(wire.ConnectionOptions{HTTP1: true})
 				t.Must(err, "connecting")
 				collections = append(collections, own)
 			}
@@ -49,7 +49,7 @@ func idle() suite.Scenario {
 				abandoned := func() bool { return i > 0 && over() }
 				probes = append(probes, func() { lived[n] = expectIdleSurvives(t, collection, holds[i], abandoned) })
 			}
-			t.Together(probes...)
+			t.Concurrently(probes...)
 			longest := holds[slices.Index(append(lived, false), false)/len(collections)-1]
 			if longest < idleTime {
 				t.Notef("a quiet watch is known to live for %s; a timeout above that was not tested, and --idle %.0fs would test the minute between bookmarks", longest, idleTime.Seconds())
@@ -83,51 +83,51 @@ func idleHolds(t *suite.T) (holds []time.Duration, over func() bool) {
 // It returns false if it was abandoned first.
 func expectIdleSurvives(t *suite.T, collection wire.Collection, hold time.Duration, abandoned func() bool) bool {
 	query := wire.Query{Fields: apiserver.NoObject}
-	list := t.Ask(collection, query, trial.ListLimit, collection.List)
-	t.Answered(list.Seen, list.Err, list.Answered)
+	list := t.TryList(collection, query, trial.ListTimeout, collection.List)
+	t.ExpectSuccess(list.Seen, list.Err, list.Answered)
 	query.RV = list.RV.String()
-	open := func(timeout time.Duration, reconnect wire.Reconnect) *trial.Tap {
-		query.Timeout, query.Unbudgeted = timeout, true
-		watch := t.Tap(collection, query, reconnect)
+	open := func(timeout time.Duration, reconnect wire.Reconnect) *trial.RawWatch {
+		query.Timeout, query.LongLived = timeout, true
+		watch := t.RawWatch(collection, query, reconnect)
 		watch.ExpectHeaders()
 		return watch
 	}
 
 	// A timeout cuts the two at the same age, and a passing disturbance at the same moment.
 	const apart = 2 * time.Second
-	first := open(hold, wire.Never)
-	open(apart, wire.Once).ExpectTimeout(apart, trial.Soon)
-	second := open(hold, wire.Never)
+	first := open(hold, wire.NoReconnect)
+	open(apart, wire.UntilClosed).ExpectTimeout(apart, trial.PromptTimeout)
+	second := open(hold, wire.NoReconnect)
 
-	var cut []*trial.Tap
-	for _, watch := range []*trial.Tap{first, second} {
+	var cut []*trial.RawWatch
+	for _, watch := range []*trial.RawWatch{first, second} {
 		closed := func(r wire.Recording) bool { return errors.Is(r.Err, wire.ErrClosed) }
-		if !watch.Await(hold+trial.Patience, func(r wire.Recording) bool { return closed(r) || len(cut) == 0 && abandoned() }) {
+		if !watch.Await(hold+trial.WaitTimeout, func(r wire.Recording) bool { return closed(r) || len(cut) == 0 && abandoned() }) {
 			watch.ExpectNoError()
 			t.Failf(watch.Seen(), violation.IdleCut, "the server ended a quiet watch after %s, and its client was never told", hold)
 		}
 		if !closed(watch.Recording()) {
 			return watch == second
 		}
-		if age(watch) < hold-time.Second || wire.Disturbed(watch.Recording().Err) {
+		if age(watch) < hold-time.Second || wire.IsTransient(watch.Recording().Err) {
 			cut = append(cut, watch)
 		}
 	}
 	const message = "a quiet watch was cut after %s, though it had asked for %s"
 	switch {
 	case len(cut) == 0:
-	case len(cut) == 2 && (age(first)-age(second)).Abs() < apart/3 && first.Recording().Ended.After(second.Recording().Held):
+	case len(cut) == 2 && (age(first)-age(second)).Abs() < apart/3 && first.Recording().Ended.After(second.Recording().LastDelay):
 		t.Failf(first.Seen(), violation.IdleCut, message, trial.Round(age(first)), hold)
 	case t.Target.Live != nil:
 		t.Skipf(message+", but at no fixed age, as when connections are reset; how long one can live was not established", trial.Round(age(cut[0])), hold)
 	default:
-		t.Suspectf(cut[0].Seen(), violation.IdleCut, message, trial.Round(age(cut[0])), hold)
+		t.FailIfRepeatedf(cut[0].Seen(), violation.IdleCut, message, trial.Round(age(cut[0])), hold)
 	}
 	return true
 }
 
 // age is how long a watch that has ended was open.
-func age(watch *trial.Tap) time.Duration {
+func age(watch *trial.RawWatch) time.Duration {
 	r := watch.Recording()
-	return r.Ended.Sub(r.Held)
+	return r.Ended.Sub(r.LastDelay)
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/onsi/gomega"
-
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
@@ -20,7 +18,7 @@ func freshList() suite.Scenario {
 		Needs:   []suite.Capability{suite.Write},
 		Run: func(t *suite.T) {
 			objects := t.Objects()
-			view, consistent := objects.Here().Ours(), wire.Query{}
+			view, consistent := objects.Namespaced().Ours(), wire.Query{}
 			object := objects.Create()
 			view.List(consistent)
 			object.Update()
@@ -30,15 +28,15 @@ func freshList() suite.Scenario {
 
 			last := objects.Create()
 			cached := wire.Query{RV: wire.AnyRV}
-			if !t.Wait(trial.Patience, func() bool { return view.List(cached).RV >= last.RV }) {
-				answer := view.Ask(cached, trial.Patience)
-				t.Failf(answer.Seen, violation.Stalled, "after %s, a LIST at resourceVersion 0 still lacks the write at %s", trial.Patience, last.RV)
+			if !t.Wait(trial.WaitTimeout, func() bool { return view.List(cached).RV >= last.RV }) {
+				answer := view.TryList(cached, trial.WaitTimeout)
+				t.Failf(answer.Seen, violation.Stalled, "after %s, a LIST at resourceVersion 0 still lacks the write at %s", trial.WaitTimeout, last.RV)
 			}
 
 			t.NoiseFor(objects).Twice(func(history.RV) {
-				list := view.ExpectListed(consistent, view.Ask(consistent, trial.Soon))
+				list := view.ExpectListed(consistent, view.TryList(consistent, trial.PromptTimeout))
 				if took := list.Answered.Sub(list.Sent); took >= trial.CacheWait {
-					t.Againf("a LIST took %s, but it was held up, or control requests were slow too", trial.Round(took))
+					t.Retryf("a LIST took %s, but it was held up, or control requests were slow too", trial.Round(took))
 				}
 			})
 		},
@@ -54,7 +52,7 @@ func notOlderThan() suite.Scenario {
 		Run: func(t *suite.T) {
 			objects := t.QuietObjects()
 			objects.Seed()
-			view, noise := objects.Here().Ours(), t.NoiseFor(objects)
+			view, noise := objects.Namespaced().Ours(), t.NoiseFor(objects)
 			oneStore := noise.SharesStoreWith(view)
 			noise.WhileQuiet(objects, func(newest history.RV) {
 				if !oneStore {
@@ -78,8 +76,8 @@ func paging() suite.Scenario {
 			for range pageSize * pages {
 				listed = append(listed, objects.Create())
 			}
-			view, query := objects.Here().Ours(), wire.Query{Limit: pageSize}
-			whole := view.Ask(query, trial.Patience)
+			view, query := objects.Namespaced().Ours(), wire.Query{Limit: pageSize}
+			whole := view.TryList(query, trial.WaitTimeout)
 			if whole.Err == nil && whole.Continue == "" {
 				t.Notef("the server sent all in one page, as it may")
 			}
@@ -87,18 +85,21 @@ func paging() suite.Scenario {
 			listed[len(listed)-1].Delete()
 
 			for count := 2; whole.Err == nil && whole.Continue != ""; count++ {
-				objects.CreateIn(objects.Places[0], fmt.Sprint("late-", count))
-				page := view.Ask(wire.Query{Limit: pageSize, Continue: whole.Continue}, trial.Patience)
+				objects.CreateIn(objects.Locations[0], fmt.Sprint("late-", count))
+				page := view.TryList(wire.Query{Limit: pageSize, Continue: whole.Continue}, trial.WaitTimeout)
 				if page.Err != nil {
-					view.ExpectPart(query, whole)
+					view.ExpectPartialList(query, whole)
 				}
 				if wire.Code(page.Err) == http.StatusGone {
-					t.Againf("the snapshot expired between two pages, as when etcd is compacted")
+					t.Retryf("the snapshot expired between two pages, as when etcd is compacted")
 				}
-				t.Answered(page.Seen, page.Err, page.Answered)
-				wrong := t.Demand(page.Seen, violation.WrongList)
-				wrong.Expect(page.RV).To(gomega.Equal(whole.RV), "page %d is at %s, and the first at %s", count, page.RV, whole.RV)
-				wrong.Expect(count).To(gomega.BeNumerically("<", 10*pages), "the pages of %d objects do not end", len(listed))
+				t.ExpectSuccess(page.Seen, page.Err, page.Answered)
+				if page.RV != whole.RV {
+					t.Failf(page.Seen, violation.WrongList, "page %d is at %s, and the first at %s", count, page.RV, whole.RV)
+				}
+				if count >= 10*pages {
+					t.Failf(page.Seen, violation.WrongList, "the pages of %d objects do not end", len(listed))
+				}
 				whole.Items, whole.Continue, whole.Seen = append(whole.Items, page.Items...), page.Continue, page.Seen
 			}
 			view.ExpectListed(query, whole)

@@ -17,7 +17,7 @@ func mostRecent() suite.Scenario {
 		Cost:    suite.Waits,
 		Run: func(t *suite.T) {
 			objects := t.QuietObjects()
-			t.ExpectBareWatch(objects, objects.Here())
+			t.ExpectBareWatch(objects, objects.Namespaced())
 		},
 	}
 }
@@ -32,9 +32,9 @@ func withBookmarks() suite.Scenario {
 			objects.Seed()
 			var unset *trial.Watch
 			t.NoiseFor(objects).Twice(func(history.RV) {
-				unset = objects.Here().Watch(wire.Query{Bookmarks: true}).ExpectState()
+				unset = objects.Namespaced().Watch(wire.Query{Bookmarks: true}).ExpectState()
 			})
-			zero := objects.Here().Watch(wire.Query{Bookmarks: true, RV: wire.AnyRV}).ExpectState()
+			zero := objects.Namespaced().Watch(wire.Query{Bookmarks: true, RV: wire.AnyRV}).ExpectState()
 			objects.ExpectLive(unset, zero)
 		},
 	}
@@ -57,7 +57,7 @@ func prompt() suite.Scenario {
 		Cost:    suite.Waits,
 		Run: func(t *suite.T) {
 			objects := t.Objects()
-			view := objects.Here().Ours()
+			view := objects.Namespaced().Ours()
 			list := view.List(wire.Query{})
 			watch := view.WatchFrom(list, wire.Query{}, wire.Resume)
 			watch.ExpectHeaders()
@@ -66,7 +66,7 @@ func prompt() suite.Scenario {
 			watch.ExpectExact()
 
 			const timeout = time.Second
-			view.WatchFrom(list, wire.Query{Timeout: timeout}, wire.Once).ExpectTimeout(timeout, trial.Soon)
+			view.WatchFrom(list, wire.Query{Timeout: timeout}, wire.UntilClosed).ExpectTimeout(timeout, trial.PromptTimeout)
 		},
 	}
 }

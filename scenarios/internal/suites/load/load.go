@@ -26,7 +26,7 @@ const (
 	// burstObjectSize froze kine 0.14.6, where a tenth of it did not.
 	burstObjectSize = 200 << 10
 	// frozenAfter is over twice the 5 s between a store's periodic progress.
-	frozenAfter = 3 * trial.Patience
+	frozenAfter = 3 * trial.WaitTimeout
 )
 
 func largeBursts() suite.Scenario {
@@ -38,15 +38,15 @@ func largeBursts() suite.Scenario {
 		DefaultWith: []report.Setting{"kine"},
 		Run: func(t *suite.T) {
 			// The 50 MB stay out of the namespaces that other scenarios read whole.
-			apart := trial.Place{Client: t.Client, Namespace: t.Namespace(suite.Namespaces + 1)}
-			objects := t.ObjectsIn(suite.ConfigMaps(), t.Client, []trial.Place{apart})
-			watch := objects.Here().Ours().ListThenWatch()
+			apart := trial.Location{Client: t.Client, Namespace: t.Namespace(suite.Namespaces + 1)}
+			objects := t.ObjectsIn(suite.ConfigMaps(), t.Client, []trial.Location{apart})
+			watch := objects.Namespaced().Ours().ListThenWatch()
 			// A LIST here asks as much of the cache as any, and has nothing to send.
 			empty := objects.In(t.Namespace(suite.EmptyNamespace))
 			for burst := 1; burst <= bursts; burst++ {
 				writeBurst(t, objects, empty)
 				expectCacheAt(t, empty, objects.Create().RV, burst)
-				watch.Settle(frozenAfter)
+				watch.AwaitDelivery(frozenAfter)
 				watch.ExpectExact()
 			}
 		},
@@ -64,10 +64,10 @@ func writeBurst(t *suite.T, objects *trial.Objects, listed trial.View) {
 	}
 	list := func() {
 		for finished.Load() < burstWriters {
-			listed.Ask(wire.Query{}, trial.ListLimit)
+			listed.TryList(wire.Query{}, trial.ListTimeout)
 		}
 	}
-	t.Together(slices.Concat(slices.Repeat([]func(){write}, burstWriters), slices.Repeat([]func(){list}, burstListers))...)
+	t.Concurrently(slices.Concat(slices.Repeat([]func(){write}, burstWriters), slices.Repeat([]func(){list}, burstListers))...)
 }
 
 // expectCacheAt waits for as long as the cache keeps moving, so that a slow store is not taken for a stuck one.
@@ -76,7 +76,7 @@ func expectCacheAt(t *suite.T, view trial.View, written history.RV, burst int) {
 	for at := view.List(cached).RV; at < written; {
 		stood := at
 		if !t.Wait(frozenAfter, func() bool { at = view.List(cached).RV; return at > stood }) {
-			t.Failf(view.Ask(cached, trial.Patience).Seen, violation.CacheFrozen,
+			t.Failf(view.TryList(cached, trial.WaitTimeout).Seen, violation.CacheFrozen,
 				"after burst %d, the cache has stood at %s for %s, though a write was stored at %s", burst, at, frozenAfter, written)
 		}
 	}

@@ -30,12 +30,12 @@ func members() suite.Scenario {
 				switch {
 				case status.Finding != nil:
 					findings = append(findings, status.Finding)
-					t.Momentf(report.MomentError, "%s", status.Finding.Message)
+					t.Logf(report.MomentError, "%s", status.Finding.Message)
 				case status.Err != nil:
 					unread = errors.Join(unread, status.Err)
-					t.Momentf(report.MomentError, "%v", status.Err)
+					t.Logf(report.MomentError, "%v", status.Err)
 				default:
-					t.Momentf(report.MomentRequest, "%s answers, and runs %s", status.Member, status.Version)
+					t.Logf(report.MomentRequest, "%s answers, and runs %s", status.Member, status.Version)
 				}
 			}
 			if mixed := etcdcheck.SameVersion(statuses); mixed != nil {

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/onsi/gomega"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
@@ -40,8 +39,10 @@ func requestProgress() suite.Scenario {
 				seen := trial.Exchange{Request: "etcd watch with progress requests, at " + endpoint, Sent: time.Now()}
 				answered, err := etcdcheck.AskProgress(t.Context(), client, clock, etcdcheck.QuietKey(t.Target.Etcd))
 				t.Must(err, "asking etcd for progress")
-				t.Demand(seen, violation.ProgressUnanswered).Expect(answered).To(gomega.Equal(etcdcheck.Streams),
-					"%d of %d new watches got no answer to any progress request", etcdcheck.Streams-answered, etcdcheck.Streams)
+				if answered != etcdcheck.Streams {
+					t.Failf(seen, violation.ProgressUnanswered,
+						"%d of %d new watches got no answer to any progress request", etcdcheck.Streams-answered, etcdcheck.Streams)
+				}
 			}
 		},
 	}
@@ -71,7 +72,7 @@ func progressNotify() suite.Scenario {
 					t.Notef("the progress interval is about %s", trial.Round(time.Since(seen.Sent)))
 				})
 			}
-			t.Together(probes...)
+			t.Concurrently(probes...)
 		},
 	}
 }
@@ -95,19 +96,19 @@ func deleteAtCompaction() suite.Scenario {
 			t.Must(err, "writing to etcd")
 			revision := deleted.Header.Revision
 			t.Must(etcdcheck.Compact(ctx, t.Target.Etcd, revision), "compacting etcd")
-			t.Momentf(report.MomentWrite, "put, delete at %d, put again, compact at %d", revision, revision)
+			t.Logf(report.MomentWrite, "put, delete at %d, put again, compact at %d", revision, revision)
 
 			seen := trial.Exchange{Request: fmt.Sprintf("etcd watch of %s from revision %d", key, revision), Sent: time.Now()}
 			var first clientv3.WatchResponse
-			answered := awaitEtcd(t, client.Watch(t.Context(), key, clientv3.WithRev(revision)), trial.Patience,
+			answered := awaitEtcd(t, client.Watch(t.Context(), key, clientv3.WithRev(revision)), trial.WaitTimeout,
 				func(r *clientv3.WatchResponse) bool { first = *r; return r.CompactRevision != 0 || len(r.Events) > 0 })
 			switch {
 			case !answered:
-				t.Failf(seen, violation.Stalled, "nothing came in %s", trial.Patience)
+				t.Failf(seen, violation.Stalled, "nothing came in %s", trial.WaitTimeout)
 			case first.CompactRevision != 0:
 				t.Notef("the watch was told that it was compacted")
 			case first.Events[0].Type != clientv3.EventTypeDelete:
-				t.Momentf(report.MomentEvent, "PUT at %d", first.Events[0].Kv.ModRevision)
+				t.Logf(report.MomentEvent, "PUT at %d", first.Events[0].Kv.ModRevision)
 				t.Failf(seen, violation.LostEvent, "the DELETE at %d never came, though the PUT after it did", revision)
 			}
 		},
@@ -117,7 +118,7 @@ func deleteAtCompaction() suite.Scenario {
 func etcdEndpoints(t *suite.T) []string { return t.Target.Etcd.ClientConfig().Endpoints }
 
 // dialEtcd also sends the scenario's control requests to etcd, by the clock that it returns.
-func dialEtcd(t *suite.T, endpoints ...string) (*clientv3.Client, *control.Clock) {
+func dialEtcd(t *suite.T, endpoints ...string) (*clientv3.Client, *clock.Clock) {
 	client, err := etcdcheck.Dial(t.Target.Etcd.ClientConfig(), endpoints...)
 	t.Must(err, "reaching etcd")
 	t.Cleanup(func(context.Context) error {

@@ -41,7 +41,7 @@ func Restored(ctx context.Context, env suite.Env) bool {
 func probeCaches(t *suite.T, withCRDs bool) {
 	ctx, paced := t.Context(), t.Paced()
 	t.Known.Compared.Store(true)
-	if t.Client.AcrossClusters() {
+	if t.Client.IsWildcard() {
 		t.Inapplicablef("no object can be singled out across logical clusters")
 	}
 	if apiserver.PredatesConsistentCache(apiserver.Identify(ctx, t.Client).Version) {

@@ -50,7 +50,7 @@ type difference struct {
 func compareCaches(t *trial.T, types []wire.Collection, found func(report.Violation)) {
 	ctx := t.Context()
 	width := readers
-	if types[0].Client.Budgeted() {
+	if types[0].Client.ConnectionsLimited() {
 		width = budgetedReaders
 	}
 	var all listed

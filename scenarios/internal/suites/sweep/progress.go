@@ -33,7 +33,7 @@ const (
 
 // sample is a read that had to wait for a cache that was behind.
 type sample struct {
-	trial.Answer
+	trial.ListResult
 	round int
 	// wait is how much longer it took than a read that waits for nothing.
 	wait time.Duration
@@ -93,7 +93,7 @@ func measureLag(t *trial.T, quiet []wire.Collection, uncached, restored func() b
 				}
 			})
 		}
-		t.Together(probes...)
+		t.Concurrently(probes...)
 		for _, s := range taken {
 			if s != nil {
 				s.round = round
@@ -156,14 +156,14 @@ func takeSample(t *trial.T, collection wire.Collection, turn *turns) (*sample, h
 	before := turn.before
 	turn.before = 0
 	held := false
-	list := func(q wire.Query) trial.Answer {
+	list := func(q wire.Query) trial.ListResult {
 		// A LIST from the cache ignores its limit.
 		q.Labels, q.Encoding = absentLabel, wire.MetadataList
-		answer := t.Ask(collection, q, trial.ListLimit, collection.List)
+		answer := t.TryList(collection, q, trial.ListTimeout, collection.List)
 		if status, ok := errors.AsType[*wire.Status](answer.Err); !ok || !status.TooLarge() {
-			t.Answered(answer.Seen, answer.Err, answer.Answered)
+			t.ExpectSuccess(answer.Seen, answer.Err, answer.Answered)
 		}
-		held = held || answer.Held
+		held = held || answer.Delayed
 		return answer
 	}
 	cached, consistent := list(wire.Query{RV: wire.AnyRV}), list(wire.Query{})
@@ -171,14 +171,16 @@ func takeSample(t *trial.T, collection wire.Collection, turn *turns) (*sample, h
 		turn.still = consistent.RV == before
 		return nil, consistent.RV
 	}
-	wait := func(a trial.Answer) time.Duration { return a.Answered.Sub(a.Sent) - cached.Answered.Sub(cached.Sent) }
-	s := sample{Answer: consistent}
+	wait := func(a trial.ListResult) time.Duration {
+		return a.Answered.Sub(a.Sent) - cached.Answered.Sub(cached.Sent)
+	}
+	s := sample{ListResult: consistent}
 	// A consistent LIST that has waited in vain also leaves the cache behind.
 	if s.bypassed = consistent.Err == nil && wait(consistent) < slow && list(wire.Query{RV: wire.AnyRV}).RV < consistent.RV; s.bypassed {
 		endTurn()
-		s.Answer = list(wire.Query{RV: consistent.RV.String(), NotOlderThan: true})
+		s.ListResult = list(wire.Query{RV: consistent.RV.String(), NotOlderThan: true})
 	}
-	if s.wait = wait(s.Answer); held {
+	if s.wait = wait(s.ListResult); held {
 		return nil, consistent.RV
 	}
 	return &s, consistent.RV

@@ -51,7 +51,7 @@ func probeCollection(t *trial.T, collection wire.Collection, namespace string) {
 
 	plain := p.open(wire.Query{RV: wire.AnyRV}, p.objectArrival)
 	stream := p.open(wire.Query{Stream: true}, arrivalOf(isEndMarker))
-	plain.Await(trial.Soon, func(r wire.Recording) bool { return r.Status == http.StatusOK })
+	plain.Await(trial.PromptTimeout, func(r wire.Recording) bool { return r.Status == http.StatusOK })
 	if r := plain.Recording(); r.Status == http.StatusBadRequest && r.Err != nil && strings.Contains(r.Err.Error(), "field") {
 		p.skipAfterStream(fmt.Sprint("it cannot be narrowed to one object: ", r.Err))
 	}
@@ -62,13 +62,13 @@ func probeCollection(t *trial.T, collection wire.Collection, namespace string) {
 	}
 	t.Finally(plain.ExpectNoError)
 	t.Finally(fromList.ExpectNoError)
-	p.expectStream(stream.Tap)
+	p.expectStream(stream.RawWatch)
 	p.expectInTime(plain)
-	p.expectPlainWatch(plain.Tap)
+	p.expectPlainWatch(plain.RawWatch)
 	p.expectExpiry(fromList)
 	p.expectInTime(stream, plain)
-	fromList.ExpectTimeout(shortWatch, trial.Patience)
-	for _, tap := range []*trial.Tap{stream.Tap, plain.Tap, fromList} {
+	fromList.ExpectTimeout(shortWatch, trial.WaitTimeout)
+	for _, tap := range []*trial.RawWatch{stream.RawWatch, plain.RawWatch, fromList} {
 		p.expectNoStreamError(tap)
 	}
 }
@@ -87,16 +87,16 @@ func (p *probe) pickObject(namespace string) {
 		p.Inapplicablef("it is no longer served")
 	}
 	p.skipIfUnversioned(answer.Err)
-	p.Answered(answer.Seen, answer.Err, answer.Answered)
+	p.ExpectSuccess(answer.Seen, answer.Err, answer.Answered)
 	p.listed, p.object.Name = answer.RV, absentName
-	if p.brief = shortWatch; !answer.Held {
+	if p.brief = shortWatch; !answer.Delayed {
 		p.brief += min(2*answer.Answered.Sub(answer.Sent), 2*shortWatch).Truncate(time.Second)
 	}
 	// The server reads from the store once it has given up on a cache. One that is only late has caught up by now.
-	if !answer.Held && answer.Answered.Sub(answer.Sent) >= trial.CacheWait {
+	if !answer.Delayed && answer.Answered.Sub(answer.Sent) >= trial.CacheWait {
 		query := wire.Query{RV: p.listed.String(), NotOlderThan: true, Limit: 1, Encoding: wire.MetadataList}
-		again := p.Ask(p.collection, query, trial.ListLimit, p.collection.First)
-		p.Answered(again.Seen, again.Err, again.Answered)
+		again := p.TryList(p.collection, query, trial.ListTimeout, p.collection.First)
+		p.ExpectSuccess(again.Seen, again.Err, again.Answered)
 	}
 	if p.collection.ByCluster {
 		// kcp looks a name up as one key, which under a wildcard it never finds.
@@ -110,7 +110,7 @@ func (p *probe) pickObject(namespace string) {
 // skipIfUnversioned is for aggregated APIs that keep no store: OpenShift gives a LIST of projects no resource version,
 // and Antrea gives its items none. On a built-in type, only a proxy can have lost one.
 func (p *probe) skipIfUnversioned(err error) {
-	if errors.Is(err, wire.ErrUnversioned) && !apiserver.IsBuiltIn(p.collection.Resource.Group) {
+	if errors.Is(err, wire.ErrMissingRV) && !apiserver.IsBuiltIn(p.collection.Resource.Group) {
 		p.unversioned = true
 		p.skipAfterStream("its server leaves resource versions out, so there is nothing to hold its watches to")
 	}
@@ -119,15 +119,15 @@ func (p *probe) skipIfUnversioned(err error) {
 // skipAfterStream tries the one thing that an informer needs even of a type that cannot be probed.
 func (p *probe) skipAfterStream(reason string) {
 	query := wire.Query{Stream: true, Labels: absentLabel, Encoding: wire.Metadata, Timeout: wire.WatchLifetime}
-	stream := p.Tap(p.collection, query, wire.Once)
-	stream.Await(trial.Patience, func(r wire.Recording) bool { return slices.ContainsFunc(r.Events, isEndMarker) })
+	stream := p.RawWatch(p.collection, query, wire.UntilClosed)
+	stream.Await(trial.WaitTimeout, func(r wire.Recording) bool { return slices.ContainsFunc(r.Events, isEndMarker) })
 	if stream.Recording().Err == nil || stream.Refused() {
-		stream.ExpectMarker()
+		stream.ExpectInitialEventsEnd()
 	}
 	p.Skipf("%s", reason)
 }
 
-func isEndMarker(e history.Event) bool { return e.EndMarker }
+func isEndMarker(e history.Event) bool { return e.InitialEventsEnd }
 
 // wasRemoved tells whether the type has left discovery, as when its CRD is deleted during the sweep.
 func (p *probe) wasRemoved() bool {
@@ -138,13 +138,13 @@ func (p *probe) wasRemoved() bool {
 		!slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == everywhere.Resource.Resource })
 }
 
-func (p *probe) first() trial.Answer {
-	return p.Ask(p.collection, wire.Query{Limit: 1, Encoding: wire.MetadataList}, trial.ListLimit, p.collection.First)
+func (p *probe) first() trial.ListResult {
+	return p.TryList(p.collection, wire.Query{Limit: 1, Encoding: wire.MetadataList}, trial.ListTimeout, p.collection.First)
 }
 
-func (p *probe) tap(q wire.Query) *trial.Tap {
+func (p *probe) tap(q wire.Query) *trial.RawWatch {
 	q.Fields, q.Encoding = fields.OneTermEqualSelector("metadata.name", p.object.Name).String(), wire.Metadata
-	tap := p.Tap(p.collection, q, wire.Once)
+	tap := p.RawWatch(p.collection, q, wire.UntilClosed)
 	p.Finally(func() { p.expectValidEvents(tap) })
 	return tap
 }
@@ -152,19 +152,19 @@ func (p *probe) tap(q wire.Query) *trial.Tap {
 func (p *probe) isObject(e history.Event) bool { return e.Key == p.object.Key }
 
 // lacksObject fails a watch that did not deliver the object, unless that may have been deleted meanwhile.
-func (p *probe) lacksObject(tap *trial.Tap, code report.Violation, how string) {
+func (p *probe) lacksObject(tap *trial.RawWatch, code report.Violation, how string) {
 	now := p.first()
 	switch {
 	case now.Err != nil || len(now.Items) == 0 || now.Items[0].Key != p.object.Key:
-		p.Againf("%s may have been deleted while it was watched", p.object.Key)
+		p.Retryf("%s may have been deleted while it was watched", p.object.Key)
 	case now.Items[0].RV != p.object.RV:
-		p.Suspectf(tap.Seen(), code, "%s %s, which exists", how, p.object.Key)
+		p.FailIfRepeatedf(tap.Seen(), code, "%s %s, which exists", how, p.object.Key)
 	}
 	p.Failf(tap.Seen(), code, "%s %s, which exists", how, p.object.Key)
 }
 
-func (p *probe) expectStream(stream *trial.Tap) {
-	if !stream.ExpectMarker() {
+func (p *probe) expectStream(stream *trial.RawWatch) {
+	if !stream.ExpectInitialEventsEnd() {
 		return
 	}
 	r := stream.Recording()
@@ -177,53 +177,53 @@ func (p *probe) expectStream(stream *trial.Tap) {
 	}
 }
 
-func (p *probe) expectPlainWatch(plain *trial.Tap) {
+func (p *probe) expectPlainWatch(plain *trial.RawWatch) {
 	plain.ExpectHeaders()
-	if p.object.RV == 0 || plain.Await(trial.Patience, func(r wire.Recording) bool { return slices.ContainsFunc(r.Events, p.isObject) }) {
+	if p.object.RV == 0 || plain.Await(trial.WaitTimeout, func(r wire.Recording) bool { return slices.ContainsFunc(r.Events, p.isObject) }) {
 		return
 	}
 	plain.ExpectNoError()
-	p.lacksObject(plain, violation.Stalled, fmt.Sprintf("in %s, the watch did not deliver", trial.Patience))
+	p.lacksObject(plain, violation.Stalled, fmt.Sprintf("in %s, the watch did not deliver", trial.WaitTimeout))
 }
 
 // expectExpiry watches from before the object's last write, so that something is owed.
-func (p *probe) expectExpiry(fromList *trial.Tap) {
+func (p *probe) expectExpiry(fromList *trial.RawWatch) {
 	if p.object.RV <= 1 {
 		return
 	}
 	old := p.open(wire.Query{RV: "1"}, arrivalOf(func(history.Event) bool { return true }))
 	defer old.Stop()
-	if !old.Await(trial.Patience, func(r wire.Recording) bool { return len(r.Events) > 0 }) && !old.Expired() {
+	if !old.Await(trial.WaitTimeout, func(r wire.Recording) bool { return len(r.Events) > 0 }) && !old.Expired() {
 		p.expectInTime(old)
 		if old.ClosedEmpty() {
 			// A server that closes every watch has another fault.
-			fromList.ExpectTimeout(shortWatch, trial.Patience)
+			fromList.ExpectTimeout(shortWatch, trial.WaitTimeout)
 			old.SuspectSilentExpiry()
 		}
 		old.ExpectNoError()
-		p.Failf(old.Seen(), violation.SilentExpiry, "in %s, neither the missed events nor a 410 came", trial.Patience)
+		p.Failf(old.Seen(), violation.SilentExpiry, "in %s, neither the missed events nor a 410 came", trial.WaitTimeout)
 	}
 	p.expectInTime(old)
 }
 
-func (p *probe) expectNoReplay(fromList *trial.Tap) {
+func (p *probe) expectNoReplay(fromList *trial.RawWatch) {
 	seen := fromList.Seen()
 	p.Check(seen, history.Resumable(history.Record{Start: &history.Snapshot{RV: p.listed}, Events: seen.Events}))
 }
 
-func (p *probe) expectNoStreamError(tap *trial.Tap) {
+func (p *probe) expectNoStreamError(tap *trial.RawWatch) {
 	if r := tap.Recording(); r.Status == http.StatusOK && !errors.Is(r.Err, wire.ErrClosed) && !p.unversioned {
 		tap.ExpectNoError()
 	}
 }
 
 // expectValidEvents judges all that has come by the end of the probe.
-func (p *probe) expectValidEvents(tap *trial.Tap) {
+func (p *probe) expectValidEvents(tap *trial.RawWatch) {
 	seen := tap.Seen()
 	// With no ledger, an event's version stands in for its stamp.
 	record := history.Record{Filter: history.Filter{Namespace: p.collection.Namespace, Name: p.object.Name}, Events: slices.Clone(seen.Events)}
 	for i, e := range record.Events {
-		record.Events[i].Stamp = history.Stamp(e.RV)
+		record.Events[i].WriteID = history.WriteID(e.RV)
 	}
 	for _, check := range []func(history.Record) *history.Finding{history.Filtered, history.Unique, history.BookmarksBehind} {
 		p.Check(seen, check(record))

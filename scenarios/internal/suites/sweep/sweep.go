@@ -43,7 +43,7 @@ func resource() suite.Scenario {
 			if t.Known.SomeServersFail.Load() {
 				t.Skipf("the load balancer sends some requests to a faulty API server, whatever their resource; fix that first")
 			}
-			collection := wire.Collection{Client: t.Known.SharedPace(t.Client), Resource: subject.Resource, Kind: subject.Kind, ByCluster: t.Client.AcrossClusters()}
+			collection := wire.Collection{Client: t.Known.SharedPace(t.Client), Resource: subject.Resource, Kind: subject.Kind, ByCluster: t.Client.IsWildcard()}
 			probeCollection(t.T, collection, t.ReadableNamespace(t.Context(), collection, subject))
 		},
 	}

@@ -32,14 +32,14 @@ func (p *probe) objectArrival(r wire.Recording) time.Time {
 
 // timedWatch is ended by the server, as a proxy may not notice that we have hung up, and would hold it for up to an hour.
 type timedWatch struct {
-	*trial.Tap
+	*trial.RawWatch
 	timeout time.Duration
 	arrival arrival
 }
 
 // open starts a watch. Where connections are scarce it tries a brief one first, which stands unless it runs out.
 func (p *probe) open(q wire.Query, due arrival) timedWatch {
-	if p.collection.Client.Budgeted() {
+	if p.collection.Client.ConnectionsLimited() {
 		q.Timeout = p.brief
 		watch := timedWatch{p.tap(q), q.Timeout, due}
 		settled := watch.Await(q.Timeout+shortWatch, func(r wire.Recording) bool { return !due(r).IsZero() })
@@ -60,13 +60,13 @@ func (w timedWatch) ranOut() bool {
 	if at.IsZero() && errors.Is(r.Err, wire.ErrClosed) {
 		at = r.Ended
 	}
-	return !at.IsZero() && at.Sub(r.Held) >= w.timeout
+	return !at.IsZero() && at.Sub(r.LastDelay) >= w.timeout
 }
 
 func (p *probe) expectInTime(watches ...timedWatch) {
 	for _, watch := range watches {
 		if watch.ranOut() {
-			p.Againf("the probe took longer than the %s for which its watches last", watch.timeout)
+			p.Retryf("the probe took longer than the %s for which its watches last", watch.timeout)
 		}
 	}
 }

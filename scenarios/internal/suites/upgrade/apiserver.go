@@ -57,9 +57,9 @@ func (u *upgradeTest) versionOf(replica *rest.Config) string {
 
 // expectServesBeside opens each sort of watch on a server, for objects that its peer has written and listed.
 func (u *upgradeTest) expectServesBeside(server, peer *wire.Client) {
-	objects := u.ObjectsIn(suite.ConfigMaps(), server, []trial.Place{{Client: peer, Namespace: u.Namespace(1)}})
+	objects := u.ObjectsIn(suite.ConfigMaps(), server, []trial.Location{{Client: peer, Namespace: u.Namespace(1)}})
 	objects.Seed()
-	view := objects.Here()
+	view := objects.Namespaced()
 	// A write to another type leaves the cache of this one behind the store.
 	u.objects.Create()
 	objects.ExpectLive(

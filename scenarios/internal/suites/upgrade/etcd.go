@@ -53,7 +53,7 @@ func progressSupport() suite.Scenario {
 		Run: func(t *suite.T) {
 			u := startEtcdUpgrade(t)
 			before := u.view.Watch(wire.Query{Stream: true})
-			before.Await(trial.Patience, trial.HasBookmark)
+			before.Await(trial.WaitTimeout, trial.HasBookmark)
 			before.Stop()
 			if seen := before.Recording(); seen.Status == http.StatusUnprocessableEntity {
 				u.Inapplicablef("the API server refuses streaming lists on any etcd, as its WatchList gate is off")
@@ -84,7 +84,7 @@ func restore() suite.Scenario {
 			u := startEtcdUpgrade(t)
 			u.snapshot()
 			kept := len(u.objects.Writes())
-			churn := u.objects.Churn(trial.Load{Everywhere: true})
+			churn := u.objects.Churn(trial.Load{AllLocations: true})
 			churn.Await(3 * suite.Burst)
 			churn.Stop()
 			u.expectClientsCurrent()
@@ -95,8 +95,8 @@ func restore() suite.Scenario {
 			if first := u.objects.Create().RV; first <= newest {
 				// Clients that converge all the same are lucky: the resourceVersions that they have seen are given out again.
 				clients := "resource versions are now given out twice"
-				if !u.Wait(trial.InformerPatience, u.informer.IsCurrent) {
-					clients = fmt.Sprint("an open informer still holds what the restore undid, after ", trial.InformerPatience)
+				if !u.Wait(trial.InformerTimeout, u.informer.IsCurrent) {
+					clients = fmt.Sprint("an open informer still holds what the restore undid, after ", trial.InformerTimeout)
 				}
 				u.Failf(u.informer.Seen(), violation.RevisionWentBack, "the revision went back from %s to %s, and %s", newest, first, clients)
 			}

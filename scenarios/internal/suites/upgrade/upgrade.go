@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/control"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
@@ -38,7 +38,7 @@ type upgradeTest struct {
 	*suite.T
 	objects  *trial.Objects
 	view     trial.View
-	follower *trial.Follower
+	follower *trial.RelistingWatch
 	informer *trial.Informer
 	// when and asking say how far the scenario has come, and whom it is judging. They start a failure's message.
 	when, asking string
@@ -61,35 +61,35 @@ func openClients(t *suite.T, on target.Target, stop func()) *upgradeTest {
 	})
 	u.objects = u.Objects()
 	u.objects.Seed()
-	u.view = u.objects.Everywhere()
-	u.follower, u.informer = u.view.Follow(u.view.List(wire.Query{})), u.view.Inform(wire.AsServed)
+	u.view = u.objects.AllNamespaces()
+	u.follower, u.informer = u.view.WatchAndRelist(u.view.List(wire.Query{})), u.view.Inform(wire.AllowStreaming)
 	return u
 }
 
 // step takes a step of the runbook and waits for the API server to answer again.
 func (u *upgradeTest) step(doing string, step func(context.Context) error) {
-	u.Momentf(report.MomentRequest, "%s", doing)
+	u.Logf(report.MomentRequest, "%s", doing)
 	u.when = "after " + doing
 	u.Must(step(u.Context()), doing)
 	answers := u.Client.Ping
-	u.Must(wait.PollUntilContextTimeout(u.Context(), trial.Soon/20, recovery, true, func(ctx context.Context) (bool, error) {
+	u.Must(wait.PollUntilContextTimeout(u.Context(), trial.PromptTimeout/20, recovery, true, func(ctx context.Context) (bool, error) {
 		return answers(ctx) == nil, nil
 	}), "waiting for the API server after "+doing)
 	// Control requests that the step held up say nothing of the machine.
-	u.UseClock(control.NewClock(answers))
+	u.UseClock(clock.New(answers))
 }
 
 // takeSteps takes each step under churn. After each, it demands that the writes have survived, that judge is
 // content and that the open clients have come through. It returns how many writes were acknowledged.
 func (u *upgradeTest) takeSteps(count int, doing string, take func(context.Context, int) error, judge func()) (writes int) {
 	for n := range count {
-		churn := u.objects.Churn(trial.Load{Everywhere: true, ThroughErrors: true})
+		churn := u.objects.Churn(trial.Load{AllLocations: true, ThroughErrors: true})
 		churn.Await(suite.Burst)
 		u.step(fmt.Sprintf("%s %d", doing, n+1), func(ctx context.Context) error { return take(ctx, n) })
 		churn.Await(suite.Burst)
 		u.expectWritesSurvived()
 		judge()
-		u.follower.Mend()
+		u.follower.RelistIfExpired()
 		churn.Stop()
 		u.expectClientsCurrent()
 		writes += churn.Acked()
@@ -104,8 +104,8 @@ func (u *upgradeTest) expectClientsCurrent() {
 }
 
 func (u *upgradeTest) expectWritesSurvived() {
-	answer := u.view.Ask(wire.Query{}, recovery)
-	u.Answered(answer.Seen, answer.Err, answer.Answered)
+	answer := u.view.TryList(wire.Query{}, recovery)
+	u.ExpectSuccess(answer.Seen, answer.Err, answer.Answered)
 	writes := answer.Seen.Writes
 	if finding := cmp.Or(history.Fresh(writes, answer.Snapshot), history.Listed(writes, history.Filter{}, answer.Snapshot)); finding != nil {
 		u.Failf(answer.Seen, violation.LostWrite, "%s", finding.Message)

@@ -29,12 +29,12 @@ func stream() suite.Scenario {
 		Needs:   []suite.Capability{suite.Write},
 		Run: func(t *suite.T) {
 			objects := t.Objects()
-			view := objects.Here()
+			view := objects.Namespaced()
 			objects.Seed()
 			var quiet *trial.Watch
 			t.NoiseFor(objects).Twice(func(history.RV) { quiet = view.Stream(wire.Query{}) })
 
-			if objects.Places[0].Namespace != "" && !objects.AmongOthers {
+			if objects.Locations[0].Namespace != "" && !objects.AmongOthers {
 				objects.In(t.Namespace(suite.EmptyNamespace)).Stream(wire.Query{})
 			}
 			view.Named("absent").Stream(wire.Query{})
@@ -74,7 +74,7 @@ func encodings() suite.Scenario {
 }
 
 func expectForms(t *suite.T, objects *trial.Objects, forms []wire.Query) {
-	view := objects.Here()
+	view := objects.Namespaced()
 	objects.Seed()
 	var watches []*trial.Watch
 	noise := t.NoiseFor(objects)
@@ -102,8 +102,8 @@ func fallback() suite.Scenario {
 		Promise: "A real informer syncs and stays current, both as the server answers and with streaming refused. The result says whether it streamed.",
 		Needs:   []suite.Capability{suite.Write},
 		Run: func(t *suite.T) {
-			expectInformer(t, t.Objects(), wire.Refuse)
-			informer := expectInformer(t, t.Objects(), wire.AsServed)
+			expectInformer(t, t.Objects(), wire.RefuseStreaming)
+			informer := expectInformer(t, t.Objects(), wire.AllowStreaming)
 			t.RecordWatchList(informer.Path())
 			if informer.Log().Streams == 0 {
 				t.Errorf("the informer never asked for a stream: unset KUBE_FEATURE_WatchListClient")
@@ -123,12 +123,12 @@ func fallback() suite.Scenario {
 
 func expectInformer(t *suite.T, objects *trial.Objects, streaming wire.Streaming) *trial.Informer {
 	updated, deleted := objects.Create(), objects.Create()
-	informer := objects.Here().Inform(streaming)
-	informer.ExpectCurrent(trial.InformerPatience)
+	informer := objects.Namespaced().Inform(streaming)
+	informer.ExpectCurrent(trial.InformerTimeout)
 	updated.Update()
 	deleted.Delete()
 	objects.Create()
-	informer.ExpectCurrent(trial.InformerPatience)
+	informer.ExpectCurrent(trial.InformerTimeout)
 	return informer
 }
 
@@ -145,13 +145,13 @@ func aggregated() suite.Scenario {
 			t.Must(err, "starting the aggregated API server")
 			t.Cleanup(stop)
 			t.Target.Subject = &subject
-			t.Together(
+			t.Concurrently(
 				func() { suite.ExpectPlainWatch(t.Objects()) },
-				func() { expectInformer(t, t.Objects(), wire.AsServed) },
+				func() { expectInformer(t, t.Objects(), wire.AllowStreaming) },
 				func() {
 					objects := t.Objects()
 					objects.Seed()
-					objects.ExpectLive(objects.Here().Stream(wire.Query{}))
+					objects.ExpectLive(objects.Namespaced().Stream(wire.Query{}))
 				},
 			)
 		},

@@ -40,27 +40,27 @@ func laggingReplica() suite.Scenario {
 			objects := t.ObjectsAcross(replicaNamespaces)
 			objects.Seed()
 			pair := startPair(t, objects)
-			informers := []*trial.Informer{pair.view.Inform(wire.Refuse), pair.view.Inform(wire.AsServed)}
+			informers := []*trial.Informer{pair.view.Inform(wire.RefuseStreaming), pair.view.Inform(wire.AllowStreaming)}
 
 			churn, follower := pair.lagUnderLoad()
 			rate := meter(churn)
 			for _, replica := range []*pairMember{pair.fresh, pair.lagging} {
 				pair.restart(replica)
 				churn.Await(5 * suite.Burst)
-				follower.Mend()
+				follower.RelistIfExpired()
 			}
 			throughRestart := rate()
 			churn.Stop()
 
 			follower.ExpectCaughtUp()
 			for _, informer := range informers {
-				informer.ExpectCurrent(4 * trial.InformerPatience)
+				informer.ExpectCurrent(4 * trial.InformerTimeout)
 				informer.ExpectFewRelists(2 * relistsPerRestart)
 				pair.tooLarge += informer.Log().TooLarge
 			}
 			// What broke under a lighter load is broken. Only a pass needs the full one.
 			if throughRestart < leastRate {
-				t.Againf("only %.0f writes a second went on through the rolling restart, where %d are needed", throughRestart, leastRate)
+				t.Retryf("only %.0f writes a second went on through the rolling restart, where %d are needed", throughRestart, leastRate)
 			}
 			t.Notef("%.0f writes a second went on through the rolling restart", throughRestart)
 			t.Notef("over %d writes, the watch relisted %d times, and the informers %d and %d times",
@@ -96,14 +96,14 @@ func startPair(t *suite.T, objects *trial.Objects) *pair {
 		t.Cleanup(func(context.Context) error { replica.Stop(); return nil })
 		address, _, err := rest.DefaultServerUrlFor(replica.Config())
 		t.Must(err, "reading the address of "+name)
-		member := &pairMember{Replica: replica, name: name, host: address.Host, view: objects.Everywhere().Via(t.Connect(replica.Config()))}
+		member := &pairMember{Replica: replica, name: name, host: address.Host, view: objects.AllNamespaces().Via(t.Connect(replica.Config()))}
 		member.warmUp()
 		return member
 	}
 	p := &pair{t: t, objects: objects, fresh: start("the first replica"), lagging: start("the lagging replica")}
 	config := rest.CopyConfig(p.fresh.Config())
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return balancer{p, next} })
-	p.view = objects.Everywhere().Via(t.Connect(config))
+	p.view = objects.AllNamespaces().Via(t.Connect(config))
 	return p
 }
 
@@ -111,15 +111,15 @@ func startPair(t *suite.T, objects *trial.Objects) *pair {
 func (m *pairMember) warmUp() { m.view.List(wire.Query{RV: wire.AnyRV}) }
 
 // lagUnderLoad returns a churn that has shown the least rate, and a watch that began ahead of its server.
-func (p *pair) lagUnderLoad() (*trial.Churn, *trial.Follower) {
+func (p *pair) lagUnderLoad() (*trial.Churn, *trial.RelistingWatch) {
 	t := p.t
 	for round := 1; ; round++ {
-		churn := p.objects.Churn(trial.Load{Writers: busyWriters, Pause: busyPause, Everywhere: true})
+		churn := p.objects.Churn(trial.Load{Writers: busyWriters, Pause: busyPause, AllLocations: true})
 		rate := meter(churn)
 		follower := p.followAhead(churn)
 		reached := rate()
 		if reached >= leastRate {
-			t.Notef("%.0f writes a second went to %d namespaces while the replica lagged", reached, len(p.objects.Places))
+			t.Notef("%.0f writes a second went to %d namespaces while the replica lagged", reached, len(p.objects.Locations))
 			return churn, follower
 		}
 		churn.Stop()
@@ -133,17 +133,17 @@ func (p *pair) lagUnderLoad() (*trial.Churn, *trial.Follower) {
 }
 
 // followAhead lists on the fresh replica and watches on the other, while that has yet to hear of the LIST's version.
-func (p *pair) followAhead(churn *trial.Churn) *trial.Follower {
+func (p *pair) followAhead(churn *trial.Churn) *trial.RelistingWatch {
 	t := p.t
 	defer p.lagging.HoldEtcd()()
-	t.Momentf(report.MomentRequest, "etcd's traffic to the lagging replica is held")
+	t.Logf(report.MomentRequest, "etcd's traffic to the lagging replica is held")
 	churn.Await(suite.Burst)
 	list := p.view.List(wire.Query{})
-	follower := p.view.Follow(list)
+	follower := p.view.WatchAndRelist(list)
 
 	// Such a server must wait or refuse. What it has is too old.
 	query := wire.Query{RV: list.RV.String(), NotOlderThan: true}
-	answer := p.lagging.view.Ask(query, 2*trial.Patience)
+	answer := p.lagging.view.TryList(query, 2*trial.WaitTimeout)
 	if status, ok := errors.AsType[*wire.Status](answer.Err); !ok || !status.TooLarge() {
 		p.lagging.view.ExpectListed(query, answer)
 		t.Errorf("the replica did not lag, though its etcd traffic was held")
@@ -154,7 +154,7 @@ func (p *pair) followAhead(churn *trial.Churn) *trial.Follower {
 
 func (p *pair) restart(member *pairMember) {
 	member.down.Store(true)
-	p.t.Momentf(report.MomentRequest, "%s restarts", member.name)
+	p.t.Logf(report.MomentRequest, "%s restarts", member.name)
 	p.t.Must(member.Restart(p.t.Context()), "restarting "+member.name)
 	member.warmUp()
 	member.down.Store(false)

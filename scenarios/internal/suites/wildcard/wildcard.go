@@ -30,10 +30,10 @@ func mostRecent() suite.Scenario {
 		Cost:    suite.Waits,
 		Run: func(t *suite.T) {
 			eachWildcard(t, t.QuietObjects, func(objects *trial.Objects) {
-				for _, place := range objects.Places {
+				for _, place := range objects.Locations {
 					objects.CreateIn(place, "namesake")
 				}
-				t.ExpectBareWatch(objects, objects.Everywhere())
+				t.ExpectBareWatch(objects, objects.AllNamespaces())
 			})
 		},
 	}
@@ -46,7 +46,7 @@ func listThenWatch() suite.Scenario {
 		Needs:   []suite.Capability{suite.Write},
 		Run: func(t *suite.T) {
 			eachWildcard(t, t.Objects, func(objects *trial.Objects) {
-				suite.ExpectExactUnderChurn(objects, objects.Everywhere(), trial.Load{Everywhere: true})
+				suite.ExpectExactUnderChurn(objects, objects.AllNamespaces(), trial.Load{AllLocations: true})
 			})
 		},
 	}
@@ -62,13 +62,13 @@ func informerConverges() suite.Scenario {
 		Run: func(t *suite.T) {
 			eachWildcard(t, t.Objects, func(objects *trial.Objects) {
 				objects.Seed()
-				informer := objects.Everywhere().Inform(wire.AsServed)
+				informer := objects.AllNamespaces().Inform(wire.AllowStreaming)
 				// An informer that is current only by relisting needs one more for each round.
 				for range rounds {
-					churn := objects.Churn(trial.Load{Everywhere: true})
+					churn := objects.Churn(trial.Load{AllLocations: true})
 					churn.Await(suite.Burst)
 					churn.Stop()
-					informer.ExpectCurrent(2 * trial.InformerPatience)
+					informer.ExpectCurrent(2 * trial.InformerTimeout)
 					informer.ExpectFewRelists(mostRelists)
 				}
 				t.Notef("the informer relisted %d times", informer.Relists())
@@ -89,9 +89,9 @@ func eachWildcard(t *suite.T, acrossNamespaces func() *trial.Objects, probe func
 		t.Skipf("the target gave no view across its logical clusters")
 	}
 	for _, wildcard := range wildcards {
-		var places []trial.Place
+		var places []trial.Location
 		for _, cluster := range slices.Sorted(maps.Keys(wildcard.Clusters)) {
-			place := trial.Place{Client: t.Connect(wildcard.Clusters[cluster]), Cluster: cluster}
+			place := trial.Location{Client: t.Connect(wildcard.Clusters[cluster]), Cluster: cluster}
 			if !wildcard.Subject.ClusterScoped {
 				place.Namespace = metav1.NamespaceDefault
 			}

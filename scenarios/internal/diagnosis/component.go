@@ -5,11 +5,11 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 )
 
-// partAtFault is the cause's own part, or else one that the failure's circumstances settle.
-func partAtFault(cause Cause, f Failure, facts Facts) report.Role {
+// componentAtFault is the cause's own component, or else one that the failure's circumstances settle.
+func componentAtFault(cause Cause, f Failure, facts Facts) report.Role {
 	switch {
-	case cause.Part != "":
-		return cause.Part
+	case cause.Component != "":
+		return cause.Component
 	case cause.ID == forwardsWatchList && f.Aggregated:
 		return report.RoleAggregated
 	case cause.ID == progressDisabled && (!f.Aggregated || facts.ProgressDisabled()):
@@ -19,7 +19,7 @@ func partAtFault(cause Cause, f Failure, facts Facts) report.Role {
 	case cause.ID == progressDropped && facts.Store() == etcdcheck.Proxy:
 		return report.RoleStoreProxy
 	case (f.InEtcd || cause.ID == noProgressInterval && !f.Aggregated) && cause.ID != progressDropped:
-		if sort := facts.Store(); sort == etcdcheck.Etcd || sort == etcdcheck.Kine {
+		if kind := facts.Store(); kind == etcdcheck.Etcd || kind == etcdcheck.Kine {
 			return report.RoleStore
 		}
 	}

@@ -9,13 +9,13 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
-// Comparison is how a scenario that failed fares in other ways. An outcome is empty if that way was not tried, or showed nothing.
+// Comparison is how a scenario that failed fares when one thing is varied. An outcome is empty if that was not tried, or showed nothing.
 type Comparison struct {
 	Origin                             apiserver.Origin
 	OnBuiltIn, Uncompressed, OverHTTP1 report.Outcome
 }
 
-// NeedsComparing tells whether a failure's evidence leaves open in which hop its fault lies.
+// NeedsComparing tells whether a failure's evidence leaves open which component is at fault.
 func NeedsComparing(failure report.Result) bool {
 	ofTheStore := []report.CauseID{progressDropped, cacheBehind, cacheFrozen, kineCacheBehind, progressDisabled, forwardsWatchList}
 	return failure.Outcome == report.Fail && !slices.Contains(ofTheStore, failure.CauseID) &&
@@ -28,21 +28,21 @@ func BufferingCanCause(code report.Violation) bool {
 		code == violation.LostEvent || code == violation.WrongInitialState || code == violation.IdleCut
 }
 
-// Place names the hop that a comparison points to, and notes what was compared.
-func Place(failure *report.Result, c Comparison) {
+// LocateByComparison names the component that a comparison points to, and notes what was compared.
+func LocateByComparison(failure *report.Result, c Comparison) {
 	var tried []string
-	for _, way := range []struct {
+	for _, variant := range []struct {
 		name    string
 		outcome report.Outcome
 	}{{"on a built-in type", c.OnBuiltIn}, {"without gzip", c.Uncompressed}, {"over HTTP/1.1", c.OverHTTP1}} {
-		if verb := map[report.Outcome]string{report.Pass: "passes", report.Fail: "fails too"}[way.outcome]; verb != "" {
-			tried = append(tried, way.name+" it "+verb)
+		if verb := map[report.Outcome]string{report.Pass: "passes", report.Fail: "fails too"}[variant.outcome]; verb != "" {
+			tried = append(tried, variant.name+" it "+verb)
 		}
 	}
 	if len(tried) > 0 {
 		failure.Notes = append(failure.Notes, strings.Join(tried, "; "))
 	}
-	generic := failure.Remedy == bisect || failure.Remedy == belowFront
+	generic := failure.Remedy == compareDirectly || failure.Remedy == behindFront
 	switch {
 	case c.Uncompressed == report.Pass:
 		Explain(failure, byID(frontCompresses))
@@ -54,27 +54,27 @@ func Place(failure *report.Result, c Comparison) {
 	case c.OnBuiltIn != report.Pass:
 	case c.Origin == apiserver.Aggregated:
 		if failure.Part = report.RoleAggregated; generic {
-			failure.Remedy = "look up the request in the log of the aggregated API server behind this APIService, and upgrade or mend that server"
+			failure.Remedy = "look up the request in the log of the aggregated API server behind this APIService, and upgrade or fix that server"
 		}
 	case c.Origin == apiserver.Custom:
 		if failure.Part = report.RoleAPIServer; generic {
 			failure.Remedy = "look up the request in the API server's log, and check this type's CustomResourceDefinition and any webhook that it names"
 		}
 	case generic:
-		failure.Remedy = "look at the server of this type, as built-in types work; the right to get APIServices would tell which that is"
+		failure.Remedy = "look at the server of this type, as built-in types work; permission to get APIServices would tell which that is"
 	}
 }
 
-// AtSomeServers names the hop of a failure that other API servers, behind the same front and on the same store, do not show.
-func AtSomeServers(failure *report.Result) {
+// LocateAtSomeServers names the component of a failure that other API servers, behind the same reverse proxy and on the same store, do not show.
+func LocateAtSomeServers(failure *report.Result) {
 	if NeedsComparing(*failure) && failure.Part == "" {
-		failure.Part, failure.Remedy = report.RoleAPIServer, "take that API server out of the balancer, and compare its version, flags and log with the others'"
+		failure.Part, failure.Remedy = report.RoleAPIServer, "take that API server out of the load balancer, and compare its version, flags and log with the others'"
 	}
 }
 
 // Explain gives a result its cause.
 func Explain(result *report.Result, cause Cause) {
-	result.CauseID, result.Cause, result.Remedy, result.Part = cause.ID, cause.Cause, cause.Fix, cause.Part
+	result.CauseID, result.Cause, result.Remedy, result.Part = cause.ID, cause.Cause, cause.Fix, cause.Component
 }
 
 func byID(id report.CauseID) Cause {

@@ -6,29 +6,29 @@ import (
 	"time"
 )
 
-// Ledger records writes. Many goroutines may write, but only one at a time to a key. Once a deleted key has
+// WriteLog records writes. Many goroutines may write, but only one at a time to a key. Once a deleted key has
 // been made again, only watches can be judged by it.
-type Ledger struct {
+type WriteLog struct {
 	mu     sync.Mutex
 	writes []Write
 }
 
-// Begin records that a write is about to be sent, and stamps it.
-func (l *Ledger) Begin(change EventType, key Key, selected bool) Stamp {
+// Begin records that a write is about to be sent, and gives it an ID.
+func (l *WriteLog) Begin(change EventType, key Key, selected bool) WriteID {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	stamp := Stamp(len(l.writes) + 1)
+	id := WriteID(len(l.writes) + 1)
 	l.writes = append(l.writes, Write{
-		Type: change, Object: Object{Key: key, Stamp: stamp, Selected: selected}, Sent: time.Now(),
+		Type: change, Object: Object{Key: key, WriteID: id, Selected: selected}, Sent: time.Now(),
 	})
-	return stamp
+	return id
 }
 
 // Ack records the server's answer to a write.
-func (l *Ledger) Ack(stamp Stamp, stored Object) {
+func (l *WriteLog) Ack(id WriteID, stored Object) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	write := &l.writes[stamp-1]
+	write := &l.writes[id-1]
 	write.Acked, write.Answered = true, time.Now()
 	if write.Type != Deleted {
 		write.RV, write.Payload = stored.RV, stored.Payload
@@ -36,14 +36,14 @@ func (l *Ledger) Ack(stamp Stamp, stored Object) {
 }
 
 // Rewind forgets all but the first writes, as a restored store does.
-func (l *Ledger) Rewind(kept int) {
+func (l *WriteLog) Rewind(kept int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.writes = l.writes[:kept]
 }
 
-// Writes is a copy of the ledger, in the order of the stamps.
-func (l *Ledger) Writes() []Write {
+// Writes is a copy of the log, in the order of the IDs.
+func (l *WriteLog) Writes() []Write {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.writes)
@@ -61,16 +61,16 @@ type change struct {
 // identity tells events apart. An object's last state arrives twice: with its write and with its deletion.
 type identity struct {
 	key     Key
-	stamp   Stamp
+	id      WriteID
 	deleted bool
 }
 
 func (c change) identity() identity {
-	return identity{c.write.Key, c.carries.Stamp, c.seenAs == Deleted}
+	return identity{c.write.Key, c.carries.WriteID, c.seenAs == Deleted}
 }
-func (e Event) identity() identity { return identity{e.Key, e.Stamp, e.Type == Deleted} }
+func (e Event) identity() identity { return identity{e.Key, e.WriteID, e.Type == Deleted} }
 
-// changes gives the writes that are visible through the filter, in the order of their stamps.
+// changes gives the writes that are visible through the filter, in the order of their IDs.
 func changes(writes []Write, filter Filter) []change {
 	var seen []change
 	visible := map[Key]Write{}

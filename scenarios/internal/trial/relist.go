@@ -1,0 +1,43 @@
+package trial
+
+import (
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
+)
+
+// RelistingWatch is a watch that lasts through restarts. A server that has lost its cache may expire it with a 410,
+// and it then lists again, as a client would.
+type RelistingWatch struct {
+	*Watch
+	// Relists counts the 410s.
+	Relists int
+}
+
+// WatchAndRelist starts a RelistingWatch from a LIST.
+func (v View) WatchAndRelist(start history.Snapshot) *RelistingWatch {
+	return &RelistingWatch{Watch: v.WatchFrom(start, wire.Query{Bookmarks: true}, wire.ThroughRestarts)}
+}
+
+// RelistIfExpired lists again if the watch has expired. What it delivered until then must have had no gap.
+func (w *RelistingWatch) RelistIfExpired() {
+	if !w.Expired() {
+		w.ExpectNoError()
+		return
+	}
+	w.expectNoWrongEvent()
+	w.Watch = w.view.WatchAndRelist(w.view.List(wire.Query{})).Watch
+	w.Relists++
+}
+
+// ExpectCaughtUp checks that the watch has had every write, and gets new ones. No write may be under way.
+func (w *RelistingWatch) ExpectCaughtUp() {
+	// A watch that has had every write may learn only with the next one that it has expired.
+	w.view.objects.Create()
+	finding := w.AwaitDelivery(3 * WaitTimeout)
+	if w.Expired() {
+		w.RelistIfExpired()
+	} else {
+		w.expect(finding)
+	}
+	w.view.objects.ExpectLive(w.Watch)
+}
