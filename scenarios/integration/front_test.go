@@ -56,7 +56,7 @@ func TestAFailureThroughAFrontIsTriedWithoutIt(t *testing.T) {
 		},
 		"buffering hides bookmarks": {stream, fault{noFlush: true}, fault{}, report.RoleFront, "front-buffers", "proxy_buffering off", "it passes$"},
 		"buffering hides events":    {sameName, fault{noFlush: true}, fault{}, report.RoleFront, "front-buffers", "proxy_buffering off", "it passes$"},
-		"the fault is below":        {sameName, fault{}, twice, "", "events-altered", "^look up", "front is not at fault"},
+		"the fault is below":        {sameName, fault{}, twice, "", "events-altered", "^look up", "proxy is not at fault"},
 		"the fault shows once":      {sameName, fault{}, once, "", "events-altered", "", "either side"},
 		"there is a fault in each":  {sameName, twice, losesDeletes, "", "events-altered", "^first fix", "fails with lost-event"},
 	} {
