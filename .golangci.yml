@@ -38,6 +38,7 @@ linters:
             - github.com/watchmatrix/watchmatrix/matrix/report
             - github.com/watchmatrix/watchmatrix/internal/textfile
             - github.com/watchmatrix/watchmatrix/internal/redact
+            - github.com/watchmatrix/watchmatrix/internal/resultfile
           list-mode: lax
         scenarios:
           files: ["**/scenarios/*.go", "**/scenarios/**/*.go", "!$test"]

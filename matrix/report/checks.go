@@ -11,16 +11,16 @@ var notInID = regexp.MustCompile(`[^a-z0-9.]+`)
 
 // joinChecks makes a cell of each check. Unlike the shards of a run, two checks are never the same cell, though they
 // have the same ID and may have the same name: only a copy of one, which started at the same moment, is left out.
-func joinChecks(parts []part) Report {
+func joinChecks(parts []Part) Report {
 	var plans []Plan
 	var checks []Cell
 	for _, p := range parts {
-		plan := p.plan.Plan
+		plan := p.Plan
 		plan.Cells = nil
-		for i, cell := range New(p.plan.Plan, p.cells...).Cells {
+		for i, cell := range New(p.Plan, p.Cells...).Cells {
 			earlier := checks[:len(checks)-len(plan.Cells)]
 			if cell.Started.IsZero() || !slices.ContainsFunc(earlier, func(other Cell) bool { return other.Started.Equal(cell.Started) }) {
-				plan.Cells, checks = append(plan.Cells, p.plan.Cells[i]), append(checks, cell)
+				plan.Cells, checks = append(plan.Cells, p.Plan.Cells[i]), append(checks, cell)
 			}
 		}
 		plans = append(plans, plan)
@@ -34,7 +34,7 @@ func joinChecks(parts []part) Report {
 
 // JoinChecks makes one plan of those of several checks, and gives its cells IDs of their own.
 func JoinChecks(plans ...Plan) Plan {
-	plan := Plan{AlwaysStrict: true}
+	plan := Plan{Kind: KindCheck}
 	var tools []string
 	for _, p := range plans {
 		tools = appendNew(tools, p.Tool)

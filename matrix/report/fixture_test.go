@@ -1,6 +1,9 @@
 package report_test
 
 import (
+	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -16,7 +19,7 @@ func TestAVersion1RunStillOpens(t *testing.T) {
 	for _, path := range []string{"testdata/v1", "testdata/v1/report.json"} {
 		r, err := report.Merge(path)
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(asJSON(g, r)).To(MatchJSON(stored), "nothing in it may be lost")
+		g.Expect(withoutKind(g, r)).To(MatchJSON(stored), "nothing in it may be lost")
 		g.Expect(statuses(r)).To(HaveExactElements(report.Fail, report.Pass, report.Pass))
 		g.Expect(r.Verdict(false).ExitStatus).To(Equal(0))
 		g.Expect(r.Verdict(true).ExitStatus).To(Equal(1))
@@ -33,7 +36,7 @@ func TestOtherVersion1ReportsStillOpen(t *testing.T) {
 		g.Expect(r.Verdict(false).ExitStatus).To(BeZero())
 		g.Expect(r.Cells[0].Untested).To(HaveLen(untested), "that release did not tell which skips apply")
 		r.Cells[0].Untested = nil
-		g.Expect(asJSON(g, r)).To(MatchJSON(read(g, path)), "nothing in it may be lost")
+		g.Expect(withoutKind(g, r)).To(MatchJSON(read(g, path)), "nothing in it may be lost")
 	}
 	both, err := report.Merge("testdata/v1-other/check-a.json", "testdata/v1-other/check-b.json")
 	g.Expect(err).NotTo(HaveOccurred())
@@ -48,6 +51,30 @@ func TestReportsOfRelease84fcbf8StillOpen(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(r.Cells[0].Untested).To(HaveLen(untested), "that release passed a command that never connected")
 		r.Cells[0].Untested = nil
-		g.Expect(asJSON(g, r)).To(MatchJSON(read(g, path)), "nothing in it may be lost")
+		g.Expect(withoutKind(g, r)).To(MatchJSON(read(g, path)), "nothing in it may be lost")
 	}
+}
+
+// withoutKind is the report as a release that stated no kind wrote it.
+func withoutKind(g Gomega, r report.Report) string {
+	return strings.Replace(asJSON(g, r), fmt.Sprintf(`"kind":%q,`, r.Plan.Kind), "", 1)
+}
+
+func TestTheKindOfAnEarlierReportIsDerived(t *testing.T) {
+	for path, kind := range map[string]report.Kind{
+		"v1":                       report.KindRun,
+		"v1-84fcbf8/exec.json":     report.KindRun,
+		"v1-84fcbf8/client.json":   report.KindClient,
+		"v1-84fcbf8/forecast.json": report.KindCheck,
+		"v1-other/check-a.json":    report.KindCheck,
+	} {
+		NewWithT(t).Expect(report.Merge("testdata/"+path)).To(HaveField("Plan.Kind", kind), path)
+	}
+}
+
+func TestAStatedKindIsNotDerivedAgain(t *testing.T) {
+	g := NewWithT(t)
+	var plan report.Plan
+	g.Expect(json.Unmarshal([]byte(`{"kind": "run", "cells": [{"id": "a", "client": "informer"}]}`), &plan)).To(Succeed())
+	g.Expect(plan.Kind).To(Equal(report.KindRun))
 }

@@ -1,6 +1,6 @@
 package report
 
-// Outlook is the verdict of a forecast, or of one part of it.
+// Outlook is the verdict of a forecast, or of one component.
 type Outlook string
 
 // The outlooks.
@@ -20,7 +20,7 @@ type Forecast struct {
 	Prospects []Prospect `json:"prospects,omitempty"`
 }
 
-// Prospect is the forecast for one part.
+// Prospect is the forecast for one component.
 type Prospect struct {
 	Part    Role    `json:"part,omitempty"`
 	Verdict Outlook `json:"verdict"`

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -39,7 +40,7 @@ func cellOf(id report.CellID, results ...report.Result) report.Cell {
 
 // planOf plans exactly what the cells hold.
 func planOf(cells ...report.Cell) report.Plan {
-	plan := report.Plan{Tool: "v1"}
+	plan := report.Plan{Tool: "v1", Kind: report.KindRun}
 	for _, cell := range cells {
 		planned := report.PlannedCell{ID: cell.ID, Kubernetes: "1.33", Etcd: "3.6"}
 		for _, result := range cell.Results {
@@ -54,11 +55,17 @@ func reportOf(cells ...report.Cell) report.Report { return report.New(planOf(cel
 
 // store does in a folder what a run does.
 func store(g Gomega, path string, plan report.Plan, cells ...report.Cell) string {
-	dir, err := report.Create(path, plan)
-	g.Expect(err).NotTo(HaveOccurred())
-	defer dir.Close()
+	g.Expect(os.RemoveAll(path)).To(Succeed())
+	g.Expect(os.MkdirAll(filepath.Join(path, resultfile.CellsDir), 0o755)).To(Succeed())
+	g.Expect(resultfile.Write(filepath.Join(path, resultfile.Plan), &struct {
+		resultfile.Header
+		Plan report.Plan `json:"plan"`
+	}{Plan: plan})).To(Succeed())
 	for _, cell := range cells {
-		g.Expect(dir.WriteCell(cell)).To(Succeed())
+		g.Expect(resultfile.Write(resultfile.CellPath(path, cell.ID), &struct {
+			resultfile.Header
+			report.Cell
+		}{resultfile.Header{PlanDigest: plan.Digest()}, cell})).To(Succeed())
 	}
 	return path
 }

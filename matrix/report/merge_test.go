@@ -85,16 +85,14 @@ func TestMergeRefusesByName(t *testing.T) {
 		`second/cells/b.json comes from a different plan`:                                                          edit("cells/b.json", `sha256:`, `sha256:0`),
 		`second/cells/b.json holds another cell, "a"`:                                                              edit("cells/b.json", `"id": "b"`, `"id": "a"`),
 		`second/cells/b.json: "s/1" .* has the unknown outcome "passed"`:                                           edit("cells/b.json", `"outcome": "pass"`, `"outcome": "passed"`),
-		`second/cells/b.json is damaged`:                                                                           edit("cells/b.json", `"expected": true`, `"expected": "yes"`),
+		`second/cells/b.json is cut off or damaged`:                                                                edit("cells/b.json", `"expected": true`, `"expected": "yes"`),
 		`second holds no results`:                                                                                  func(g Gomega, dir string) { g.Expect(os.Remove(filepath.Join(dir, "plan.json"))).To(Succeed()) },
 		`second: no such file or directory`:                                                                        func(g Gomega, dir string) { g.Expect(os.RemoveAll(dir)).To(Succeed()) },
 	} {
 		g, root := NewWithT(t), t.TempDir()
 		first, second := store(g, filepath.Join(root, "first"), planOf(a, b), a), store(g, filepath.Join(root, "second"), planOf(a, b), b)
 		spoil(g, second)
-		_, _, err := report.MergeInto(filepath.Join(root, "out"), first, second)
-		g.Expect(err).To(And(MatchError(report.ErrRefused), MatchError(MatchRegexp(want))))
-		g.Expect(filepath.Join(root, "out")).NotTo(BeAnExistingFile())
+		g.Expect(report.Merge(first, second)).Error().To(MatchError(MatchRegexp(want)))
 	}
 }
 
@@ -105,43 +103,4 @@ func TestMergeJudgesResultsAndNotTheStoredStatus(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "v1.2.json")
 	write(g, path, asJSON(g, r))
 	g.Expect(report.Merge(path)).To(WithTransform(statuses, ConsistOf(report.Fail)))
-}
-
-func mergeInto(g Gomega, out string, paths ...string) []report.Outcome {
-	dir, merged, err := report.MergeInto(out, paths...)
-	g.Expect(err).NotTo(HaveOccurred())
-	defer dir.Close()
-	g.Expect(dir.Read()).To(Equal(merged))
-	return statuses(merged)
-}
-
-func TestMergeIntoOneOfThePartsKeepsItsLogs(t *testing.T) {
-	g := NewWithT(t)
-	a, b := cellOf("a", passed()), cellOf("b", failed())
-	first, second := store(g, t.TempDir(), planOf(a, b), a), store(g, t.TempDir(), planOf(a, b), b)
-	log := filepath.Join(second, "logs", "b", "etcd.log")
-	write(g, log, "ready")
-	g.Expect(mergeInto(g, second, first, second)).To(HaveExactElements(report.Pass, report.Fail))
-	g.Expect(log).To(BeARegularFile())
-}
-
-func TestMergeNeverTakesItsOwnEarlierOutputForAPart(t *testing.T) {
-	a, b := cellOf("a", errored()), cellOf("b", passed())
-	for _, out := range []string{".", "merged", "../elsewhere"} {
-		g, root := NewWithT(t), filepath.Join(t.TempDir(), "parts")
-		store(g, filepath.Join(root, "1"), planOf(a, b), a)
-		store(g, filepath.Join(root, "2"), planOf(a, b), b)
-		g.Expect(mergeInto(g, filepath.Join(root, out), root)).To(HaveExactElements(report.Error, report.Pass))
-
-		store(g, filepath.Join(root, "1"), planOf(a, b), cellOf("a", passed()))
-		g.Expect(os.RemoveAll(filepath.Join(root, "2"))).To(Succeed())
-		g.Expect(mergeInto(g, filepath.Join(root, out), root)).To(HaveExactElements(report.Pass, report.Missing), out)
-	}
-}
-
-func TestAMergeCanBeAddedTo(t *testing.T) {
-	g, out := NewWithT(t), t.TempDir()
-	a, b := cellOf("a", passed()), cellOf("b", passed())
-	mergeInto(g, out, store(g, t.TempDir(), planOf(a, b), a))
-	g.Expect(mergeInto(g, out, out, store(g, t.TempDir(), planOf(a, b), b))).To(HaveExactElements(report.Pass, report.Pass))
 }

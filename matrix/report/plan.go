@@ -19,27 +19,20 @@ func (p Plan) Cell(id CellID) (PlannedCell, bool) {
 	return PlannedCell{}, false
 }
 
-// digestedPlan saves working out the digest of a large plan for each of its cells.
-type digestedPlan struct {
-	Plan
-	digest string
-}
-
-func (p Plan) digested() digestedPlan { return digestedPlan{p, p.sum()} }
-
-// sum is spelled out field by field, so that a field added later leaves stored digests valid.
-func (p Plan) sum() string {
+// Digest is the same for all parts of one run. It is spelled out field by field, so that a field added later leaves
+// stored digests valid.
+func (p Plan) Digest() string {
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%q %q %t", p.Tool, p.Partial, p.AlwaysStrict)
+	fmt.Fprintf(sum, "%q %q %t", p.Tool, p.Partial, p.Kind == KindCheck)
 	for _, c := range p.Cells {
 		fmt.Fprintf(sum, " %q %q %q", c.ID, c.Digest, c.Scenarios)
 	}
 	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
 }
 
-// differenceFrom names the first thing that tells two plans apart, or is empty if nothing does.
-func (p Plan) differenceFrom(other Plan) string {
-	if p.sum() == other.sum() {
+// DifferenceFrom names the first thing that tells two plans apart, or is empty if nothing does.
+func (p Plan) DifferenceFrom(other Plan) string {
+	if p.Digest() == other.Digest() {
 		return ""
 	}
 	if p.Tool != other.Tool {
@@ -60,7 +53,8 @@ func (p Plan) differenceFrom(other Plan) string {
 	return "their cells were selected differently"
 }
 
-func (p Plan) validate() error {
+// Validate checks that the plan and these cells of it can be stored and read.
+func (p Plan) Validate(cells ...Cell) error {
 	if len(p.Cells) == 0 {
 		return errors.New("no cell is planned")
 	}
@@ -74,6 +68,23 @@ func (p Plan) validate() error {
 			return fmt.Errorf("the cell %q is planned twice", cell.ID)
 		}
 		seen[cell.ID] = true
+	}
+	for _, cell := range cells {
+		if !seen[cell.ID] {
+			return fmt.Errorf("the cell %q is not in the plan", cell.ID)
+		}
+		if err := cell.validate(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c Cell) validate() error {
+	for _, result := range c.Results {
+		if !slices.Contains([]Outcome{Pass, Fail, Skip, Error}, result.Outcome) {
+			return fmt.Errorf("%q in the cell %q has the unknown outcome %q", result.Scenario, c.ID, result.Outcome)
+		}
 	}
 	return nil
 }

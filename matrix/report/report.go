@@ -2,9 +2,6 @@ package report
 
 import "time"
 
-// SchemaVersion is the version of the files that this package writes.
-const SchemaVersion = 1
-
 // Missing is the status of a planned cell that has no result. No scenario has this outcome.
 const Missing Outcome = "missing"
 
@@ -13,7 +10,7 @@ type CellID string
 
 // Report is a plan with what became of each of its cells.
 type Report struct {
-	// Origin holds Signature.
+	// Origin marks the file as one that a new run may replace.
 	Origin        string `json:"origin"`
 	SchemaVersion int    `json:"schemaVersion"`
 	Plan          Plan   `json:"plan"`
@@ -27,12 +24,11 @@ type Report struct {
 type Plan struct {
 	// Tool is the version of watchmatrix.
 	Tool  string        `json:"tool"`
+	Kind  Kind          `json:"kind,omitempty"`
 	Cells []PlannedCell `json:"cells"`
 	// Partial gives the reasons why the run is no qualification, such as a focus.
 	Partial []string `json:"partial,omitempty"`
-	// AlwaysStrict makes every failure count, as for a check of a live cluster, unless KnownIssues is set too.
-	AlwaysStrict bool `json:"alwaysStrict,omitempty"`
-	// KnownIssues marks a check that was given known issues.
+	// KnownIssues marks a check that was given known issues. In any other check, every failure counts.
 	KnownIssues bool `json:"knownIssues,omitempty"`
 }
 
@@ -86,7 +82,7 @@ type Environment struct {
 	Etcd       Component `json:"etcd"`
 	// Kine is set in place of Etcd where it is the store.
 	Kine Component `json:"kine,omitzero"`
-	// Components are the parts that an event passes, from the store up.
+	// Components are what an event passes, from the store up.
 	Components []Component `json:"components,omitempty"`
 	// Gates are the API server's feature gates that bear on LIST and WATCH.
 	Gates map[string]bool `json:"gates,omitempty"`

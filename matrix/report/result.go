@@ -57,8 +57,8 @@ type Result struct {
 	// Notes are what the scenario measured or saw, whatever its outcome.
 	Notes    []string  `json:"notes,omitempty"`
 	Evidence *Evidence `json:"evidence,omitempty"`
-	// SetUpAgain has the reason for each set-up that gave no verdict and was repeated.
-	SetUpAgain []string `json:"setUpAgain,omitempty"`
+	// Retries has the reason for each attempt that gave no verdict and was repeated.
+	Retries []string `json:"setUpAgain,omitempty"`
 	// Resent counts the requests that were sent again after a gateway's refusal, a broken connection or a failed write.
 	Resent int `json:"resent,omitempty"`
 	// Repeats counts the outcomes when the scenario ran more than once.
@@ -85,10 +85,10 @@ const (
 	FellBack WatchList = "fell-back" // an informer asked for a stream and synced by LIST
 )
 
-// Belief is what a client's idea of the cluster was judged by. Its requests always are.
+// Belief is what a client's observed state was judged by. Its requests always are.
 type Belief string
 
-// The ways to judge a client's belief.
+// The ways to judge a client's observed state.
 const (
 	BeliefFromEvents Belief = "events" // the events that it prints
 	BeliefVerified   Belief = "verify" // a command of the user's, and any events
@@ -124,6 +124,6 @@ const (
 	MomentEvent    MomentKind = "event"
 	MomentBookmark MomentKind = "bookmark"
 	MomentError    MomentKind = "error"
-	MomentFault    MomentKind = "fault"  // the way to a client breaks or heals
+	MomentFault    MomentKind = "fault"  // a client's connection breaks or heals
 	MomentOutput   MomentKind = "output" // a line that a client printed
 )

@@ -1,6 +1,6 @@
 package report
 
-// Role is a place on the way that an event travels, from the store to the client.
+// Role is a place on the path that an event travels, from the store to the client.
 type Role string
 
 // The roles, from the bottom up.

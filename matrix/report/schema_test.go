@@ -17,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -65,7 +66,7 @@ func (w schemaWalk) match(where string, typ reflect.Type, schema *jsonschema.Sch
 			w.enums[typ.Name()] = append(w.enums[typ.Name()], value.(string))
 		}
 	case schema.Const != nil:
-		w.Expect(*schema.Const).To(BeEquivalentTo(json.Number(strconv.Itoa(report.SchemaVersion))), where)
+		w.Expect(*schema.Const).To(BeEquivalentTo(json.Number(strconv.Itoa(resultfile.SchemaVersion))), where)
 	case typ.Kind() == reflect.Pointer:
 		w.match(where, typ.Elem(), schema)
 	case typ == reflect.TypeFor[time.Time]():
@@ -85,6 +86,9 @@ func (w schemaWalk) match(where string, typ reflect.Type, schema *jsonschema.Sch
 
 func (w schemaWalk) matchFields(where string, typ reflect.Type, schema *jsonschema.Schema) {
 	fields := map[string]reflect.Type{}
+	if typ == reflect.TypeFor[report.Plan]() {
+		fields["alwaysStrict"] = reflect.TypeFor[bool]() // it is written from the kind
+	}
 	var required []string
 	for _, field := range reflect.VisibleFields(typ) {
 		if field.Anonymous || field.Tag.Get("json") == "-" {

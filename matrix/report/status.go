@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 )
 
 // NoResult is the message of the error that stands in for a planned scenario which never reported.
@@ -15,19 +17,19 @@ func New(plan Plan, cells ...Cell) Report {
 	for _, cell := range cells {
 		byID[cell.ID] = cell
 	}
-	r := Report{Origin: Signature, SchemaVersion: SchemaVersion, Plan: plan, Cells: []Cell{}}
+	r := Report{Origin: resultfile.Signature, SchemaVersion: resultfile.SchemaVersion, Plan: plan, Cells: []Cell{}}
 	for _, planned := range plan.Cells {
 		cell, found := byID[planned.ID]
 		if !found {
 			cell = Cell{ID: planned.ID, Status: Missing}
 		}
-		r.Cells = append(r.Cells, planned.complete(cell))
+		r.Cells = append(r.Cells, planned.Complete(cell))
 	}
 	return r
 }
 
-// complete holds a cell to its plan, so that a scenario cannot pass by being left out.
-func (p PlannedCell) complete(cell Cell) Cell {
+// Complete holds a cell to its plan, so that a scenario cannot pass by being left out.
+func (p PlannedCell) Complete(cell Cell) Cell {
 	cell.Kubernetes.Requested = cmp.Or(cell.Kubernetes.Requested, p.Kubernetes)
 	cell.KCP.Requested = cmp.Or(cell.KCP.Requested, p.KCP)
 	cell.Etcd.Requested = cmp.Or(cell.Etcd.Requested, p.Etcd)

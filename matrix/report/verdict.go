@@ -40,7 +40,7 @@ func (r Report) verdictOnWhatRan(strict bool) Verdict {
 	t := r.tally()
 	var unexpected []string
 	add := func(n int, one, many string) { unexpected = append(unexpected, counted(n, one, many)...) }
-	if r.Plan.AlwaysStrict && !r.Plan.KnownIssues {
+	if r.Plan.Kind == KindCheck && !r.Plan.KnownIssues {
 		add(t.unexpectedFailures+t.knownFailures, "failure", "failures")
 	} else {
 		add(t.unexpectedFailures, "unexpected failure", "unexpected failures")
@@ -62,22 +62,27 @@ func (r Report) verdictOnWhatRan(strict bool) Verdict {
 	case len(unjudged) > 0:
 		return Verdict{ExitUnjudged, strings.Join(unjudged, "; ")}
 	case t.cells[Fail] > 0:
-		parts := slices.Concat(counted(t.cells[Pass], "cell passes", "cells pass"), counted(t.cells[Fail], "cell fails", "cells fail"))
+		parts := slices.Concat(t.counted(Pass, "%s passes", "%ss pass"), t.counted(Fail, "%s fails", "%ss fail"))
 		return Verdict{ExitAsExpected, strings.Join(parts, ", ") +
 			"; the exit status is 0 because every failure is a known issue (--strict makes it 1)"}
 	default:
-		return Verdict{ExitAsExpected, counted(t.cells[Pass], "cell passes", "cells pass")[0]}
+		return Verdict{ExitAsExpected, t.counted(Pass, "%s passes", "%ss pass")[0]}
 	}
 }
 
 type tally struct {
+	// noun is what a cell is called.
+	noun                                                string
 	cells                                               map[Outcome]int
 	forecasts                                           map[Outlook]int
 	knownFailures, unexpectedFailures, unexpectedPasses int
 }
 
 func (r Report) tally() tally {
-	t := tally{cells: map[Outcome]int{}, forecasts: map[Outlook]int{}}
+	t := tally{noun: "cell", cells: map[Outcome]int{}, forecasts: map[Outlook]int{}}
+	if r.Plan.Kind == KindCheck {
+		t.noun = "cluster"
+	}
 	for _, cell := range r.Cells {
 		if cell.Status == Missing {
 			t.cells[Missing]++
@@ -103,12 +108,17 @@ func (r Report) tally() tally {
 
 func (t tally) unjudged() []string {
 	if len(t.cells) == 0 {
-		return []string{"no cell was run"}
+		return []string{"no " + t.noun + " was run"}
 	}
 	return slices.Concat(
-		counted(t.cells[Error], "cell could not be run or judged", "cells could not be run or judged"),
-		counted(t.cells[Missing], "planned cell is missing", "planned cells are missing"),
+		t.counted(Error, "%s could not be run or judged", "%ss could not be run or judged"),
+		t.counted(Missing, "planned %s is missing", "planned %ss are missing"),
 	)
+}
+
+// counted words the number of cells with a status. The formats take the noun.
+func (t tally) counted(status Outcome, one, many string) []string {
+	return counted(t.cells[status], fmt.Sprintf(one, t.noun), fmt.Sprintf(many, t.noun))
 }
 
 // counted gives a phrase such as "2 cells pass", or none for zero.

@@ -67,8 +67,16 @@ func TestNothingPassesByBeingLeftOut(t *testing.T) {
 
 func TestACheckCountsEveryFailure(t *testing.T) {
 	r := reportOf(cellOf("a", knownFailure(), failed()))
-	r.Plan.AlwaysStrict = true
+	r.Plan.Kind = report.KindCheck
 	NewWithT(t).Expect(r.Verdict(false)).To(Equal(report.Verdict{ExitStatus: 1, Reason: "2 failures"}))
+}
+
+func TestACheckCallsItsCellsClusters(t *testing.T) {
+	a, b := cellOf("a", report.Result{Outcome: report.Skip, Resource: "a cell of"}), cellOf("b", passed())
+	plan := planOf(a, b)
+	plan.Kind = report.KindCheck
+	NewWithT(t).Expect(report.New(plan, a).Verdict(false).Reason).To(Equal(
+		"1 cluster could not be run or judged; 1 planned cluster is missing; a partial run, asked for but untested: s/1 a cell of"))
 }
 
 func TestAShardIsJudgedOnItsOwnCellsButIsNoQualification(t *testing.T) {

@@ -87,7 +87,7 @@ func TestEventsThatAreBufferedUntilTheWatchEndsAreNoPass(t *testing.T) {
 		return false
 	}}
 	session := open(t, scenarios.Target{Config: through(t, startStreaming(t, "3.5.21", 0).Config, slowAndBuffering)})
-	NewWithT(t).Expect(runOne(t, session, sweep).SetUpAgain).To(ContainElement(ContainSubstring("for which its watches last")))
+	NewWithT(t).Expect(runOne(t, session, sweep).Retries).To(ContainElement(ContainSubstring("for which its watches last")))
 }
 
 func TestOnlyWhatGoesThroughAFrontExercisesIt(t *testing.T) {

@@ -41,7 +41,7 @@ func Run(ctx context.Context, clk *clock.Clock, scenario func(*T)) report.Result
 		}
 	}
 	for _, attempt := range retried {
-		result.SetUpAgain = append(result.SetUpAgain, attempt.Message)
+		result.Retries = append(result.Retries, attempt.Message)
 	}
 	stats := trace.Stats()
 	if result.Resent = stats.Retries; stats.Retries > 0 {

@@ -120,7 +120,7 @@ func TestVerdicts(t *testing.T) {
 				})
 				g := NewWithT(t)
 				g.Expect(result.Outcome).To(Equal(c.want), result.Message)
-				g.Expect([]int{begun, cleaned, len(result.SetUpAgain) + 1}).To(HaveEach(c.attempts))
+				g.Expect([]int{begun, cleaned, len(result.Retries) + 1}).To(HaveEach(c.attempts))
 				time.Sleep(time.Minute) // for the last ping
 			})
 		})

@@ -67,7 +67,7 @@ func (c gatewayCluster) checkOften(disturb disturbance, unexpected func(status i
 				c.t.Log(check.transcript())
 			}
 			for _, result := range c.cell(name+"-out", "check").Results {
-				resent, retries = resent+result.Resent, retries+len(result.SetUpAgain)
+				resent, retries = resent+result.Resent, retries+len(result.Retries)
 			}
 		}
 		// A busy server may still be emptying a CRD whose deletion it has accepted.

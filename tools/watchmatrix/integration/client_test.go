@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -69,7 +70,7 @@ func TestClientExplainsAFailureAndItsRerunLineWorks(t *testing.T) {
 	rerun := u.result(cell, "client/bad-start").Rerun
 	u.Expect(rerun).To(HaveSuffix(`--its-own 'a b'`))
 	u.run(1, rerun)
-	again := u.cell(filepath.Join(defaultOutName, report.AsideDir), cell.ID)
+	again := u.cell(filepath.Join(defaultOutName, resultfile.AsideDir), cell.ID)
 	u.Expect(again.Results).To(HaveExactElements(And(
 		HaveField("Scenario", BeEquivalentTo("client/bad-start")), HaveField("Violation", BeEquivalentTo("client-exited")))))
 }

@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -183,7 +184,7 @@ func TestTheCompositeActionIsStrictByDefault(t *testing.T) {
 	u.Expect(a.play(u, a.file.Runs, 1).out()).To(And(ContainSubstring("::error title=FAIL"), ContainSubstring("1 known failure, which --strict counts\n")))
 	u.Expect(u.text("output")).To(MatchRegexp(`^digest=[0-9a-f]{12}\n$`))
 	u.Expect(u.report("_artifacts").Cells[0].Results).To(HaveExactElements(HaveField("Outcome", report.Fail), HaveField("Outcome", report.Pass)))
-	u.Expect(filepath.Join(a.artifacts, "results", report.HTMLFile)).To(BeARegularFile())
+	u.Expect(filepath.Join(a.artifacts, "results", resultfile.HTML)).To(BeARegularFile())
 }
 
 func TestTheCompositeActionFindsGoInTheToolCache(t *testing.T) {

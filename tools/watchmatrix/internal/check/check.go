@@ -223,7 +223,7 @@ func (c *Check) Plan(tool string) report.Plan {
 	if len(c.options.Namespaces) > 0 {
 		cell.Settings = append(cell.Settings, "within the namespaces "+strings.Join(c.options.Namespaces, ", "))
 	}
-	return report.Plan{Tool: tool, Cells: []report.PlannedCell{cell}, AlwaysStrict: true, Partial: c.options.partial()}
+	return report.Plan{Tool: tool, Cells: []report.PlannedCell{cell}, Kind: report.KindCheck, Partial: c.options.partial()}
 }
 
 func (c *Check) sayf(format string, args ...any) {

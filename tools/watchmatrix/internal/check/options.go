@@ -11,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
@@ -147,6 +148,6 @@ func (o Options) rerun(result report.Result, out string) string {
 	add("etcd-cert", o.Etcd.Cert)
 	add("etcd-key", o.Etcd.Key)
 	add("etcd-prefix", o.Etcd.Prefix)
-	add("out", filepath.Join(out, report.AsideDir))
+	add("out", filepath.Join(out, resultfile.AsideDir))
 	return shellescape.QuoteCommand(words)
 }

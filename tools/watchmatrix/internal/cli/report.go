@@ -3,13 +3,14 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/resultdir"
 )
 
 func newReportCommand(app *app) *cobra.Command {
@@ -28,8 +29,8 @@ A DIR is a result folder, a folder with result folders below it, or a report.jso
 			if err := refuseBlank(command, "out", "baseline"); err != nil {
 				return usage(err)
 			}
-			if !command.Flags().Changed("out") && report.WouldReplace(to.out, parts...) {
-				to.out = filepath.Join(to.out, report.AsideDir)
+			if !command.Flags().Changed("out") && resultdir.WouldReplace(to.out, parts...) {
+				to.out = filepath.Join(to.out, resultfile.AsideDir)
 				fmt.Fprintf(app.stderr, "%s holds another run, which stays: this report goes to %s\n", defaultOut, to.out)
 			}
 			return app.report(parts, baseline, to)
@@ -59,9 +60,9 @@ func (a *app) report(parts []string, baseline string, to publication) error {
 		earlier = &merged
 	}
 
-	dir, merged, err := report.MergeInto(to.out, parts...)
+	dir, merged, err := resultdir.MergeInto(to.out, parts...)
 	switch {
-	case errors.Is(err, report.ErrRefused):
+	case errors.Is(err, resultdir.ErrRefused):
 		return usage(err)
 	case err != nil:
 		to.out, to.unstored = "", err
@@ -76,10 +77,8 @@ func (a *app) report(parts []string, baseline string, to publication) error {
 
 // isResultOf tells whether path is the folder itself or its report.json.
 func isResultOf(path, folder string) bool {
-	if filepath.Base(path) == report.JSONFile {
+	if filepath.Base(path) == resultfile.JSON {
 		path = filepath.Dir(path)
 	}
-	a, errA := os.Stat(path)
-	b, errB := os.Stat(folder)
-	return errA == nil && errB == nil && os.SameFile(a, b)
+	return resultfile.Same(path, folder)
 }

@@ -9,7 +9,9 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/resultdir"
 )
 
 func TestReportOnAnotherFolderLeavesTheLastRunBe(t *testing.T) {
@@ -39,7 +41,7 @@ func TestReportOnAnotherFolderLeavesTheLastRunBe(t *testing.T) {
 
 func storeCheck(t *testing.T, name string, started int64, outcome report.Outcome) string {
 	g, path := NewWithT(t), t.TempDir()
-	dir, err := report.Create(path, report.Plan{AlwaysStrict: true, Cells: []report.PlannedCell{{ID: "check", Name: name}}})
+	dir, err := resultdir.Create(path, report.Plan{Kind: report.KindCheck, Cells: []report.PlannedCell{{ID: "check", Name: name}}})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer dir.Close()
 	results := []report.Result{{Scenario: "s/1", Outcome: outcome, Expected: outcome == report.Pass}}
@@ -89,7 +91,7 @@ func TestAReportPastTheLimitIsRefused(t *testing.T) {
 
 func TestEachKnownIssueOfADiagnosisKeepsItsReason(t *testing.T) {
 	g, path := NewWithT(t), t.TempDir()
-	dir, err := report.Create(path, report.Plan{Cells: []report.PlannedCell{{ID: "a"}}})
+	dir, err := resultdir.Create(path, report.Plan{Cells: []report.PlannedCell{{ID: "a"}}})
 	g.Expect(err).NotTo(HaveOccurred())
 	known := func(scenario report.ScenarioID, reason, link string) report.Result {
 		return report.Result{Scenario: scenario, Outcome: report.Fail, Expected: true, Cause: "the same", KnownIssue: &report.KnownIssue{Cause: reason, Link: link}}
@@ -101,7 +103,7 @@ func TestEachKnownIssueOfADiagnosisKeepsItsReason(t *testing.T) {
 	_, printed := runReport(t, nil, path, "--out", path)
 	reasons := And(ContainSubstring("first reason"), ContainSubstring("second reason"))
 	g.Expect(printed).To(reasons)
-	for _, file := range []string{report.MarkdownFile, report.HTMLFile, report.JUnitFile} {
+	for _, file := range []string{resultfile.Markdown, resultfile.HTML, resultfile.JUnit} {
 		g.Expect(os.ReadFile(filepath.Join(path, file))).To(reasons, file)
 	}
 }

@@ -8,14 +8,16 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/cli"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/resultdir"
 )
 
 // storeRun leaves a run of the cells a and b in a new folder. Every failure in it is known.
 func storeRun(t *testing.T, outcomes map[report.CellID]report.Outcome) string {
 	g, path := NewWithT(t), t.TempDir()
-	dir, err := report.Create(path, report.Plan{Cells: []report.PlannedCell{{ID: "a", Etcd: "3.5"}, {ID: "b", Etcd: "3.6"}}})
+	dir, err := resultdir.Create(path, report.Plan{Cells: []report.PlannedCell{{ID: "a", Etcd: "3.5"}, {ID: "b", Etcd: "3.6"}}})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer dir.Close()
 	for id, outcome := range outcomes {
@@ -67,7 +69,7 @@ func TestReportExitStatus(t *testing.T) {
 			if status == 2 {
 				g.Expect(os.ReadDir(out)).To(BeEmpty())
 			} else {
-				g.Expect(filepath.Join(out, report.HTMLFile)).To(BeARegularFile())
+				g.Expect(filepath.Join(out, resultfile.HTML)).To(BeARegularFile())
 			}
 		})
 	}

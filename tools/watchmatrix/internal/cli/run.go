@@ -12,6 +12,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/progress"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/resultdir"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/runner"
 )
 
@@ -110,13 +111,13 @@ func (a *app) run(ctx context.Context, f runFlags, chosen selected) error {
 }
 
 // openResults counts a folder that can never take results as bad input, unlike one that is merely full.
-func openResults(path string, plan report.Plan, resume bool) (*report.Dir, error) {
-	open := report.Create
+func openResults(path string, plan report.Plan, resume bool) (*resultdir.Dir, error) {
+	open := resultdir.Create
 	if resume {
-		open = report.Resume
+		open = resultdir.Resume
 	}
 	dir, err := open(path, plan)
-	if errors.Is(err, report.ErrRefused) {
+	if errors.Is(err, resultdir.ErrRefused) {
 		return nil, usagef("--out: %w", err)
 	}
 	return dir, err

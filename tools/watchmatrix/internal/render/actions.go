@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -34,7 +35,7 @@ func Actions(w io.Writer, summaryPath string, r report.Report, options Options) 
 }
 
 func stepSummary(v view) string {
-	const rest = "\n\nThe rest is too long for this page: see " + report.HTMLFile + ".\n"
+	const rest = "\n\nThe rest is too long for this page: see " + resultfile.HTML + ".\n"
 	summary := markdownSummary(v)
 	if whole := summary + markdownCells(v); len(whole) <= summaryLimit {
 		return whole

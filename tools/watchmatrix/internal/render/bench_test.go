@@ -11,6 +11,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/render"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/resultdir"
 )
 
 // BenchmarkMergeAndRender does what "watchmatrix report" does, on a folder for each cell as the workflow leaves them.
@@ -39,7 +40,7 @@ func storeParts(b *testing.B, count int) string {
 	}
 	plan := planOf(cells...)
 	for _, cell := range cells {
-		dir, err := report.Create(filepath.Join(root, string(cell.ID)), plan)
+		dir, err := resultdir.Create(filepath.Join(root, string(cell.ID)), plan)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(dir.WriteCell(cell)).To(Succeed())
 		g.Expect(dir.Close()).To(Succeed())
@@ -50,7 +51,7 @@ func storeParts(b *testing.B, count int) string {
 func mergeAndRender(b *testing.B, parts string) time.Duration {
 	g, out := NewWithT(b), b.TempDir()
 	start := time.Now()
-	dir, merged, err := report.MergeInto(out, parts)
+	dir, merged, err := resultdir.MergeInto(out, parts)
 	g.Expect(err).NotTo(HaveOccurred())
 	defer dir.Close()
 	g.Expect(render.Files(out, merged, render.Options{})).To(Succeed())

@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	. "github.com/onsi/gomega"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/render"
 )
@@ -54,7 +55,7 @@ func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 }
 
 func (b tab) open(r report.Report) {
-	b.do(chromedp.Navigate("file://" + filepath.Join(renderAll(b.t, r, render.Options{}).dir, report.HTMLFile)))
+	b.do(chromedp.Navigate("file://" + filepath.Join(renderAll(b.t, r, render.Options{}).dir, resultfile.HTML)))
 }
 
 func (b tab) click(selector string) { b.do(chromedp.Click(chromedp.CSS(selector))) }

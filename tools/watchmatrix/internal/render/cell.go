@@ -13,12 +13,13 @@ import (
 type cellView struct {
 	report.Cell
 	Planned report.PlannedCell
+	inCheck bool
 	Anchor  string
 	Results []resultView
 }
 
-func newCellView(cell report.Cell, planned report.PlannedCell, anchor string) *cellView {
-	c := &cellView{Cell: cell, Planned: planned, Anchor: anchor}
+func newCellView(cell report.Cell, planned report.PlannedCell, inCheck bool, anchor string) *cellView {
+	c := &cellView{Cell: cell, Planned: planned, inCheck: inCheck, Anchor: anchor}
 	for i := range cell.Results {
 		c.Results = append(c.Results, resultView{&cell.Results[i], c, fmt.Sprintf("%s-%d", anchor, i+1)})
 	}
@@ -248,10 +249,10 @@ func (c *cellView) Provenance() []fact {
 	addServer("etcd", c.Etcd)
 	addServer("kine", c.Kine)
 	var chain []string
-	for _, part := range c.Components {
-		chain = append(chain, words(" ", part.Name, part.Observed, bracketed(string(part.Role))))
-		if part.Role != report.RoleStore && part.Role != report.RoleAPIServer {
-			addServer(part.Name, part)
+	for _, component := range c.Components {
+		chain = append(chain, words(" ", component.Name, component.Observed, bracketed(string(component.Role))))
+		if component.Role != report.RoleStore && component.Role != report.RoleAPIServer {
+			addServer(component.Name, component)
 		}
 	}
 	add("Parts", strings.Join(chain, " → "))

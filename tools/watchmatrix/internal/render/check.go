@@ -66,14 +66,12 @@ func (v view) todayHeadline() string {
 // Seen is what the read-only scenarios of a check found out about the cluster.
 func (c *cellView) Seen() (notes []string) {
 	for _, r := range c.Results {
-		if c.isLive() && r.Outcome == report.Pass && (r.Scenario == "consistent-watch/idle" || r.Resource == "" && strings.HasPrefix(string(r.Scenario), "sweep/")) {
+		if c.inCheck && r.Outcome == report.Pass && (r.Scenario == "consistent-watch/idle" || r.Resource == "" && strings.HasPrefix(string(r.Scenario), "sweep/")) {
 			notes = append(notes, r.Notes...)
 		}
 	}
 	return notes
 }
-
-func (c *cellView) isLive() bool { return c.Backend == "live" }
 
 // prospect is a part of a cell's forecast.
 type prospect struct {

@@ -7,25 +7,26 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-// Files writes the report as JSON, Markdown, HTML and JUnit XML into the folder of a report.Dir.
+// Files writes the report as JSON, Markdown, HTML and JUnit XML into the folder of a resultdir.Dir.
 func Files(dir string, r report.Report, options Options) error {
 	v := newView(r, options)
 	for _, file := range []struct {
 		name   string
 		render func() ([]byte, error)
 	}{
-		{report.JSONFile, func() ([]byte, error) {
+		{resultfile.JSON, func() ([]byte, error) {
 			data, err := json.MarshalIndent(r, "", "  ")
 			return append(data, '\n'), err
 		}},
-		{report.MarkdownFile, func() ([]byte, error) {
-			return fmt.Appendf(nil, "<!-- %s -->\n\n%s%s", report.Signature, markdownSummary(v), markdownCells(v)), nil
+		{resultfile.Markdown, func() ([]byte, error) {
+			return fmt.Appendf(nil, "<!-- %s -->\n\n%s%s", resultfile.Signature, markdownSummary(v), markdownCells(v)), nil
 		}},
-		{report.HTMLFile, func() ([]byte, error) { return page(v) }},
-		{report.JUnitFile, func() ([]byte, error) { return junit(v) }},
+		{resultfile.HTML, func() ([]byte, error) { return page(v) }},
+		{resultfile.JUnit, func() ([]byte, error) { return junit(v) }},
 	} {
 		path := filepath.Join(dir, file.name)
 		data, err := file.render()

@@ -71,7 +71,7 @@ func byFix(groups [][]resultView) (joined [][]resultView) {
 func partAtFault(results []resultView) string {
 	role := results[0].Part
 	names := distinct(results, func(r resultView) string {
-		if i := slices.IndexFunc(r.Cell.Components, func(c report.Component) bool { return c.Role == role }); i >= 0 && !r.Cell.isLive() {
+		if i := slices.IndexFunc(r.Cell.Components, func(c report.Component) bool { return c.Role == role }); i >= 0 && !r.Cell.inCheck {
 			return r.Cell.Components[i].Name
 		}
 		return ""
@@ -205,7 +205,7 @@ func (f finding) violation() string {
 func (f finding) Compared() (notes []string) {
 	for _, s := range f.Symptoms {
 		for _, note := range s.Notes {
-			if s.Cell.isLive() && s.Outcome == report.Fail && !slices.Contains(notes, note) && len(notes) < 4 {
+			if s.Cell.inCheck && s.Outcome == report.Fail && !slices.Contains(notes, note) && len(notes) < 4 {
 				notes = append(notes, note)
 			}
 		}

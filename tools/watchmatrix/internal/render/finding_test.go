@@ -66,7 +66,7 @@ func TestAResourceThatFailsAScenarioIsNotSaidToWork(t *testing.T) {
 		failure := knownFailure("watchlist/stream")
 		failure.Resource = failing
 		r := reportOf(cellOf("1.35", "3.6", swept("notes.example.com"), swept("pads.example.com"), failure))
-		r.Plan.AlwaysStrict = true
+		r.Plan.Kind = report.KindCheck
 		return renderAll(t, r, render.Options{})
 	}
 	out := check("notes.example.com")

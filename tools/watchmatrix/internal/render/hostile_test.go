@@ -56,7 +56,7 @@ func saying(text string) []report.Report {
 	}
 
 	check := r
-	check.Plan.AlwaysStrict = true
+	check.Plan.Kind = report.KindCheck
 	return []report.Report{r, check}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html/template"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -19,7 +20,7 @@ var (
 // page renders one file that needs no network and runs no script.
 func page(v view) ([]byte, error) {
 	t, err := template.New("page").Funcs(template.FuncMap{
-		"signature": func() string { return report.Signature },
+		"signature": func() string { return resultfile.Signature },
 		"style":     func() template.CSS { return template.CSS(pageStyle) },
 		// html/template escapes markup; these deal with control characters.
 		"line":      func(text any) string { return Clean(fmt.Sprint(text)) },
@@ -40,9 +41,9 @@ func (v view) Headline() string {
 	passing := len(filter(v.Cells, func(c *cellView) bool { return c.Status == report.Pass }))
 	share := fmt.Sprintf("%d of %s", passing, plural(len(v.Cells), "cell"))
 	switch {
-	case len(v.Clients) > 0 && len(v.Grid.Rows) == 0:
+	case v.Kind == report.KindClient:
 		return "The program survives every fault that was tried in " + share
-	case v.IsCheck:
+	case v.IsCheck():
 		return v.checkHeadline()
 	case len(v.Gaps) == 0:
 		return "LIST and WATCH keep their promises in " + share

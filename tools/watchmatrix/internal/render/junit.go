@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -67,7 +68,7 @@ func junit(v view) ([]byte, error) {
 	}
 	all.Time = seconds(ms)
 	data, err := xml.MarshalIndent(all, "", "  ")
-	return fmt.Appendf(nil, "%s<!-- %s -->\n%s\n", xml.Header, report.Signature, data), err
+	return fmt.Appendf(nil, "%s<!-- %s -->\n%s\n", xml.Header, resultfile.Signature, data), err
 }
 
 func (n *junitCounts) count(c junitCase) {

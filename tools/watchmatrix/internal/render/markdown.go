@@ -13,14 +13,14 @@ import (
 func markdownSummary(v view) string {
 	m := &markdown{}
 	m.paragraph("# ", v.Title, ": LIST and WATCH")
-	if v.IsCheck {
+	if v.IsCheck() {
 		m.paragraph("**", prose(v.Headline()), "**")
 	}
 	if len(v.Gaps) > 0 {
 		m.paragraph("> **", v.Caveat(), ":** ", prose(strings.Join(v.Gaps, "; ")))
 	}
 	m.paragraph("**", v.Conclusion(), ":** ", prose(v.Verdict.Reason), ".")
-	if !v.IsCheck && len(v.Grid.Rows) > 0 {
+	if !v.IsCheck() && len(v.Grid.Rows) > 0 {
 		m.grid(v.Grid)
 	}
 	for _, g := range v.Clients {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/render"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/resultdir"
 )
 
 func expectEverywhere(g Gomega, out output, phrases ...string) {
@@ -99,7 +100,7 @@ func TestFilesCarryProvenanceAndTheSignature(t *testing.T) {
 			g.Expect(file).To(ContainSubstring(fact))
 		}
 	}
-	dir, err := report.Create(out.dir, qualification().Plan)
+	dir, err := resultdir.Create(out.dir, qualification().Plan)
 	g.Expect(err).NotTo(HaveOccurred(), "a rerun may replace every file")
 	g.Expect(dir.Close()).To(Succeed())
 }

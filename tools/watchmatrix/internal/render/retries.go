@@ -1,14 +1,14 @@
 package render
 
-import "github.com/watchmatrix/watchmatrix/matrix/report"
+import "github.com/watchmatrix/watchmatrix/internal/resultfile"
 
 // retries tells, a line each, what had to be done again before the cell's verdicts were reached.
 func (c *cellView) retries() (lines []string) {
 	resent := 0
 	for _, r := range c.Results {
 		resent += r.Resent
-		for _, reason := range r.SetUpAgain {
-			lines = append(lines, r.Name()+" was set up again: "+reason)
+		for _, reason := range r.Retries {
+			lines = append(lines, r.Name()+" was retried: "+reason)
 		}
 	}
 	if resent > 0 {
@@ -28,7 +28,7 @@ func (t *terminal) retries(cell *cellView) {
 		t.line("  ", Clean(line))
 	}
 	if len(lines) > most {
-		t.line("  and ", plural(len(lines)-most, "more line"), ", in ", report.HTMLFile)
+		t.line("  and ", plural(len(lines)-most, "more line"), ", in ", resultfile.HTML)
 	}
 	t.line()
 }

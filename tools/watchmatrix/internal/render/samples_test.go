@@ -10,6 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/render"
 )
@@ -128,7 +129,7 @@ func sweep() report.Report {
 		cell.Results = append(cell.Results, r)
 	}
 	plan := planOf(cell)
-	plan.AlwaysStrict = true
+	plan.Kind = report.KindCheck
 	return report.New(plan, cell)
 }
 
@@ -149,5 +150,5 @@ func renderAll(t testing.TB, r report.Report, options render.Options) output {
 		g.Expect(err).NotTo(HaveOccurred())
 		return string(data)
 	}
-	return output{dir, text.String(), read(report.MarkdownFile), read(report.HTMLFile), read(report.JUnitFile), annotations.String(), read("summary")}
+	return output{dir, text.String(), read(resultfile.Markdown), read(resultfile.HTML), read(resultfile.JUnit), annotations.String(), read("summary")}
 }

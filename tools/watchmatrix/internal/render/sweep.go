@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -107,7 +108,7 @@ func apiLines(prefix string, apis []api) []string {
 		lines = append(lines, prefix+a.Name+": "+firstFew(a.shortNames(), listedResources))
 	}
 	if rest := len(apis) - listedAPIs; rest > 0 {
-		lines = append(lines, fmt.Sprintf("and %s, listed in %s", plural(rest, "more APIService"), report.HTMLFile))
+		lines = append(lines, fmt.Sprintf("and %s, listed in %s", plural(rest, "more APIService"), resultfile.HTML))
 	}
 	return lines
 }

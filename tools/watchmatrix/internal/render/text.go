@@ -14,7 +14,7 @@ import (
 func Text(w io.Writer, r report.Report, options Options) error {
 	v := newView(r, options)
 	t := &terminal{color: options.Color}
-	if v.IsCheck {
+	if v.IsCheck() {
 		t.line(t.paint(v.Tone(), Clean(v.Headline())))
 		t.line()
 	}
@@ -27,7 +27,7 @@ func Text(w io.Writer, r report.Report, options Options) error {
 	}
 	// A run is read from its end, and a check from its first screen.
 	findings := slices.Concat(v.Skips, v.Findings)
-	if v.IsCheck {
+	if v.IsCheck() {
 		findings = slices.Concat(v.Findings, v.Skips)
 	}
 	for _, f := range findings {
@@ -45,7 +45,7 @@ func Text(w io.Writer, r report.Report, options Options) error {
 	if v.Baseline != nil {
 		t.baseline(*v.Baseline)
 	}
-	if v.IsCheck {
+	if v.IsCheck() {
 		for _, cell := range v.Cells {
 			t.line(t.paint(cell.Tone(), cell.Badge()), "  ", Clean(words("  ", cell.Label(), bracketed(cell.Tally()))))
 		}

@@ -5,7 +5,6 @@ package render
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -22,7 +21,7 @@ type Options struct {
 // view holds text as it came: whoever prints a field escapes it.
 type view struct {
 	Title   string
-	IsCheck bool
+	Kind    report.Kind
 	Strict  bool
 	Tool    string
 	Started string
@@ -39,17 +38,16 @@ type view struct {
 
 func newView(r report.Report, options Options) view {
 	v := view{
-		IsCheck: r.Plan.AlwaysStrict,
-		Strict:  options.Strict || r.Plan.AlwaysStrict && !r.Plan.KnownIssues,
+		Kind:    r.Plan.Kind,
+		Strict:  options.Strict || r.Plan.Kind == report.KindCheck && !r.Plan.KnownIssues,
 		Tool:    r.Plan.Tool,
 		Started: timestamp(r.Started()),
 		Gaps:    r.Gaps(),
 		Verdict: r.Verdict(options.Strict),
 	}
 	switch {
-	case v.IsCheck:
+	case v.IsCheck():
 		v.Title = "Cluster check"
-		v.Verdict.Reason = strings.NewReplacer(" cell ", " cluster ", " cells ", " clusters ").Replace(v.Verdict.Reason)
 	case len(v.Gaps) > 0:
 		v.Title = "Partial run"
 	default:
@@ -58,7 +56,7 @@ func newView(r report.Report, options Options) view {
 	var results []resultView
 	for i, cell := range r.Cells {
 		planned, _ := r.Plan.Cell(cell.ID)
-		c := newCellView(cell, planned, fmt.Sprintf("cell-%d", i+1))
+		c := newCellView(cell, planned, v.IsCheck(), fmt.Sprintf("cell-%d", i+1))
 		v.Cells = append(v.Cells, c)
 		results = append(results, c.troubles()...)
 	}
@@ -73,9 +71,11 @@ func newView(r report.Report, options Options) view {
 	return v
 }
 
+func (v view) IsCheck() bool { return v.Kind == report.KindCheck }
+
 // Caveat introduces the gaps.
 func (v view) Caveat() string {
-	if v.IsCheck {
+	if v.IsCheck() {
 		return "Partial check"
 	}
 	return "Partial run, not a qualification"
@@ -94,9 +94,9 @@ func (v view) Conclusion() string {
 	switch {
 	case v.isPartial():
 		return "Partial run"
-	case v.Verdict.ExitStatus == report.ExitAsExpected && v.IsCheck && len(v.Findings) > 0:
+	case v.Verdict.ExitStatus == report.ExitAsExpected && v.IsCheck() && len(v.Findings) > 0:
 		return "Nothing new"
-	case v.Verdict.ExitStatus == report.ExitAsExpected && v.IsCheck:
+	case v.Verdict.ExitStatus == report.ExitAsExpected && v.IsCheck():
 		return "Passed"
 	case v.Verdict.ExitStatus == report.ExitAsExpected:
 		return "As expected"

@@ -35,6 +35,7 @@ func NewPlan(tool string, selection matrix.Selection, execCommand string) (repor
 		}
 		plan.Cells = append(plan.Cells, planned)
 	}
+	plan.Kind = report.KindOf(plan.Cells)
 	plan.Partial, err = leftOutScenarios(cells, plan.Cells)
 	if len(cells) < len(all) {
 		plan.Partial = append(plan.Partial, "a choice of scenarios leaves out cells of the matrix file")

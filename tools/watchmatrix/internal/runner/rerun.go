@@ -7,6 +7,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/internal/redact"
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/worker"
@@ -62,7 +63,7 @@ func (o Options) rerunWords(cell matrix.Cell, chosen e2e.Backend, scenario repor
 			add("--repeat", strconv.Itoa(o.Repeat))
 		}
 	}
-	pass("--out", filepath.Join(o.Out, report.AsideDir))
+	pass("--out", filepath.Join(o.Out, resultfile.AsideDir))
 	client := o.Selection.Client
 	if client == nil {
 		return words

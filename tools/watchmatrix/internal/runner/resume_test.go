@@ -13,6 +13,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/progress"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/resultdir"
 )
 
 func TestAVerdictOnWhatMayHaveChangedUnseenIsNotKept(t *testing.T) {
@@ -70,10 +71,12 @@ func TestAVerdictIsKeptOnlyWhileTheFilesOfItsFlagsAreTheSame(t *testing.T) {
 func TestAStaleVerdictIsGoneThoughItsCellNeverRunsAgain(t *testing.T) {
 	g := NewWithT(t)
 	cell := matrix.Default()[0]
-	dir, err := report.Create(t.TempDir(), report.Plan{Cells: []report.PlannedCell{{ID: idOf(cell)}}})
+	path := t.TempDir()
+	dir, err := resultdir.Create(path, report.Plan{Cells: []report.PlannedCell{{ID: idOf(cell)}}})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer dir.Close()
 	g.Expect(dir.WriteCell(report.Cell{ID: idOf(cell), Results: []report.Result{{Scenario: stream, Outcome: report.Pass, Expected: true}}})).To(Succeed())
+	dir.Earlier = []report.Cell{{ID: idOf(cell), Status: report.Pass, Results: []report.Result{{Scenario: stream, Outcome: report.Pass}}}}
 	store, err := binaries.New(binaries.Options{Dir: t.TempDir()})
 	g.Expect(err).NotTo(HaveOccurred())
 	interrupted, cancel := context.WithCancel(t.Context())
@@ -81,5 +84,5 @@ func TestAStaleVerdictIsGoneThoughItsCellNeverRunsAgain(t *testing.T) {
 
 	runner := Runner{Options: Options{Backend: e2e.Process, Repeat: 1}, Dir: dir, Binaries: store, Progress: progress.New(io.Discard, nil)}
 	g.Expect(runner.Run(interrupted, []matrix.Cell{cell})).Error().NotTo(HaveOccurred())
-	g.Expect(report.Merge(dir.Path())).To(HaveField("Cells", ConsistOf(HaveField("Status", report.Missing))))
+	g.Expect(report.Merge(path)).To(HaveField("Cells", ConsistOf(HaveField("Status", report.Missing))))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/progress"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/resultdir"
 )
 
 // Options say how cells are run.
@@ -35,7 +36,7 @@ type Options struct {
 // Runner runs cells of one plan into one result folder.
 type Runner struct {
 	Options
-	Dir      *report.Dir
+	Dir      *resultdir.Dir
 	Binaries *binaries.Store
 	Progress *progress.Display
 }
@@ -56,10 +57,7 @@ type Summary struct {
 // Run runs those of the cells for which the folder has no verdict yet. One cell's trouble is recorded in that
 // cell and stops no other. The error is about the folder; the summary then still has what could not be stored.
 func (r Runner) Run(ctx context.Context, cells []matrix.Cell) (Summary, error) {
-	earlier, err := r.Dir.Read()
-	if err != nil {
-		return Summary{}, err
-	}
+	earlier := report.New(r.Dir.Plan, r.Dir.Earlier...)
 	stored := map[report.CellID]report.Cell{}
 	for _, cell := range earlier.Cells {
 		if cell.Status != report.Missing {

@@ -49,10 +49,10 @@ func combine(runs []report.Result) report.Result {
 	}
 	result := slices.MaxFunc(runs, func(a, b report.Result) int { return gravity(a) - gravity(b) })
 	result.Repeats, result.DurationMS = map[report.Outcome]int{}, 0
-	result.SetUpAgain, result.Resent = nil, 0
+	result.Retries, result.Resent = nil, 0
 	for _, run := range runs {
 		result.Repeats[run.Outcome]++
-		result.SetUpAgain, result.Resent = append(result.SetUpAgain, run.SetUpAgain...), result.Resent+run.Resent
+		result.Retries, result.Resent = append(result.Retries, run.Retries...), result.Resent+run.Resent
 		result.DurationMS += run.DurationMS
 		// A known issue that shows in some runs and not in others is news too.
 		if !run.Expected && !isError(run) {

@@ -1,4 +1,5 @@
-package report
+// Package resultdir writes result folders: the plan first, then a file for each cell as it finishes.
+package resultdir
 
 import (
 	"bytes"
@@ -7,23 +8,47 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/gofrs/flock"
+
+	"github.com/watchmatrix/watchmatrix/internal/resultfile"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-// Dir is a result folder that a run is writing: the plan, then a file for each finished cell.
-// Its methods may be called from several goroutines.
+// ErrRefused matches the errors that come of bad input, as opposed to a failure to write.
+var ErrRefused = errors.New("refused")
+
+type refusal struct{ error }
+
+func (refusal) Is(target error) bool { return target == ErrRefused }
+func (r refusal) Unwrap() error      { return r.error }
+
+func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+// Dir is a result folder that is locked for writing.
 type Dir struct {
-	path string
-	plan digestedPlan
-	lock *flock.Flock
+	Plan report.Plan
+	// Earlier are the cells that a resumed run had stored.
+	Earlier []report.Cell
+
+	path, digest string
+	lock         *flock.Flock
+}
+
+type planFile struct {
+	resultfile.Header
+	Plan report.Plan `json:"plan"`
+}
+
+type cellFile struct {
+	resultfile.Header
+	report.Cell
 }
 
 // Create starts a run in the folder. It removes what an earlier run wrote there, and nothing else.
-//
-// Deprecated: only watchmatrix itself needs this.
-func Create(path string, plan Plan) (*Dir, error) {
+func Create(path string, plan report.Plan) (*Dir, error) {
 	return open(path, plan, func(d *Dir) error {
 		if err := d.removeEarlier(); err != nil {
 			return err
@@ -33,29 +58,25 @@ func Create(path string, plan Plan) (*Dir, error) {
 }
 
 // Resume carries on a run of the same plan, keeping its cells. With no earlier run it is Create.
-//
-// Deprecated: only watchmatrix itself needs this.
-func Resume(path string, plan Plan) (*Dir, error) {
-	earlier, err := readPlan(path)
-	if errors.Is(err, os.ErrNotExist) {
+func Resume(path string, plan report.Plan) (*Dir, error) {
+	if !resultfile.Exists(filepath.Join(path, resultfile.Plan)) {
 		return Create(path, plan)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if difference := earlier.differenceFrom(plan); difference != "" {
-		return nil, refuse("cannot resume: %s holds a different plan (%s); repeat its selection, or leave out --resume", path, difference)
-	}
 	return open(path, plan, func(d *Dir) error {
-		if _, err := d.Read(); err != nil {
-			return err
+		parts, err := report.ReadParts("", path)
+		if err != nil {
+			return refusal{err}
 		}
+		if difference := parts[0].Plan.DifferenceFrom(plan); difference != "" {
+			return refuse("cannot resume: %s holds a different plan (%s); repeat its selection, or leave out --resume", path, difference)
+		}
+		d.Earlier = parts[0].Cells
 		return removeOwn(d.derivedFiles())
 	})
 }
 
-func open(path string, plan Plan, prepare func(*Dir) error) (*Dir, error) {
-	if err := plan.validate(); err != nil {
+func open(path string, plan report.Plan, prepare func(*Dir) error) (*Dir, error) {
+	if err := plan.Validate(); err != nil {
 		return nil, refuse("storing the plan in %s: %w", path, err)
 	}
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
@@ -64,7 +85,7 @@ func open(path string, plan Plan, prepare func(*Dir) error) (*Dir, error) {
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, refuseIfLasting(fmt.Errorf("making the result folder: %w", err))
 	}
-	d := &Dir{path: path, plan: plan.digested(), lock: flock.New(path, flock.SetFlag(os.O_RDONLY))}
+	d := &Dir{Plan: plan, path: path, digest: plan.Digest(), lock: flock.New(path, flock.SetFlag(os.O_RDONLY))}
 	// Some network file systems cannot lock a folder; a run there goes ahead unguarded.
 	if locked, err := d.lock.TryLock(); err == nil && !locked {
 		return nil, refuse("another run is writing to %s: wait for it, or choose another folder with --out", path)
@@ -86,43 +107,41 @@ func refuseIfLasting(err error) error {
 // Close lets another run use the folder.
 func (d *Dir) Close() error { return d.lock.Close() }
 
-// Path is the folder.
-func (d *Dir) Path() string { return d.path }
-
 // LogDir is the folder for a cell's logs. Whoever writes there makes it.
-func (d *Dir) LogDir(id CellID) string { return filepath.Join(d.path, logsDir, string(id)) }
+func (d *Dir) LogDir(id report.CellID) string {
+	return filepath.Join(d.path, resultfile.LogsDir, string(id))
+}
 
 // WriteCell judges a finished cell against its plan and stores it atomically.
-func (d *Dir) WriteCell(cell Cell) error {
-	if err := cell.validate(d.plan.Plan); err != nil {
+func (d *Dir) WriteCell(cell report.Cell) error {
+	planned, isPlanned := d.Plan.Cell(cell.ID)
+	if !isPlanned {
+		return fmt.Errorf("storing a result: the cell %q is not in the plan", cell.ID)
+	}
+	// What could not be read back would make the whole folder unreadable.
+	if err := (report.Plan{Cells: []report.PlannedCell{planned}}).Validate(cell); err != nil {
 		return fmt.Errorf("storing a result: %w", err)
 	}
-	if err := os.MkdirAll(filepath.Join(d.path, cellsDir), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Join(d.path, resultfile.CellsDir), 0o755); err != nil {
 		return fmt.Errorf("storing the cell %s: %w", cell.ID, err)
 	}
-	planned, _ := d.plan.Cell(cell.ID)
-	return writeFile(cellPath(d.path, cell.ID), cellFile{Signature, SchemaVersion, d.plan.digest, planned.complete(cell)})
+	return resultfile.Write(resultfile.CellPath(d.path, cell.ID), &cellFile{resultfile.Header{PlanDigest: d.digest}, planned.Complete(cell)})
 }
 
 // RemoveCell withdraws a stored cell, which is then missing.
-func (d *Dir) RemoveCell(id CellID) error { return removeOwn([]string{cellPath(d.path, id)}) }
-
-// Read returns the whole plan with the cells stored so far.
-func (d *Dir) Read() (Report, error) {
-	cells, err := readCells(d.path, d.plan)
-	if err != nil {
-		return Report{}, err
-	}
-	return New(d.plan.Plan, cells...), nil
+func (d *Dir) RemoveCell(id report.CellID) error {
+	return removeOwn([]string{resultfile.CellPath(d.path, id)})
 }
 
+func (d *Dir) planPath() string { return filepath.Join(d.path, resultfile.Plan) }
+
 func (d *Dir) writePlan(merged bool) error {
-	return writeFile(filepath.Join(d.path, planName), planFile{Signature, SchemaVersion, merged, d.plan.Plan})
+	return resultfile.Write(d.planPath(), &planFile{resultfile.Header{Merged: merged}, d.Plan})
 }
 
 func (d *Dir) derivedFiles() []string {
 	var paths []string
-	for _, name := range []string{JSONFile, MarkdownFile, HTMLFile, JUnitFile} {
+	for _, name := range []string{resultfile.JSON, resultfile.Markdown, resultfile.HTML, resultfile.JUnit} {
 		paths = append(paths, filepath.Join(d.path, name))
 	}
 	return paths
@@ -130,24 +149,19 @@ func (d *Dir) derivedFiles() []string {
 
 // removeEarlier clears the way for the plan: the earlier run's files and its cells' logs.
 func (d *Dir) removeEarlier() error {
-	var earlier []CellID
-	if plan, err := readPlan(d.path); err == nil {
-		for _, cell := range plan.Cells {
-			earlier = append(earlier, cell.ID)
-		}
+	var earlier planFile
+	if resultfile.Read(d.planPath(), &earlier) != nil || earlier.Plan.Validate() != nil {
+		earlier.Plan.Cells = nil
 	}
 	files := d.derivedFiles()
-	for _, cell := range d.plan.Cells {
-		files = append(files, cellPath(d.path, cell.ID))
+	for _, cell := range slices.Concat(d.Plan.Cells, earlier.Plan.Cells) {
+		files = append(files, resultfile.CellPath(d.path, cell.ID))
 	}
-	for _, id := range earlier {
-		files = append(files, cellPath(d.path, id))
-	}
-	if err := removeOwn(append(files, filepath.Join(d.path, planName))); err != nil {
+	if err := removeOwn(append(files, d.planPath())); err != nil {
 		return err
 	}
-	for _, id := range earlier {
-		if err := os.RemoveAll(d.LogDir(id)); err != nil {
+	for _, cell := range earlier.Plan.Cells {
+		if err := os.RemoveAll(d.LogDir(cell.ID)); err != nil {
 			return fmt.Errorf("removing an earlier run's logs: %w", err)
 		}
 	}
@@ -173,7 +187,7 @@ func checkOwn(paths []string) error {
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return fmt.Errorf("looking at an earlier result: %w", err)
 		}
-		if len(data) > 0 && !bytes.Contains(data, []byte(Signature)) {
+		if len(data) > 0 && !bytes.Contains(data, []byte(resultfile.Signature)) {
 			return refuse("will not overwrite %s, which watchmatrix did not write: move it, or choose another folder with --out", path)
 		}
 	}
