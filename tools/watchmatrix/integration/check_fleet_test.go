@@ -51,7 +51,7 @@ func TestCheckForecastsAFleetByReading(t *testing.T) {
 		And(HaveField("Status", report.Pass), forecast(report.Safe)),
 	), all.transcript)
 	u.Expect(u.result(u.cell("_artifacts", "check_old"), "sweep/progress")).To(And(
-		hasCause("progress-disabled", report.RoleStore), HaveField("Rerun", ContainSubstring("--context=old --focus=sweep/progress"))))
+		hasCause("progress-disabled", report.RoleStore), HaveField("Rerun", ContainSubstring("--context old --focus sweep/progress"))))
 	for _, file := range []string{"report.md", "report.html", "junit.xml"} {
 		u.Expect(u.text("_artifacts", file)).To(ContainSubstring("step 1, before the upgrade"), file)
 	}
@@ -109,7 +109,8 @@ func TestCheckOfAThousandContextsStartsNoneAfterSIGTERM(t *testing.T) {
 	u.Expect(check.process.Process.Signal(syscall.SIGTERM)).To(Succeed())
 	check.exits(130)
 	u.Expect(requests.Load()).To(BeNumerically("<", contexts))
-	u.Expect(u.report("_artifacts").Cells).To(And(HaveLen(contexts), HaveEach(HaveField("Status", report.Error))))
+	u.Expect(u.report("_artifacts").Cells).To(And(
+		HaveLen(contexts), HaveEach(HaveField("Status", BeElementOf(report.Error, report.Missing))), ContainElement(HaveField("Status", report.Missing))))
 }
 
 func TestCheckTakesTheContextsOfOneAddressInTurn(t *testing.T) {
@@ -124,4 +125,27 @@ func TestCheckTakesTheContextsOfOneAddressInTurn(t *testing.T) {
 	for i, earlier := range cells[:2] {
 		c.Expect(cells[i+1].Started).To(BeTemporally(">=", earlier.Started.Add(time.Duration(earlier.DurationMS)*time.Millisecond)))
 	}
+}
+
+func TestAKilledCheckKeepsItsFinishedClusters(t *testing.T) {
+	t.Parallel()
+	c := newUser(t).liveCluster("1.33", "3.5.21")
+	// A login that never ends holds its cluster for as long as the test likes.
+	c.Expect(syscall.Mkfifo(c.path("login"), 0o600)).To(Succeed())
+	c.write("fleet", fmt.Sprintf(`apiVersion: v1
+kind: Config
+clusters: [{name: both, cluster: {server: %q, insecure-skip-tls-verify: true}}]
+contexts: [{name: quick, context: {cluster: both, user: quick}}, {name: held, context: {cluster: both, user: held}}]
+users:
+- {name: quick, user: {token: %s}}
+- {name: held, user: {exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: cat, args: [login]}}}
+`, c.cluster.Target().Config.Host, operatorToken))
+	check := c.start("watchmatrix check --kubeconfig fleet --all-contexts --resource configmaps --out killed")
+	c.Eventually(c.path("killed", "cells", "check_quick.json")).WithTimeout(2*time.Minute).Should(BeARegularFile(), check.transcript)
+	c.Expect(syscall.Kill(-check.process.Process.Pid, syscall.SIGKILL)).To(Succeed())
+	check.exits(-1)
+
+	printed := c.run(3, "watchmatrix report killed --out killed").out()
+	c.Expect(printed).To(And(ContainSubstring("could not be judged on 1 of 2 clusters (held)"), ContainSubstring("1 planned cluster is missing")))
+	c.Expect(c.report("killed").Cells).To(HaveExactElements(HaveField("Status", report.Missing), HaveField("Status", report.Pass)))
 }

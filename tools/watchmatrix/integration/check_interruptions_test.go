@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/check"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/runner"
 )
 
 func TestCheckThroughAPanicARefusedCleanupAndARestart(t *testing.T) {
@@ -22,23 +24,18 @@ func TestCheckThroughAPanicARefusedCleanupAndARestart(t *testing.T) {
 	c.restartable().neverPassesThroughARestart()
 }
 
-// panicsAt is a terminal that shows a bug once, at the first line with the word.
-type panicsAt struct{ word string }
-
-func (p *panicsAt) Write(line []byte) (int, error) {
-	if p.word != "" && strings.Contains(string(line), p.word) {
-		p.word = ""
-		panic("a bug")
-	}
-	return len(line), nil
-}
-
 func (c gatewayCluster) cleansUpAfterAPanic() {
-	options := check.Options{Access: check.Access{Kubeconfig: c.path("kubeconfig")}, Resources: []string{"secrets"}, Write: true}
-	live, err := check.NewFleet(c.t.Context(), check.FleetOptions{Options: options}, &panicsAt{"consistent-watch/"})
+	panicking := func(format string, args ...any) {
+		if strings.Contains(fmt.Sprintf(format, args...), "consistent-watch/") {
+			panic("a bug")
+		}
+	}
+	ctx := c.t.Context()
+	fleet, err := check.ReadFleet(ctx, check.Options{Kubeconfig: c.path("kubeconfig"), Resources: []string{"secrets"}, Write: true}, panicking)
 	c.Expect(err).NotTo(HaveOccurred())
-	c.Expect(live.Connect(c.t.Context())).To(Succeed())
-	c.Expect(live.Run(c.t.Context(), live.Plan(""))).To(ConsistOf(And(HaveField("Problem", ContainSubstring("a bug")), HaveField("Results", HaveLen(3)))))
+	live, err := runner.PlanLive(ctx, "", fleet)
+	c.Expect(err).NotTo(HaveOccurred())
+	c.Expect(fleet.Clusters[0].Run(ctx, live.Scenarios)).To(And(HaveField("Problem", ContainSubstring("a bug")), HaveField("Results", HaveLen(3))))
 	c.Expect(c.leftovers()).To(BeEmpty())
 }
 

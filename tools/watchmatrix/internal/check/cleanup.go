@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -13,21 +12,11 @@ import (
 
 const cleanupLimit = 3 * time.Minute
 
-// safely gives a panic back as an error, so that the clean-up runs and the results so far are reported.
-func safely(run func() error) (err error) {
-	defer func() {
-		if thrown := recover(); thrown != nil {
-			err = fmt.Errorf("a panic in watchmatrix: %v\n%s", thrown, debug.Stack())
-		}
-	}()
-	return run()
-}
-
-func (c *Check) cleanUp(ctx context.Context) error {
-	if !c.options.Write {
+func (c *Cluster) cleanUp(ctx context.Context) error {
+	if !c.fleet.Options.Write {
 		return nil
 	}
-	c.sayf("removing what was created")
+	c.logf("removing what was created")
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupLimit)
 	defer cancel()
 	err := safely(func() error { return c.session.Close(ctx) })
@@ -42,9 +31,9 @@ func (c *Check) cleanUp(ctx context.Context) error {
 }
 
 // kubectl names the context even if it is the current one, which it may no longer be when the command is run.
-func (c *Check) kubectl() []string {
+func (c *Cluster) kubectl() []string {
 	words := []string{"kubectl"}
-	for _, flag := range [][2]string{{"kubeconfig", c.options.Kubeconfig}, {"context", c.cluster.context}, {"as", c.options.As}} {
+	for _, flag := range [][2]string{{"kubeconfig", c.fleet.Options.Kubeconfig}, {"context", c.loaded.context}, {"as", c.fleet.Options.As}} {
 		if flag[1] != "" {
 			words = append(words, "--"+flag[0]+"="+flag[1])
 		}

@@ -14,13 +14,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// Access is how to reach the cluster, as kubectl takes it.
-type Access struct {
-	Kubeconfig, Context, As string
-}
-
-// cluster is a loaded Access.
-type cluster struct {
+// loadedContext is a context with its credentials.
+type loadedContext struct {
 	config          *rest.Config
 	name, namespace string
 	// context is empty in a pod.
@@ -58,40 +53,40 @@ func (k *kubeconfig) address(context string) string {
 	return strings.ToLower(strings.TrimSuffix(server.Host, ":443"))
 }
 
-// cluster falls back on the pod's service account only when there is no kubeconfig. client-go would also take it
+// load falls back on the pod's service account only when there is no kubeconfig. client-go would also take it
 // in place of a context that is missing or names no server.
-func (k *kubeconfig) cluster(context, as string) (cluster, error) {
+func (k *kubeconfig) load(context, as string) (loadedContext, error) {
 	name := cmp.Or(context, k.CurrentContext)
 	var loader clientcmd.ClientConfig
 	switch {
 	case k.has(name):
 		loader = clientcmd.NewNonInteractiveClientConfig(k.Config, name, &clientcmd.ConfigOverrides{}, k.rules)
 	case name != "" || k.rules.ExplicitPath != "" || len(k.Contexts) > 0:
-		return cluster{}, k.noSuchContext(name)
+		return loadedContext{}, k.noSuchContext(name)
 	default:
 		loader = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &clientcmd.ConfigOverrides{})
 	}
 	config, err := loader.ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err) && name != "":
-		return cluster{}, fmt.Errorf("the kubeconfig's context %q names no cluster with a server", name)
+		return loadedContext{}, fmt.Errorf("the kubeconfig's context %q names no cluster with a server", name)
 	case clientcmd.IsEmptyConfig(err):
-		return cluster{}, errors.New("no cluster is configured: give --kubeconfig, set KUBECONFIG, or run in a pod with a service account")
+		return loadedContext{}, errors.New("no cluster is configured: give --kubeconfig, set KUBECONFIG, or run in a pod with a service account")
 	case err != nil:
-		return cluster{}, fmt.Errorf("reading the kubeconfig: %w", err)
+		return loadedContext{}, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	if as != "" {
 		config.Impersonate = rest.ImpersonationConfig{UserName: as}
 	}
 	// This reads the certificates and the address, and sends nothing.
 	if _, _, err := rest.DefaultServerUrlFor(config); err != nil {
-		return cluster{}, errors.New("reading the kubeconfig: the server is neither a URL nor a host and port")
+		return loadedContext{}, errors.New("reading the kubeconfig: the server is neither a URL nor a host and port")
 	}
 	if _, err := rest.HTTPClientFor(config); err != nil {
-		return cluster{}, fmt.Errorf("reading the kubeconfig's credentials: %w", err)
+		return loadedContext{}, fmt.Errorf("reading the kubeconfig's credentials: %w", err)
 	}
 	namespace, _, _ := loader.Namespace()
-	return cluster{config: config, name: cmp.Or(name, "in-cluster"), namespace: namespace, context: name}, nil
+	return loadedContext{config: config, name: cmp.Or(name, "in-cluster"), namespace: namespace, context: name}, nil
 }
 
 func (k *kubeconfig) noSuchContext(name string) error {

@@ -17,12 +17,12 @@ const (
 )
 
 // logIn runs the exec plugins before any request is timed. client-go keeps their credentials for every later client.
-func (c *Check) logIn(ctx context.Context) error {
+func (c *Cluster) logIn(ctx context.Context) error {
 	for _, config := range c.configs() {
 		if config.ExecProvider == nil {
 			continue
 		}
-		notice := time.AfterFunc(loginNotice, func() { c.sayf("waiting up to %s for the kubeconfig's exec plugin to log in", loginLimit) })
+		notice := time.AfterFunc(loginNotice, func() { c.logf("waiting up to %s for the kubeconfig's exec plugin to log in", loginLimit) })
 		_, err := within(ctx, loginLimit, fmt.Errorf("it gave no credential in %s", loginLimit), func(ctx context.Context) (struct{}, error) {
 			return struct{}{}, getCredential(ctx, config)
 		})

@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,22 +18,14 @@ import (
 // rbacName is that of the roles, and of the service account and its namespace.
 const rbacName = "watchmatrix"
 
-// ErrNotAsked is in the error of RBAC if a cluster did not answer.
-var ErrNotAsked = errors.New("asking which resources")
-
-// RBAC gives the manifests for a check with the fleet's options. RBAC cannot allow all types but some, so it asks each
-// cluster which it serves. Any error but ErrNotAsked is bad input.
-func (f *Fleet) RBAC(ctx context.Context) (string, error) {
-	if err := f.Connect(ctx); err != nil {
-		return "", err
-	}
-	g := grants{options: f.checks[0].options, needed: scenarios.PermissionsFor(f.checks[0].scenarios)}
-	for _, c := range f.checks {
-		if c.inFleet {
-			c.problem = c.connectInFleet(ctx)
-		}
-		if c.disconnect(); c.problem != nil {
-			return "", fmt.Errorf("%w %s serves: %w", ErrNotAsked, c.cluster.name, c.problem)
+// RBAC gives the manifests for a check that runs these scenarios. RBAC cannot allow all types but some, so it asks each
+// cluster which it serves.
+func (f *Fleet) RBAC(ctx context.Context, list []scenarios.Scenario) (string, error) {
+	g := grants{options: f.Options, needed: scenarios.PermissionsFor(list)}
+	for _, c := range f.Clusters {
+		err := c.Connect(ctx)
+		if c.disconnect(); err != nil {
+			return "", fmt.Errorf("asking which resources %s serves: %w", c.Name(), err)
 		}
 		g.include(c)
 	}
@@ -61,21 +52,21 @@ type grants struct {
 }
 
 // include adds a cluster's types. One that holds credentials may be read everywhere only if the user has named it.
-func (g *grants) include(c *Check) {
+func (g *grants) include(c *Cluster) {
 	resources, named := c.chosen, len(c.chosen) > 0
 	if !named {
-		resources = c.all
+		resources = c.served
 	}
 	for _, resource := range resources {
 		t := resource.Resource.GroupResource()
 		switch secret := permissions.HoldCredentials(t); {
 		case t.Resource == rbacv1.ResourceAll || t.Group == rbacv1.APIGroupAll:
-			c.sayf("%s is unavailable, so its types are left out", resource.Name)
+			c.logf("%s is unavailable, so its types are left out", resource.Name)
 			continue
 		case secret && named:
-			c.sayf("these allow reading all %s, as they were named", resource.Name)
+			c.logf("these allow reading all %s, as they were named", resource.Name)
 		case secret && resource.ClusterScoped:
-			c.sayf("%s may hold credentials and lie in no namespace, so they are left out: check will skip them", resource.Name)
+			c.logf("%s may hold credentials and lie in no namespace, so they are left out: check will skip them", resource.Name)
 			continue
 		case secret:
 			g.confined = append(g.confined, t)

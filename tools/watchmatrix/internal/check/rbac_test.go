@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"io"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -13,12 +12,12 @@ import (
 )
 
 func TestExtensionsThatHoldCredentialsAreNotReadEverywhere(t *testing.T) {
-	c := &Check{inputs: &inputs{progress: io.Discard}}
+	c := &Cluster{fleet: &Fleet{logf: t.Logf}}
 	for name, clusterScoped := range map[string]bool{
 		"secrets": false, "tenantsecrets.core.cozystack.io": false, "oauthaccesstokens.oauth.openshift.io": true, "*": false, "widgets.example.test": true,
 	} {
 		subject := scenarios.Subject{Resource: schema.ParseGroupResource(name).WithVersion("v1"), ClusterScoped: clusterScoped}
-		c.all = append(c.all, scenarios.Resource{Name: name, Subject: subject})
+		c.served = append(c.served, scenarios.Resource{Name: name, Subject: subject})
 	}
 	var granted grants
 	granted.include(c)

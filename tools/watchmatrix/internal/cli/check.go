@@ -3,8 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -12,13 +11,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/watchmatrix/watchmatrix/matrix"
-	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/check"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/progress"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/runner"
 )
 
 // checkFlags are the options of check, with those that choose what it prints.
 type checkFlags struct {
-	check.FleetOptions
+	check.Options
+	out                            string
 	strict, printRBAC, printMatrix bool
 }
 
@@ -39,12 +40,8 @@ func newCheckCommand(app *app) *cobra.Command {
 			switch {
 			case err != nil:
 				return usage(err)
-			case options.AllContexts && len(options.Contexts) > 0:
-				return usagef("--all-contexts and --context do not go together")
 			case options.printMatrix && (options.UpgradeTo.IsZero() || options.printRBAC):
 				return usagef("--print-matrix needs --upgrade-to, and does not go with --print-rbac")
-			case options.printRBAC:
-				return app.printRBAC(command.Context(), options.FleetOptions)
 			}
 			return app.check(command.Context(), options)
 		},
@@ -59,7 +56,7 @@ func newCheckCommand(app *app) *cobra.Command {
 		options.UpgradeTo, err = matrix.ParseVersion(text)
 		return err
 	})
-	flags.BoolVar(&options.printMatrix, "print-matrix", false, "print a matrix file that rehearses that upgrade, and the report on standard error")
+	flags.BoolVar(&options.printMatrix, "print-matrix", false, "print a matrix file that tests that upgrade, and the report on standard error")
 	flags.DurationVar(&options.Idle, "idle", 0, "hold a quiet watch open for at least this `time` (default 8s)")
 	flags.StringSliceVar(&options.Resources, "resource", nil, "check only these `resources`, named as for kubectl")
 	flags.BoolVar(&options.AllVersions, "all-versions", false, "read every served version of each resource, not only the preferred one")
@@ -76,58 +73,50 @@ func newCheckCommand(app *app) *cobra.Command {
 	flags.StringVar(&options.Etcd.Key, "etcd-key", "", "the `file` of that certificate's key")
 	flags.StringVar(&options.Etcd.Prefix, "etcd-prefix", "", "the API server's `prefix` in etcd, if that user may read no other (default /registry)")
 	flags.BoolVar(&options.strict, "strict", false, "exit 1 for a known failure too, and 3 if anything was skipped, as for want of a permission")
-	flags.StringVar(&options.Out, "out", defaultOut, "the `folder` for results")
+	flags.StringVar(&options.out, "out", defaultOut, "the `folder` for results")
 	_ = command.MarkFlagDirname("out")
 	return command
 }
 
-func (a *app) printRBAC(ctx context.Context, options check.FleetOptions) error {
-	fleet, err := check.NewFleet(ctx, options, a.stderr)
+func (a *app) check(ctx context.Context, f checkFlags) error {
+	// The lines stay plain on a terminal too, where an exec plugin may be asking for a login.
+	display := progress.New(a.redactor.Sparing().EachWrite(a.stderr), nil)
+	fleet, err := check.ReadFleet(ctx, f.Options, display.Printf)
 	if err != nil {
 		return usage(err)
 	}
-	manifests, err := fleet.RBAC(ctx)
-	if errors.Is(err, check.ErrNotAsked) {
-		return err
-	} else if err != nil {
-		return usage(err)
-	}
-	_, err = fmt.Fprint(a.stdout, manifests)
-	return err
-}
-
-func (a *app) check(ctx context.Context, options checkFlags) error {
-	fleet, err := check.NewFleet(ctx, options.FleetOptions, a.stderr)
-	if err != nil {
-		return usage(err)
-	}
-	if err := fleet.Connect(ctx); err != nil || ctx.Err() != nil {
+	source, err := runner.PlanLive(ctx, a.version, fleet)
+	if err != nil || ctx.Err() != nil {
 		return cmp.Or(usage(err), ctx.Err())
 	}
-	plan := fleet.Plan(a.version)
-	dir, err := openResults(options.Out, plan, false)
+	if f.printRBAC {
+		return a.print(fleet.RBAC(ctx, source.Scenarios))
+	}
+	dir, err := openResults(f.out, source.Plan, false)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
 	ctx, stop := outliveTerminal(ctx)
 	defer stop()
-	cells := fleet.Run(ctx, plan)
-	to := publication{out: options.Out, strict: options.strict}
-	for _, cell := range cells {
-		to.unstored = errors.Join(to.unstored, dir.WriteCell(cell))
-	}
-	if !options.printMatrix {
-		return a.publish(report.New(plan, cells...), to)
+
+	result, unstored := runner.Runner{Dir: dir, Progress: display}.Run(ctx, source)
+	to := publication{out: f.out, strict: f.strict, unstored: unstored}
+	if !f.printMatrix {
+		return a.publish(result, to)
 	}
 	aside := *a
 	aside.stdout = a.stderr
-	status := aside.publish(report.New(plan, cells...), to)
-	rehearsal, err := check.Rehearsal(cells, options.UpgradeTo)
+	status := aside.publish(result, to)
+	return cmp.Or(a.print(check.UpgradeMatrix(result.Cells, f.UpgradeTo)), status)
+}
+
+// print writes a file that was asked for, unless it could not be made.
+func (a *app) print(text string, err error) error {
 	if err == nil {
-		_, err = fmt.Fprint(a.stdout, rehearsal)
+		_, err = io.WriteString(a.stdout, text)
 	}
-	return cmp.Or(err, status)
+	return err
 }
 
 // outliveTerminal lets the clean-up run when the terminal hangs up, or when Ctrl-C also ends a "| tee".

@@ -88,26 +88,25 @@ func (a *app) run(ctx context.Context, f runFlags, chosen selected) error {
 		return err
 	}
 
-	summary, unstored := runner.Runner{
+	source := &runner.Started{
 		Options: runner.Options{
 			Selection:   chosen.selection,
 			Backend:     chosen.backend,
-			Out:         f.out,
 			Parallel:    f.parallel,
 			Repeat:      f.repeat,
 			Exec:        f.exec,
 			Keep:        f.keep,
 			CellTimeout: f.cellTimeout,
 		},
-		Dir:      dir,
+		Cells:    chosen.part,
 		Binaries: store,
-		Progress: display,
-	}.Run(ctx, chosen.part)
-	if len(summary.Report.Cells) == 0 {
+	}
+	result, unstored := runner.Runner{Dir: dir, Progress: display}.Run(ctx, source)
+	if len(result.Cells) == 0 {
 		return unstored
 	}
-	a.listKept(summary.Kept)
-	return a.publish(summary.Report, publication{out: f.out, strict: f.strict, unstored: unstored})
+	a.listKept(source.Kept())
+	return a.publish(result, publication{out: f.out, strict: f.strict, unstored: unstored})
 }
 
 // openResults counts a folder that can never take results as bad input, unlike one that is merely full.

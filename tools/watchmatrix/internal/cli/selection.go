@@ -72,7 +72,7 @@ func (f *selectionFlags) resolve(command *cobra.Command, tool string) (selected,
 		return s, fmt.Errorf("--backend: %w", err)
 	}
 	var cells []matrix.Cell
-	if s.plan, cells, err = runner.NewPlan(tool, s.selection, f.exec); err != nil {
+	if s.plan, cells, err = runner.PlanStarted(tool, s.selection, f.exec); err != nil {
 		return s, err
 	}
 	if s.part, err = f.partOf(cells); err != nil {
@@ -81,7 +81,7 @@ func (f *selectionFlags) resolve(command *cobra.Command, tool string) (selected,
 	return s, refusals(s.part, s.backend)
 }
 
-// refusals gives all that keeps the cells from running, each reason once, so that one round of edits mends it.
+// refusals gives all that keeps the cells from running, each reason once, so that one round of edits fixes it.
 func refusals(cells []matrix.Cell, backend e2e.Backend) error {
 	var all []error
 	told := map[string]bool{}

@@ -8,18 +8,21 @@ import (
 	"strings"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 type cellView struct {
 	report.Cell
 	Planned report.PlannedCell
-	inCheck bool
 	Anchor  string
 	Results []resultView
+
+	inCheck   bool
+	catalogue map[report.ScenarioID]scenarios.Scenario
 }
 
-func newCellView(cell report.Cell, planned report.PlannedCell, inCheck bool, anchor string) *cellView {
-	c := &cellView{Cell: cell, Planned: planned, inCheck: inCheck, Anchor: anchor}
+func (v view) newCellView(cell report.Cell, planned report.PlannedCell, anchor string) *cellView {
+	c := &cellView{Cell: cell, Planned: planned, Anchor: anchor, inCheck: v.IsCheck(), catalogue: v.catalogue}
 	for i := range cell.Results {
 		c.Results = append(c.Results, resultView{&cell.Results[i], c, fmt.Sprintf("%s-%d", anchor, i+1)})
 	}
@@ -242,7 +245,7 @@ func (c *cellView) Provenance() []fact {
 	add("Cell", string(c.ID))
 	add("Settings", c.Planned.Settings...)
 	add("Command", c.Planned.Command)
-	add("Belief", c.Belief())
+	add("Client state", c.Belief())
 	add("Backend", words(" ", c.Backend, bracketed(c.BackendReason)))
 	addServer("Kubernetes", c.Kubernetes)
 	addServer("kcp", c.KCP)
@@ -255,7 +258,7 @@ func (c *cellView) Provenance() []fact {
 			addServer(component.Name, component)
 		}
 	}
-	add("Parts", strings.Join(chain, " → "))
+	add("Components", strings.Join(chain, " → "))
 	var gates []string
 	for _, gate := range slices.Sorted(maps.Keys(c.Gates)) {
 		gates = append(gates, fmt.Sprintf("%s=%t", gate, c.Gates[gate]))

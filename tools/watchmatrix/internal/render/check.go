@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // checkHeadline answers the operator's question: of the upgrade if that was asked, and of today.
@@ -66,14 +67,16 @@ func (v view) todayHeadline() string {
 // Seen is what the read-only scenarios of a check found out about the cluster.
 func (c *cellView) Seen() (notes []string) {
 	for _, r := range c.Results {
-		if c.inCheck && r.Outcome == report.Pass && (r.Scenario == "consistent-watch/idle" || r.Resource == "" && strings.HasPrefix(string(r.Scenario), "sweep/")) {
+		scenario, _ := r.definition()
+		isAboutCluster := scenario.Cost == scenarios.CostIdles || scenario.Requires(scenarios.CapabilityLive) && r.Resource == ""
+		if c.inCheck && r.Outcome == report.Pass && isAboutCluster {
 			notes = append(notes, r.Notes...)
 		}
 	}
 	return notes
 }
 
-// prospect is a part of a cell's forecast.
+// prospect is a cell's forecast for one component.
 type prospect struct {
 	report.Prospect
 	// Step numbers the fixes, and is empty for what needs none.

@@ -114,9 +114,9 @@ func (t *terminal) clients(g clientGrid) {
 			t.line()
 		}
 	}
-	header, beliefs := []entry{{text: Clean(g.Servers)}}, []entry{{text: "its belief"}}
+	header, states := []entry{{text: Clean(g.Servers)}}, []entry{{text: "its state"}}
 	for _, cell := range g.Cells {
-		header, beliefs = append(header, entry{text: Clean(cell.Planned.Client)}), append(beliefs, entry{text: cmp.Or(cell.Belief(), "-")})
+		header, states = append(header, entry{text: Clean(cell.Planned.Client)}), append(states, entry{text: cmp.Or(cell.Belief(), "-")})
 	}
 	table := [][]entry{header}
 	for _, row := range g.Rows {
@@ -130,14 +130,14 @@ func (t *terminal) clients(g clientGrid) {
 		}
 		table = append(table, entries)
 	}
-	t.table(append(table, beliefs))
+	t.table(append(table, states))
 	t.line()
 }
 
 func (m *markdown) clients(g clientGrid) {
-	header, beliefs := []string{prose(g.Servers)}, []string{"its belief"}
+	header, states := []string{prose(g.Servers)}, []string{"its state"}
 	for _, cell := range g.Cells {
-		header, beliefs = append(header, prose(cell.Planned.Client)), append(beliefs, prose(cmp.Or(cell.Belief(), "–")))
+		header, states = append(header, prose(cell.Planned.Client)), append(states, prose(cmp.Or(cell.Belief(), "–")))
 	}
 	m.header(header...)
 	for _, row := range g.Rows {
@@ -154,6 +154,6 @@ func (m *markdown) clients(g clientGrid) {
 		}
 		m.row(fields...)
 	}
-	m.row(beliefs...)
+	m.row(states...)
 	m.WriteString("\n")
 }

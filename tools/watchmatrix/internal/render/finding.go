@@ -14,13 +14,13 @@ type finding struct {
 	Outcome report.Outcome
 	Cause   string
 	CauseID report.CauseID
-	// Part is the one at fault, with its name in the cells.
-	Part     string
-	Remedies []string
-	KnownAs  []string
-	Links    []string
-	Results  []resultView
-	Symptoms []symptom
+	// Component is the one at fault, with its name in the cells.
+	Component string
+	Remedies  []string
+	KnownAs   []string
+	Links     []string
+	Results   []resultView
+	Symptoms  []symptom
 }
 
 // symptom is the results in which one scenario went wrong in one way. The first stands for them all.
@@ -33,14 +33,14 @@ func newFindings(results []resultView) []finding {
 	var findings []finding
 	for _, group := range byFix(groupBy(results, findingKeyOf)) {
 		f := finding{
-			Outcome:  group[0].Outcome,
-			Cause:    strings.Join(distinct(group, resultView.cause), "\n"),
-			CauseID:  group[0].CauseID,
-			Part:     partAtFault(group),
-			Remedies: remedies(group),
-			KnownAs:  distinct(group, resultView.knownAs),
-			Links:    distinct(group, resultView.link),
-			Results:  group,
+			Outcome:   group[0].Outcome,
+			Cause:     strings.Join(distinct(group, resultView.cause), "\n"),
+			CauseID:   group[0].CauseID,
+			Component: componentAtFault(group),
+			Remedies:  remedies(group),
+			KnownAs:   distinct(group, resultView.knownAs),
+			Links:     distinct(group, resultView.link),
+			Results:   group,
 		}
 		for _, alike := range groupBy(group, symptomKeyOf) {
 			f.Symptoms = append(f.Symptoms, symptom{alike[0], alike})
@@ -51,12 +51,12 @@ func newFindings(results []resultView) []finding {
 	return findings
 }
 
-// byFix joins the causes that one fix in one part mends.
+// byFix joins the causes that one fix in one component ends.
 func byFix(groups [][]resultView) (joined [][]resultView) {
 	for _, group := range groups {
 		i := slices.IndexFunc(joined, func(other []resultView) bool {
-			part, fixes := group[0].Part, remedies(group)
-			return part != "" && part != report.RoleClient && part == other[0].Part && group[0].Outcome == other[0].Outcome &&
+			role, fixes := group[0].Part, remedies(group)
+			return role != "" && role != report.RoleClient && role == other[0].Part && group[0].Outcome == other[0].Outcome &&
 				group[0].Step == other[0].Step && len(fixes) == 1 && slices.Equal(fixes, remedies(other))
 		})
 		if i < 0 {
@@ -68,7 +68,7 @@ func byFix(groups [][]resultView) (joined [][]resultView) {
 	return joined
 }
 
-func partAtFault(results []resultView) string {
+func componentAtFault(results []resultView) string {
 	role := results[0].Part
 	names := distinct(results, func(r resultView) string {
 		if i := slices.IndexFunc(r.Cell.Components, func(c report.Component) bool { return c.Role == role }); i >= 0 && !r.Cell.inCheck {
@@ -99,14 +99,14 @@ func remedies(results []resultView) []string {
 type findingKey struct {
 	outcome report.Outcome
 	cause   string
-	part    report.Role
+	role    report.Role
 	step    string
 	// seen keeps apart what has no cause to share.
 	seen string
 }
 
 func findingKeyOf(r resultView) findingKey {
-	key := findingKey{outcome: r.Outcome, cause: r.cause(), part: r.Part, step: r.Step}
+	key := findingKey{outcome: r.Outcome, cause: r.cause(), role: r.Part, step: r.Step}
 	switch {
 	case r.Part == report.RoleClient:
 		// Each has a timeline, a lesson and a line to rerun of its own.
@@ -145,8 +145,8 @@ func symptomKeyOf(r resultView) symptomKey {
 
 // isUsersOwn holds for a test that the user wrote, of which nothing is known but its message.
 func (r resultView) isUsersOwn() bool {
-	suite, _, _ := strings.Cut(string(r.Scenario), "/")
-	return suite == "exec" || suite == "custom"
+	_, found := r.definition()
+	return !found
 }
 
 var timePattern = regexp.MustCompile(`\b\d\d:\d\d:\d\d(\.\d+)?|\b(\d+m)?\d+(\.\d+)? ?m?s\b`)
@@ -161,10 +161,13 @@ func (f finding) IsKnown() bool {
 
 // urgency puts what turned the run red before what was known.
 func (f finding) urgency() int {
-	if f.IsKnown() {
-		return 0
+	switch {
+	case f.IsKnown():
+		return -1
+	case f.Outcome == report.Missing:
+		return report.Result{Outcome: report.Error}.Severity()
 	}
-	return gravity(f.Outcome)
+	return report.Result{Outcome: f.Outcome}.Severity()
 }
 
 func (f finding) Badge() string { return f.Results[0].Badge() }
@@ -201,7 +204,7 @@ func (f finding) violation() string {
 	return string(f.Symptoms[0].Violation)
 }
 
-// Compared is what a check saw as it looked for the hop at fault.
+// Compared is what a check saw as it looked for the component at fault.
 func (f finding) Compared() (notes []string) {
 	for _, s := range f.Symptoms {
 		for _, note := range s.Notes {

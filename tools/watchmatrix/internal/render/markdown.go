@@ -128,7 +128,7 @@ func (m *markdown) findings(title string, findings []finding) {
 	}
 	for _, f := range findings {
 		m.paragraph("### ", prose(f.Badge()+": "+words(" ", f.Title(), bracketed(f.Mark()))))
-		m.labelled("Part at fault", prose, f.Part)
+		m.labelled("Component at fault", prose, f.Component)
 		m.labelled("Cause", prose, f.Cause)
 		m.labelled("Fix", prose, f.Remedies...)
 		m.labelled("Known as", prose, f.KnownAs...)

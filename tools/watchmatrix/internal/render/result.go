@@ -6,12 +6,19 @@ import (
 	"strings"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 type resultView struct {
 	*report.Result
 	Cell   *cellView
 	Anchor string
+}
+
+// definition is the scenario in the catalogue, which has none for a test of the user's own.
+func (r resultView) definition() (scenarios.Scenario, bool) {
+	scenario, found := r.Cell.catalogue[r.Scenario]
+	return scenario, found
 }
 
 func (r resultView) Name() string { return words(" ", string(r.Scenario), r.Resource) }

@@ -8,11 +8,13 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // IsSwept holds for a result of the sweep, which asks the same of every resource in a cluster.
 func (r resultView) IsSwept() bool {
-	return r.Resource != "" && strings.HasPrefix(string(r.Scenario), "sweep/")
+	scenario, _ := r.definition()
+	return r.Resource != "" && scenario.Scope == scenarios.ScopeEachResource
 }
 
 // answer is the resources of a sweep that answered in the same way.
@@ -77,7 +79,8 @@ func (c *cellView) Answers() []answer {
 		v := judge(group[0])
 		answers = append(answers, answer{v.outcome, v.how, len(api{Results: group}.Resources()), byAPI(group)})
 	}
-	slices.SortStableFunc(answers, func(a, b answer) int { return gravity(b.Outcome) - gravity(a.Outcome) })
+	severity := func(a answer) int { return report.Result{Outcome: a.Outcome}.Severity() }
+	slices.SortStableFunc(answers, func(a, b answer) int { return severity(b) - severity(a) })
 	return answers
 }
 
@@ -90,10 +93,6 @@ func (r resultView) streaming() string {
 		return ", streaming lists included"
 	}
 	return ""
-}
-
-func gravity(outcome report.Outcome) int {
-	return slices.Index([]report.Outcome{report.Skip, report.Pass, report.Missing, report.Error, report.Fail}, outcome)
 }
 
 // The most that a summary lists. The files hold everything.

@@ -139,7 +139,7 @@ func (t *terminal) findingBody(f finding) {
 	for _, note := range f.Compared() {
 		t.block("  note    ", note)
 	}
-	t.block("  part    ", f.Part)
+	t.block("  part    ", f.Component)
 	t.block("  cause   ", f.Cause)
 	for _, remedy := range f.Remedies {
 		t.block("  fix     ", remedy)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // Options say how a report is judged and shown.
@@ -34,6 +35,8 @@ type view struct {
 	Findings []finding
 	Skips    []finding
 	Baseline *baselineView
+
+	catalogue map[report.ScenarioID]scenarios.Scenario
 }
 
 func newView(r report.Report, options Options) view {
@@ -44,6 +47,11 @@ func newView(r report.Report, options Options) view {
 		Started: timestamp(r.Started()),
 		Gaps:    r.Gaps(),
 		Verdict: r.Verdict(options.Strict),
+
+		catalogue: map[report.ScenarioID]scenarios.Scenario{},
+	}
+	for _, scenario := range scenarios.Catalogue() {
+		v.catalogue[scenario.ID] = scenario
 	}
 	switch {
 	case v.IsCheck():
@@ -56,7 +64,7 @@ func newView(r report.Report, options Options) view {
 	var results []resultView
 	for i, cell := range r.Cells {
 		planned, _ := r.Plan.Cell(cell.ID)
-		c := newCellView(cell, planned, v.IsCheck(), fmt.Sprintf("cell-%d", i+1))
+		c := v.newCellView(cell, planned, fmt.Sprintf("cell-%d", i+1))
 		v.Cells = append(v.Cells, c)
 		results = append(results, c.troubles()...)
 	}

@@ -112,6 +112,19 @@ func (d *Dir) LogDir(id report.CellID) string {
 	return filepath.Join(d.path, resultfile.LogsDir, string(id))
 }
 
+// Aside is the folder for results that must leave these be.
+func (d *Dir) Aside() string { return filepath.Join(d.path, resultfile.AsideDir) }
+
+// Verdict gives the Earlier cell of that ID, if it passed or failed.
+func (d *Dir) Verdict(id report.CellID) (report.Cell, bool) {
+	for _, cell := range d.Earlier {
+		if cell.ID == id && cell.Judge() != report.Error {
+			return cell, true
+		}
+	}
+	return report.Cell{}, false
+}
+
 // WriteCell judges a finished cell against its plan and stores it atomically.
 func (d *Dir) WriteCell(cell report.Cell) error {
 	planned, isPlanned := d.Plan.Cell(cell.ID)

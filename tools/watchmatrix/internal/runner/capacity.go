@@ -13,8 +13,8 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// appetite is what a cell takes from the machine.
-type appetite struct {
+// resourceEstimate is what a cell takes from the machine.
+type resourceEstimate struct {
 	memory byteCount
 	// perCore is how many such cells one core bears once they are up.
 	perCore int
@@ -26,27 +26,27 @@ type appetite struct {
 	node bool
 }
 
-func appetiteOf(cell matrix.Cell, backend e2e.Backend) appetite {
+func estimateOf(cell matrix.Cell, backend e2e.Backend) resourceEstimate {
 	selected, _ := scenarios.SelectFor(cell.Asked(), cell.Suites, cell.Focus) // the plan has been checked
 	switch {
 	case cell.Client != nil:
-		// Its scenarios run side by side already, and copies of the program in two cells could fight over a port.
-		return appetite{start: 30 * time.Second, alone: true}
+		// Its scenarios run side by side already, and instances of the program in two cells could fight over a port.
+		return resourceEstimate{start: 30 * time.Second, alone: true}
 	case backend == e2e.Kind:
-		return appetite{memory: 1400 * mebibyte, perCore: 1, start: 2 * time.Minute, node: true}
+		return resourceEstimate{memory: 1400 * mebibyte, perCore: 1, start: 2 * time.Minute, node: true}
 	case !cell.KCP.IsZero():
-		return appetite{memory: 1000 * mebibyte, perCore: 2, start: time.Minute}
+		return resourceEstimate{memory: 1000 * mebibyte, perCore: 2, start: time.Minute}
 	case slices.ContainsFunc(selected, func(s scenarios.Scenario) bool { return s.Cost >= scenarios.CostServers }):
 		alone := slices.ContainsFunc(selected, func(s scenarios.Scenario) bool { return s.Cost == scenarios.CostWholeMachine })
-		return appetite{memory: 1500 * mebibyte, perCore: 4, start: 30 * time.Second, alone: alone}
+		return resourceEstimate{memory: 1500 * mebibyte, perCore: 4, start: 30 * time.Second, alone: alone}
 	default:
-		return appetite{memory: 500 * mebibyte, perCore: 8, start: 30 * time.Second}
+		return resourceEstimate{memory: 500 * mebibyte, perCore: 8, start: 30 * time.Second}
 	}
 }
 
 // Room gives the memory that a run would count on now, and what it sets aside for a stock cell on the backend.
 func Room(backend e2e.Backend) (freeMiB, cellMiB int) {
-	return int(freeMemory() / mebibyte), int(appetiteOf(matrix.Cell{}, backend).memory / mebibyte)
+	return int(freeMemory() / mebibyte), int(estimateOf(matrix.Cell{}, backend).memory / mebibyte)
 }
 
 // wholeMachine is the number of shares that running cells divide among them.
@@ -70,14 +70,14 @@ func newCapacity(memory byteCount, cores, parallel int, nodes func(memoryEach in
 		memory:   memory,
 		cores:    cores,
 		parallel: parallel,
-		nodes:    sync.OnceValue(func() int { return nodes(int64(appetiteOf(matrix.Cell{}, e2e.Kind).memory)) }),
+		nodes:    sync.OnceValue(func() int { return nodes(int64(estimateOf(matrix.Cell{}, e2e.Kind).memory)) }),
 		running:  semaphore.NewWeighted(wholeMachine),
 		starting: semaphore.NewWeighted(int64(cores + 1)),
 	}
 }
 
 // share is never more than the whole, so that a cell too big for the machine still runs, alone.
-func (c *capacity) share(need appetite) int64 {
+func (c *capacity) share(need resourceEstimate) int64 {
 	if c.parallel > 0 {
 		return wholeMachine / int64(c.parallel)
 	}
@@ -98,7 +98,7 @@ type admission struct {
 	started, leave func()
 }
 
-func (c *capacity) admit(ctx context.Context, need appetite) (admission, error) {
+func (c *capacity) admit(ctx context.Context, need resourceEstimate) (admission, error) {
 	share := c.share(need)
 	if err := c.running.Acquire(ctx, share); err != nil {
 		return admission{}, err

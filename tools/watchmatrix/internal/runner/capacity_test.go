@@ -17,7 +17,7 @@ func queue(ctx context.Context, c *capacity, backend e2e.Backend, cells int) <-c
 	admitted := make(chan admission, cells)
 	for range cells {
 		go func() {
-			if place, err := c.admit(ctx, appetiteOf(matrix.Cell{}, backend)); err == nil {
+			if place, err := c.admit(ctx, estimateOf(matrix.Cell{}, backend)); err == nil {
 				admitted <- place
 			}
 		}()
@@ -70,7 +70,7 @@ func TestOnlyOneMoreCellThanCoresStartsAtOnce(t *testing.T) {
 		synctest.Wait()
 		g.Expect(admitted).To(gomega.HaveLen(3), "one start that ends lets one more begin")
 
-		time.Sleep(appetiteOf(matrix.Cell{}, e2e.Process).start + time.Second)
+		time.Sleep(estimateOf(matrix.Cell{}, e2e.Process).start + time.Second)
 		g.Expect(admitted).To(gomega.HaveLen(6), "three starts that hang do not hold up the rest")
 	})
 }
@@ -78,7 +78,7 @@ func TestOnlyOneMoreCellThanCoresStartsAtOnce(t *testing.T) {
 func TestACellUnderHeavyLoadHasTheMachineToItself(t *testing.T) {
 	g, c := gomega.NewWithT(t), newCapacity(64000*mebibyte, 8, 0, fiveNodes)
 	share := func(suite string) int64 {
-		return c.share(appetiteOf(matrix.Cell{Suites: []string{suite}}, e2e.Process))
+		return c.share(estimateOf(matrix.Cell{Suites: []string{suite}}, e2e.Process))
 	}
 	g.Expect(share("all")).To(gomega.BeEquivalentTo(wholeMachine))
 	g.Expect(share("upgrade")).To(gomega.And(gomega.BeNumerically(">", share("wildcard")), gomega.BeNumerically("<", share("all"))))

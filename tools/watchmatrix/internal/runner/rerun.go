@@ -1,78 +1,87 @@
 package runner
 
 import (
-	"path/filepath"
+	"cmp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/internal/redact"
-	"github.com/watchmatrix/watchmatrix/internal/resultfile"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
+	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/check"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/worker"
 )
 
-// rerunWords are a command that runs one scenario of one cell again, from the same working directory, and leaves this run's results be.
-func (o Options) rerunWords(cell matrix.Cell, chosen e2e.Backend, scenario report.ScenarioID) []redact.Word {
-	words := []redact.Word{{Own: "watchmatrix"}, {Own: "run"}}
-	add := func(flag string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				words = append(words, redact.Word{Own: flag}, redact.Word{Own: value})
-			}
-		}
-	}
-	// pass is for what the user wrote, which may hold a secret.
-	pass := func(flag string, values ...string) {
-		for _, value := range values {
-			if strings.HasPrefix(value, "-") {
-				words = append(words, redact.Word{Own: flag + "=", Given: value})
-			} else if value != "" {
-				words = append(words, redact.Word{Own: flag}, redact.Word{Given: value})
-			}
-		}
-	}
+// command is a line for a shell, to be run from the same working directory.
+type command []redact.Word
 
+func newCommand(name string) command { return command{{Own: "watchmatrix"}, {Own: name}} }
+
+// add is for values of our own. It leaves out one that is empty.
+func (c *command) add(flag string, values ...string) {
+	for _, value := range values {
+		if value != "" {
+			*c = append(*c, redact.Word{Own: flag}, redact.Word{Own: value})
+		}
+	}
+}
+
+// pass is for what the user wrote, which may hold a secret.
+func (c *command) pass(flag string, values ...string) {
+	for _, value := range values {
+		if strings.HasPrefix(value, "-") {
+			*c = append(*c, redact.Word{Own: flag + "=", Given: value})
+		} else if value != "" {
+			*c = append(*c, redact.Word{Own: flag}, redact.Word{Given: value})
+		}
+	}
+}
+
+// rerunStarted runs one scenario of one cell again.
+func (o Options) rerunStarted(cell matrix.Cell, chosen e2e.Backend, scenario report.ScenarioID, out string) command {
+	words := newCommand("run")
 	if o.Selection.File != "" {
-		pass("--matrix", o.Selection.File)
-		add("--cell", string(cell.ID()))
+		words.pass("--matrix", o.Selection.File)
+		words.add("--cell", string(cell.ID()))
 	} else {
-		add("--k8s", cell.Kubernetes.String())
-		add("--kcp", cell.KCP.String())
-		add("--etcd", cell.Etcd.String())
-		add("--kine", cell.Kine.String())
+		words.add("--k8s", cell.Kubernetes.String())
+		words.add("--kcp", cell.KCP.String())
+		words.add("--etcd", cell.Etcd.String())
+		words.add("--kine", cell.Kine.String())
 	}
 	if o.Selection.ProgressNotify != 0 {
-		add("--progress-notify", o.Selection.ProgressNotify.String())
+		words.add("--progress-notify", o.Selection.ProgressNotify.String())
 	}
-	pass("--apiserver-arg", o.Selection.APIServerArgs...)
-	pass("--etcd-arg", o.Selection.EtcdArgs...)
+	words.pass("--apiserver-arg", o.Selection.APIServerArgs...)
+	words.pass("--etcd-arg", o.Selection.EtcdArgs...)
 	// A failure on kind may be kind's own, and elsewhere auto could choose otherwise.
 	if o.Selection.Client == nil && (o.Backend != e2e.Auto || chosen == e2e.Kind) {
-		add("--backend", string(chosen))
+		words.add("--backend", string(chosen))
 	}
 
 	if scenario == worker.ExecScenario {
-		add("--suite", o.Selection.Suites...)
-		add("--focus", o.Selection.Focus...)
-		pass("--exec", o.Exec)
+		words.add("--suite", o.Selection.Suites...)
+		words.add("--focus", o.Selection.Focus...)
+		words.pass("--exec", o.Exec)
 	} else {
-		add("--focus", string(scenario))
+		words.add("--focus", string(scenario))
 		if o.Repeat > 1 {
-			add("--repeat", strconv.Itoa(o.Repeat))
+			words.add("--repeat", strconv.Itoa(o.Repeat))
 		}
 	}
-	pass("--out", filepath.Join(o.Out, resultfile.AsideDir))
+	words.pass("--out", out)
 	client := o.Selection.Client
 	if client == nil {
 		return words
 	}
 	words[1].Own = "client"
-	pass("--resource", client.Resource)
-	pass("--sample", client.Sample)
-	pass("--apply", client.Apply...)
-	pass("--verify", client.Verify)
+	words.pass("--resource", client.Resource)
+	words.pass("--sample", client.Sample)
+	words.pass("--apply", client.Apply...)
+	words.pass("--verify", client.Verify)
 	if client.Restart {
 		words = append(words, redact.Word{Own: "--restart"})
 	}
@@ -80,5 +89,38 @@ func (o Options) rerunWords(cell matrix.Cell, chosen e2e.Backend, scenario repor
 	for _, word := range redact.Split(client.Run) {
 		words = append(words, redact.Word{Given: word})
 	}
+	return words
+}
+
+// longestIdle is the longest that a check holds a quiet watch open by itself.
+const longestIdle = 65 * time.Second
+
+// rerunLive is the least check that runs one scenario on one context again, and for a sweep on one resource.
+func rerunLive(o check.Options, context string, scenario scenarios.Scenario, resource, out string) command {
+	words := newCommand("check")
+	words.pass("--kubeconfig", o.Kubeconfig)
+	words.pass("--context", context)
+	words.pass("--as", o.As)
+	words.pass("--direct", o.Direct)
+	words.pass("--namespace", strings.Join(o.Namespaces, ","))
+	if scenario.Scope == scenarios.ScopeEachResource && resource != "" {
+		words.add("--resource", resource)
+	} else {
+		words.add("--focus", string(scenario.ID))
+	}
+	if idles(scenario) {
+		words.add("--idle", cmp.Or(o.Idle, longestIdle).String())
+	}
+	if scenario.Requires(scenarios.CapabilityWrite) {
+		words = append(words, redact.Word{Own: "--write"})
+		words.pass("--resource", strings.Join(o.Resources, ","))
+		words.pass("--sample", o.Sample)
+	}
+	words.pass("--etcd-endpoints", strings.Join(o.Etcd.Endpoints, ","))
+	words.pass("--etcd-cacert", o.Etcd.CACert)
+	words.pass("--etcd-cert", o.Etcd.Cert)
+	words.pass("--etcd-key", o.Etcd.Key)
+	words.pass("--etcd-prefix", o.Etcd.Prefix)
+	words.pass("--out", out)
 	return words
 }

@@ -72,17 +72,17 @@ func TestAStaleVerdictIsGoneThoughItsCellNeverRunsAgain(t *testing.T) {
 	g := NewWithT(t)
 	cell := matrix.Default()[0]
 	path := t.TempDir()
-	dir, err := resultdir.Create(path, report.Plan{Cells: []report.PlannedCell{{ID: idOf(cell)}}})
+	dir, err := resultdir.Create(path, report.Plan{Cells: []report.PlannedCell{{ID: report.CellID(cell.ID())}}})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer dir.Close()
-	g.Expect(dir.WriteCell(report.Cell{ID: idOf(cell), Results: []report.Result{{Scenario: stream, Outcome: report.Pass, Expected: true}}})).To(Succeed())
-	dir.Earlier = []report.Cell{{ID: idOf(cell), Status: report.Pass, Results: []report.Result{{Scenario: stream, Outcome: report.Pass}}}}
+	g.Expect(dir.WriteCell(report.Cell{ID: report.CellID(cell.ID()), Results: []report.Result{{Scenario: stream, Outcome: report.Pass, Expected: true}}})).To(Succeed())
+	dir.Earlier = []report.Cell{{ID: report.CellID(cell.ID()), Status: report.Pass, Results: []report.Result{{Scenario: stream, Outcome: report.Pass}}}}
 	store, err := binaries.New(binaries.Options{Dir: t.TempDir()})
 	g.Expect(err).NotTo(HaveOccurred())
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
 
-	runner := Runner{Options: Options{Backend: e2e.Process, Repeat: 1}, Dir: dir, Binaries: store, Progress: progress.New(io.Discard, nil)}
-	g.Expect(runner.Run(interrupted, []matrix.Cell{cell})).Error().NotTo(HaveOccurred())
+	source := &Started{Options: Options{Backend: e2e.Process, Repeat: 1}, Cells: []matrix.Cell{cell}, Binaries: store}
+	g.Expect(Runner{Dir: dir, Progress: progress.New(io.Discard, nil)}.Run(interrupted, source)).To(haveStatuses(report.Missing))
 	g.Expect(report.Merge(path)).To(HaveField("Cells", ConsistOf(HaveField("Status", report.Missing))))
 }

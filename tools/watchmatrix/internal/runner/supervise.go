@@ -24,66 +24,66 @@ const (
 	processGrace = 30 * time.Second
 )
 
-// transcript is what a worker has told so far.
-type transcript struct {
+// workerState is what a worker has reported so far.
+type workerState struct {
 	environment *report.Environment
 	results     []report.Result
-	problem     string
 	notes       []string
+	problem     string
 	execStarted bool
-	farewell    *worker.Farewell
+	shutdown    *worker.Shutdown
 }
 
-func (t *transcript) add(message worker.Message) {
+func (s *workerState) add(message worker.Message) {
 	switch {
 	case message.Ready != nil:
-		t.environment = message.Ready
+		s.environment = message.Ready
 	case message.Result != nil:
-		t.results = append(t.results, *message.Result)
-	case message.ExecStarted:
-		t.execStarted = true
+		s.results = append(s.results, *message.Result)
 	case message.Note != "":
-		t.notes = append(t.notes, message.Note)
+		s.notes = append(s.notes, message.Note)
+	case message.ExecStarted:
+		s.execStarted = true
 	case message.Problem != "":
-		t.problem = message.Problem
-	case message.Farewell != nil:
-		t.farewell = message.Farewell
+		s.problem = message.Problem
+	case message.Shutdown != nil:
+		s.shutdown = message.Shutdown
 	}
 }
 
 // supervise runs a worker to its end, calling onNews after each of its messages. When ctx ends, the worker is
-// told to tear down, and killed if it does not. An error means that it left without a farewell.
-func supervise(ctx context.Context, job worker.Job, onNews func(transcript)) (transcript, error) {
+// told to tear down, and killed if it does not. An error means that it left without a Shutdown message.
+func supervise(ctx context.Context, job worker.Job, onNews func(workerState)) (workerState, error) {
 	logPath := filepath.Join(job.LogDir, workerLogName)
 	file, err := os.Create(logPath)
 	if err != nil {
-		return transcript{}, fmt.Errorf("opening the worker's log: %w", err)
+		return workerState{}, fmt.Errorf("opening the worker's log: %w", err)
 	}
 	defer file.Close()
 	log := job.Redactor().Writer(lossy{file})
 	command, messages, err := startWorker(ctx, job, log)
 	if err != nil {
-		return transcript{}, fmt.Errorf("starting the worker: %w", err)
+		return workerState{}, fmt.Errorf("starting the worker: %w", err)
 	}
 	defer messages.Close()
 
-	var told transcript
+	var state workerState
 	for decoder := json.NewDecoder(messages); ; {
 		var message worker.Message
 		if decoder.Decode(&message) != nil {
 			break
 		}
-		told.add(message)
-		onNews(told)
+		state.add(message)
+		onNews(state)
 	}
-	_ = command.Wait() // the farewell says more than the exit status
+	_ = command.Wait() // its messages say more than the exit status
 	_ = log.Close()
-	if told.farewell != nil {
-		return told, nil
+	if state.shutdown != nil {
+		return state, nil
 	}
 
 	_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) // fails if nothing is left of its group
-	return told, fmt.Errorf("the worker died (%s)%s", command.ProcessState, deathNote(command.ProcessState, logPath))
+	return state, fmt.Errorf("the worker died (%s)%s", command.ProcessState, deathNote(command.ProcessState, logPath))
 }
 
 // lossy drops what it cannot write. A log on a full disk must not close the pipe that feeds it.

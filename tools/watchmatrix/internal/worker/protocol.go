@@ -26,7 +26,7 @@ const messageDescriptor = 3
 type Job struct {
 	Cell    matrix.Cell
 	Backend e2e.Backend
-	// Name is the cluster's. The parent chooses it, so that it can sweep up after a dead worker.
+	// Name is the cluster's. The parent chooses it, so that it can clean up after a dead worker.
 	Name     string
 	LogDir   string
 	CacheDir string
@@ -49,17 +49,17 @@ type Message struct {
 	Note string `json:",omitempty"`
 	// Problem is what ends the cell early.
 	Problem string `json:",omitempty"`
-	// Farewell is the last message. Without it, the cluster may still be there.
-	Farewell *Farewell `json:",omitempty"`
+	// Shutdown is the last message. Without it, the cluster may still be there.
+	Shutdown *Shutdown `json:",omitempty"`
 }
 
-// Farewell says that the cluster is gone, or was kept on purpose.
-type Farewell struct {
+// Shutdown says that the cluster is gone, or was kept on purpose.
+type Shutdown struct {
 	// Kubeconfig is set if the cluster was kept.
 	Kubeconfig string `json:",omitempty"`
 }
 
-// ClusterOptions are the same in the parent, which prepares and sweeps, and in the worker.
+// ClusterOptions are the same in the parent, which prepares and cleans up, and in the worker.
 func (j Job) ClusterOptions(store *binaries.Store, logf func(string, ...any)) e2e.Options {
 	return e2e.Options{
 		Backend:  j.Backend,

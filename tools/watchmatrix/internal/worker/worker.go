@@ -82,7 +82,7 @@ func (w *worker) runCell(ctx context.Context, store *binaries.Store) error {
 		if err != nil {
 			w.sendProblem(ctx, err)
 		}
-		w.send(Message{Farewell: &Farewell{Kubeconfig: kubeconfig}})
+		w.send(Message{Shutdown: &Shutdown{Kubeconfig: kubeconfig}})
 		return nil
 	}
 	return w.tearDown(withCluster, func(ctx context.Context) error {
@@ -97,7 +97,7 @@ func (w *worker) tearDown(ctx context.Context, destroy func(context.Context) err
 	if err := destroy(ctx); err != nil {
 		return err
 	}
-	w.send(Message{Farewell: &Farewell{}})
+	w.send(Message{Shutdown: &Shutdown{}})
 	return nil
 }
 

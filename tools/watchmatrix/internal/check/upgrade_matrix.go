@@ -7,11 +7,18 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// Rehearsal is a matrix file that makes, on real servers, each step of the upgrades that the cells forecast.
-func Rehearsal(cells []report.Cell, to matrix.Version) (string, error) {
+// UpgradeMatrix is a matrix file that makes, on real servers, each step of the upgrades that the cells forecast.
+func UpgradeMatrix(cells []report.Cell, to matrix.Version) (string, error) {
 	var steps strings.Builder
+	var focus []string
+	for _, scenario := range scenarios.Catalogue() {
+		if scenario.Requires(scenarios.CapabilityNewerAPIServer) {
+			focus = append(focus, string(scenario.ID))
+		}
+	}
 	for i, cell := range cells {
 		from := matrix.ObservedIn(cell.Environment).Kubernetes
 		for _, server := range cell.Components {
@@ -20,18 +27,18 @@ func Rehearsal(cells []report.Cell, to matrix.Version) (string, error) {
 			}
 		}
 		for minor := from.Minor(); !from.IsZero() && minor < to.Minor(); minor++ {
-			fmt.Fprintf(&steps, "  # For %s.\n  - name: cluster-%d\n    kubernetes: \"1.%d\"\n    upgrade: {kubernetes: \"1.%d\"}\n    focus: upgrade/apiserver\n",
-				cell.ID, i+1, minor, minor+1)
+			fmt.Fprintf(&steps, "  # For %s.\n  - name: cluster-%d\n    kubernetes: \"1.%d\"\n    upgrade: {kubernetes: \"1.%d\"}\n    focus: [%s]\n",
+				cell.ID, i+1, minor, minor+1, strings.Join(focus, ", "))
 			for _, line := range storeLike(cell) {
 				fmt.Fprintf(&steps, "    %s\n", line)
 			}
 		}
 	}
 	if steps.Len() == 0 {
-		return "", fmt.Errorf("there is no upgrade to rehearse: no cluster was seen to run a minor version before %s", to)
+		return "", fmt.Errorf("there is no upgrade to test: no cluster was seen to run a minor version before %s", to)
 	}
-	return "# Rehearses an upgrade on real servers. Run it with: watchmatrix run --matrix FILE\n" +
-		"# The servers have their default flags. Add your own as apiserverArgs and etcdArgs, and your proxy as front.\n" +
+	return "# Tests an upgrade on real servers. Run it with: watchmatrix run --matrix FILE\n" +
+		"# The servers have their default flags. Add your own as apiserverArgs and etcdArgs, and your reverse proxy as front.\n" +
 		"version: 1\ninclude:\n" + steps.String(), nil
 }
 

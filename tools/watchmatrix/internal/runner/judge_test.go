@@ -17,6 +17,11 @@ func ran(outcome report.Outcome, violation report.Violation) report.Result {
 	return report.Result{Scenario: stream, Outcome: outcome, Violation: violation, Message: "saw " + string(outcome), DurationMS: 10}
 }
 
+func judge(planned []report.ScenarioID, repeat int, runs []report.Result, known []matrix.KnownIssue) ([]report.Result, string) {
+	cell := judgeCell(&fakeJob{planned: report.PlannedCell{Scenarios: planned}, repeat: repeat, known: known}, report.Cell{Results: runs})
+	return cell.Results, cell.Problem
+}
+
 func TestJudge(t *testing.T) {
 	pass, skip, errored := ran(report.Pass, ""), ran(report.Skip, ""), ran(report.Error, "")
 	lost, repeated := ran(report.Fail, "lost-event"), ran(report.Fail, "repeated-event")
@@ -48,6 +53,7 @@ func TestJudge(t *testing.T) {
 		"passes only":                        {runs: []report.Result{pass, pass}, want: pass, expected: true},
 		"one failure among passes":           {runs: []report.Result{pass, lost, pass}, want: lost},
 		"one error among passes":             {runs: []report.Result{pass, errored, pass}, want: errored},
+		"a skip beside an unexpected pass":   {runs: []report.Result{skip, pass}, known: known, want: pass, marked: true},
 		"passes cut short":                   {runs: []report.Result{pass, pass}, unrun: 1, want: errored},
 		"a known failure every time":         {runs: []report.Result{lost, lost}, known: known, want: lost, expected: true, marked: true},
 		"a known failure only sometimes":     {runs: []report.Result{lost, pass}, known: known, want: lost, marked: true},

@@ -3,24 +3,44 @@ package runner
 import (
 	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/worker"
 )
 
-// judge gives each planned scenario one result, from however many runs of it the worker reported.
+// judgeCell holds what a job observed to what was asked of it. Verdicts are reached on the text as it came.
+func judgeCell(job job, cell report.Cell) report.Cell {
+	request := job.request()
+	for i, result := range cell.Results {
+		// Whoever names a scenario wants its verdict, whether it applies or not.
+		if slices.Contains(request.focus, string(result.Scenario)) {
+			result.Inapplicable = false
+		}
+		cell.Results[i] = applyKnownIssues(result, job.knownIssues(cell.Environment, result))
+	}
+	var doubts []string
+	cell.Results, doubts = combineRepeats(request.planned.Scenarios, request.repeat, cell.Results)
+	cell.ID, cell.Problem = request.planned.ID, strings.TrimSpace(cell.Problem+"\n"+strings.Join(doubts, "\n"))
+	return cell
+}
+
+// combineRepeats gives the results in the plan's order, and one for all the runs of a scenario that was repeated.
 // Doubts are errors that a failure in another run of the same scenario would otherwise hide.
-func judge(planned []report.ScenarioID, repeat int, reported []report.Result, known []matrix.KnownIssue) (results []report.Result, doubts []string) {
+func combineRepeats(planned []report.ScenarioID, repeat int, reported []report.Result) (results []report.Result, doubts []string) {
 	for _, id := range planned {
 		var runs []report.Result
 		for _, run := range reported {
 			if run.Scenario == id {
-				runs = append(runs, matrix.Judge(run, known))
+				runs = append(runs, run)
 			}
 		}
 		for len(runs) < runsOf(id, repeat) {
 			runs = append(runs, report.Result{Scenario: id, Outcome: report.Error, Message: report.NoResult})
+		}
+		if runsOf(id, repeat) == 1 {
+			results = append(results, runs...) // there may be one for each resource
+			continue
 		}
 		result := combine(runs)
 		if i := slices.IndexFunc(runs, isError); i >= 0 && !isError(result) {
@@ -34,6 +54,8 @@ func judge(planned []report.ScenarioID, repeat int, reported []report.Result, kn
 
 func isError(result report.Result) bool { return result.Outcome == report.Error }
 
+func isSkip(result report.Result) bool { return result.Outcome == report.Skip }
+
 // runsOf is how often a scenario is due to run. The user's command may not bear repeating in one cluster.
 func runsOf(id report.ScenarioID, repeat int) int {
 	if id == worker.ExecScenario {
@@ -44,10 +66,11 @@ func runsOf(id report.ScenarioID, repeat int) int {
 
 // combine lets the worst run of a scenario speak for all of them.
 func combine(runs []report.Result) report.Result {
-	if len(runs) == 1 {
-		return runs[0]
+	// A skip hides no verdict. Repeats has it, which makes the scenario untested.
+	result := report.Worst(runs)
+	if judged := slices.DeleteFunc(slices.Clone(runs), isSkip); len(judged) > 0 {
+		result = report.Worst(judged)
 	}
-	result := slices.MaxFunc(runs, func(a, b report.Result) int { return gravity(a) - gravity(b) })
 	result.Repeats, result.DurationMS = map[report.Outcome]int{}, 0
 	result.Retries, result.Resent = nil, 0
 	for _, run := range runs {
@@ -60,12 +83,4 @@ func combine(runs []report.Result) report.Result {
 		}
 	}
 	return result
-}
-
-func gravity(result report.Result) int {
-	order := []report.Outcome{report.Skip, report.Pass, report.Error, report.Fail}
-	if result.Outcome == report.Fail && !result.Expected {
-		return len(order)
-	}
-	return slices.Index(order, result.Outcome)
 }

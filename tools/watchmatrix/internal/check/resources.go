@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/agnivade/levenshtein"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 // choose gives the resources that the names and the samples stand for, each with its sample.
-func choose(all []scenarios.Resource, names []string, samples []*unstructured.Unstructured) ([]scenarios.Resource, error) {
+func (f *Fleet) choose(all []scenarios.Resource) ([]scenarios.Resource, error) {
+	names := f.Options.Resources
 	var chosen []scenarios.Resource
 	for _, name := range names {
 		i := slices.IndexFunc(all, func(r scenarios.Resource) bool { return r.Called(name) })
@@ -22,7 +22,7 @@ func choose(all []scenarios.Resource, names []string, samples []*unstructured.Un
 			chosen = append(chosen, all[i])
 		}
 	}
-	for _, sample := range samples {
+	for _, sample := range f.samples {
 		kind := sample.GroupVersionKind()
 		i := slices.IndexFunc(all, func(r scenarios.Resource) bool { return r.Resource.GroupVersion().WithKind(r.Kind) == kind })
 		if i < 0 {
@@ -40,6 +40,11 @@ func choose(all []scenarios.Resource, names []string, samples []*unstructured.Un
 			chosen = append(chosen, resource)
 		} else {
 			return nil, fmt.Errorf("--sample holds a %s, but --resource does not name %s", kind.Kind, resource.Name)
+		}
+	}
+	for _, resource := range chosen {
+		if resource.ClusterScoped && f.Options.Write && len(f.Options.Namespaces) > 0 {
+			return nil, fmt.Errorf("%s lie in no namespace, so they cannot be written with --namespace", resource.Name)
 		}
 	}
 	return chosen, nil
