@@ -138,3 +138,5 @@ require (
 	sigs.k8s.io/structured-merge-diff/v6 v6.3.2-0.20260122202528-d9cc6641c482 // indirect
 	sigs.k8s.io/yaml v1.6.0
 )
+
+tool github.com/onsi/ginkgo/v2/ginkgo

@@ -41,19 +41,21 @@ func Validate(cell matrix.Cell, backend Backend) error {
 // A backend that is asked for by name is never swapped for the other.
 func Resolve(ctx context.Context, cell matrix.Cell, opts Options) (_ Options, reason string, err error) {
 	if cell.Etcd.IsZero() == cell.Kine.IsZero() || cell.Kubernetes.IsZero() == cell.KCP.IsZero() {
-		return opts, "", errors.New("a cell needs a version of etcd or else of kine, and one of either Kubernetes or kcp")
+		return Options{}, "", errors.New("a cell needs a version of etcd or else of kine, and one of either Kubernetes or kcp")
 	}
 	if err := Validate(cell, opts.Backend); err != nil {
-		return opts, "", err
+		return Options{}, "", err
 	}
 	if opts, err = opts.withDefaults(); err != nil {
-		return opts, "", err
+		return Options{}, "", err
 	}
 	if opts.Backend, _ = ParseBackend(string(opts.Backend)); opts.Backend != Auto {
 		return opts, "it was asked for", nil
 	}
-	opts.Backend, reason, err = choose(ctx, cell, opts)
-	return opts, reason, err
+	if opts.Backend, reason, err = choose(ctx, cell, opts); err != nil {
+		return Options{}, "", err
+	}
+	return opts, reason, nil
 }
 
 func choose(ctx context.Context, cell matrix.Cell, opts Options) (backend Backend, reason string, err error) {

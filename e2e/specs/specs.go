@@ -6,23 +6,25 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 
+	"github.com/watchmatrix/watchmatrix/e2e/internal/labels"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/outcome"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// Register adds a spec for each scenario to the suite, labelled with the scenario's suite. They run in the order of a
-// scenarios.Schedule, and one failure does not stop the rest. Background scenarios start early, unless Ginkgo filters
-// the specs. Call it while the spec tree is built.
+// Register adds a spec for each scenario to the suite, labelled with its suite, cost and needs. They run in the order
+// of a scenarios.Schedule, and one failure does not stop the rest. Background scenarios start early, unless Ginkgo
+// filters the specs. Call it while the spec tree is built.
 //
-// session is called when a spec starts, so a BeforeSuite may open it. record, unless nil, gets every result.
+// session is called when a spec starts, so a BeforeSuite may open it. record, unless nil, gets every result
+// within its spec, which it may fail or skip.
 // A spec fails if its scenario fails or cannot tell, and is skipped if the target lacks what it needs.
 func Register(list []scenarios.Scenario, session func() *scenarios.Session, record func(report.Result)) bool {
 	return ginkgo.Describe("watchmatrix", ginkgo.Ordered, ginkgo.ContinueOnFailure, func() {
 		all := scenarios.NewSchedule(list)
 		ginkgo.AfterAll(all.Stop)
 		for i, scenario := range all.Scenarios() {
-			ginkgo.It(string(scenario.ID), ginkgo.Label(scenario.Suite()), func(ctx context.Context) {
+			ginkgo.It(string(scenario.ID), ginkgo.Label(labels.Of(scenario)...), func(ctx context.Context) {
 				ginkgo.By(scenario.Promise)
 				schedule, index := all, i
 				if filtered() {
