@@ -1,20 +1,28 @@
 #!/usr/bin/env bash
-# Fails if a program written against a release would no longer compile. It needs the release's commit in the clone.
+# Fails if a Go name that the docs promise was removed or changed since a release, whose commit must be in the clone.
+# golang.org/x/exp/cmd/apidiff cannot do this: it takes a type that moved behind an alias for another, and skips its fields.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-release=$1 apidiff=$2 module=$(go list -m)
+release=$1 list=tools/stableapi/stableapi.go
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-GOBIN=$work go install "$apidiff"
-mkdir "$work/release"
-git archive "$release" | tar -x -C "$work/release"
-(cd "$work/release" && "$work/apidiff" -m -w "$work/release.api" "$module")
-# apidiff exits 0 whatever it finds, and names each internal package that it leaves out.
-broken=$("$work/apidiff" -m -incompatible "$work/release.api" "$module" 2> >(grep -v '^Ignoring internal package' >&2))
-if [ -n "$broken" ]; then
-	printf 'incompatible with %s:\n%s\n' "$release" "$broken" >&2
+fail() {
+	echo "$*" >&2
 	exit 1
-fi
-echo "the Go API is compatible with $release"
+}
+
+names() { grep -ohE '\b(scenarios|specs|framework|e2e|binaries|matrix|report)\.[A-Z]\w*' "$@" | sort -u; }
+
+unlisted=$(comm -23 <(names docs/library.md e2e/examples/library/*.go) <(names "$list"))
+[ -z "$unlisted" ] || fail "docs/library.md or its examples use names that $list lacks:" $'\n'"$unlisted"
+
+go build "./$(dirname "$list")" || fail "a name in $list was removed or changed"
+
+git archive "$release" | tar -x -C "$work"
+mkdir -p "$work/$(dirname "$list")"
+grep -v '// unreleased$' "$list" >"$work/$list"
+go build -C "$work" "./$(dirname "$list")" || fail "$list is not what $release has: undo the change, or mark a new name as unreleased"
+
+echo "the documented Go API is compatible with $release"
