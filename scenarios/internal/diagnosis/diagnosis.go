@@ -21,7 +21,7 @@ type Facts interface {
 	EtcdVersion() *semver.Version
 	// EtcdDeniesVersion tells whether a member refuses its status to the API server's user.
 	EtcdDeniesVersion() bool
-	// EtcdIgnoresProgressRequests tells whether requests sent the API server's way go unanswered.
+	// EtcdIgnoresProgressRequests tells whether requests that are sent as the API server sends them go unanswered.
 	EtcdIgnoresProgressRequests() bool
 	// ProgressDisabled tells whether the API server says so when it is asked to stream a built-in type.
 	ProgressDisabled() bool

@@ -92,7 +92,7 @@ func FrontCause(code report.Violation) Cause {
 const behindFront = "look up the request in the logs of the server of this type and of its store"
 
 // BehindFront gives the fix and the component for a failure straight at the API server, where no proxy is left to suspect.
-func BehindFront(failure report.Result) (fix string, part report.Role) {
+func BehindFront(failure report.Result) (fix string, component report.Role) {
 	switch {
 	case failure.Violation == violation.NoBookmarks:
 		return "turn the API server's watch cache on", report.RoleAPIServer

@@ -10,7 +10,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
-// model is a faultless server with one writer. Its resource versions are ten times the stamps.
+// model is a faultless server with one writer. Its resourceVersions are ten times the write IDs.
 type model struct {
 	writes []Write
 	state  map[Key]Object

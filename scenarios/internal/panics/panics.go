@@ -11,7 +11,7 @@ import (
 var ErrRecovered = errors.New("a panic in watchmatrix")
 
 // Catch gives a panic back as an error. Every goroutine that runs beside a scenario starts with it, as a
-// panic there would end the process with no clean-up.
+// panic there would end the process with no cleanup.
 func Catch(run func() error) (err error) {
 	defer func() {
 		if thrown := recover(); thrown != nil {

@@ -151,7 +151,7 @@ func protobufFrame(body io.Reader) (frame, error) {
 	if err := binary.Read(body, binary.BigEndian, &size); err != nil {
 		return frame{}, err
 	}
-	if size > MaxEventBytes {
+	if size > maxEventBytes {
 		return frame{}, errEventTooLarge
 	}
 	data := make([]byte, size)

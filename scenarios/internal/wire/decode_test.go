@@ -59,7 +59,7 @@ func TestBadStreams(t *testing.T) {
 		"no version":            {strings.Replace(addedEvent, `"7"`, `""`, 1), JSON, ErrMalformed},
 		"an opaque version":     {strings.Replace(addedEvent, `"7"`, `"secret"`, 1), JSON, ErrOpaqueRV},
 		"an ERROR of no Status": {`{"type":"ERROR","object":"secret"}`, JSON, ErrMalformed},
-		"a huge event":          {`{"type":"` + strings.Repeat("x", MaxEventBytes), JSON, errEventTooLarge},
+		"a huge event":          {`{"type":"` + strings.Repeat("x", maxEventBytes), JSON, errEventTooLarge},
 		"a huge frame":          {"\x7f\x00\x00\x00", Protobuf, errEventTooLarge},
 		"not protobuf":          {"\x00\x00\x00\x01\xff", Protobuf, ErrMalformed},
 	} {

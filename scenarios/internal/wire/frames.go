@@ -21,8 +21,8 @@ import (
 const CBOR Encoding = "application/cbor"
 
 const (
-	// CBORMagic is the tag with which Kubernetes begins all that it writes in CBOR.
-	CBORMagic = "\xd9\xd9\xf7"
+	// cborMagic is the tag with which Kubernetes begins all that it writes in CBOR.
+	cborMagic = "\xd9\xd9\xf7"
 	// LengthBytes is the size of the length before each event of a watch in protobuf.
 	LengthBytes = 4
 )
@@ -52,7 +52,7 @@ func CutFrames(data []byte, encoding Encoding) (frames []Frame, rest []byte, err
 	for {
 		f, size, err := firstFrame(data, encoding)
 		switch incomplete := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); {
-		case incomplete && len(data) > MaxEventBytes:
+		case incomplete && len(data) > maxEventBytes:
 			return frames, data, errEventTooLarge
 		case incomplete:
 			return frames, data, nil
@@ -102,7 +102,7 @@ func (f Frame) Encode(encoding Encoding) []byte {
 		return append(binary.BigEndian.AppendUint32(nil, uint32(len(message))), message...)
 	case encoding == CBOR:
 		item, _ := direct.Marshal(event)
-		return append([]byte(CBORMagic), item...)
+		return append([]byte(cborMagic), item...)
 	}
 	return fmt.Appendf(nil, "{\"type\":%q,\"object\":%s}\n", f.Type, f.Object)
 }
@@ -110,7 +110,7 @@ func (f Frame) Encode(encoding Encoding) []byte {
 // Summary gives the event's type, name and resourceVersion, as far as they can be read, and an ERROR's status.
 func (f Frame) Summary() (history.Event, *Status) {
 	data := f.Object
-	if value := new(any); bytes.HasPrefix(data, []byte(CBORMagic)) && direct.Unmarshal(data, value) == nil {
+	if value := new(any); bytes.HasPrefix(data, []byte(cborMagic)) && direct.Unmarshal(data, value) == nil {
 		data, _ = json.Marshal(value)
 	}
 	if f.Type == history.Error {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestFramesAreCutAlikeWhereverTheBodyBreaksOff(t *testing.T) {
-	for encoding, object := range map[Encoding]string{JSON: `{"a":"\n"}`, Protobuf: protobufMagic + "\n", CBOR: CBORMagic + "\xa1\x41a\x41\n"} {
+	for encoding, object := range map[Encoding]string{JSON: `{"a":"\n"}`, Protobuf: protobufMagic + "\n", CBOR: cborMagic + "\xa1\x41a\x41\n"} {
 		t.Run(string(encoding), func(t *testing.T) {
 			g, event := NewWithT(t), Frame{Type: history.Added, Object: []byte(object)}
 			event.Encoded = event.Encode(encoding)
@@ -32,7 +32,7 @@ func TestWhatIsNoFrameIsMalformed(t *testing.T) {
 		encoding Encoding
 		body     string
 	}{
-		{JSON, "<html>\n"}, {JSON, string(bytes.Repeat([]byte("x"), MaxEventBytes+1))}, {Protobuf, "<html>"}, {CBOR, "\xff"}, {CBOR, "\x01"},
+		{JSON, "<html>\n"}, {JSON, string(bytes.Repeat([]byte("x"), maxEventBytes+1))}, {Protobuf, "<html>"}, {CBOR, "\xff"}, {CBOR, "\x01"},
 	} {
 		_, _, err := CutFrames([]byte(bad.body), bad.encoding)
 		NewWithT(t).Expect(err).To(MatchError(ErrMalformed), "%s %.10q", bad.encoding, bad.body)

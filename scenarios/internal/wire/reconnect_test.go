@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -10,12 +9,10 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func added(rv int) string { return strings.Replace(addedEvent, `"7"`, fmt.Sprintf(`"%d"`, rv), 1) }
-
 func TestWatchesReconnect(t *testing.T) {
 	type script = []roundTripper
 	const (
-		from5, from6 = "resourceVersion=5&watch=true", "resourceVersion=6&watch=true"
+		from5, from7 = "resourceVersion=5&watch=true", "resourceVersion=7&watch=true"
 		streams      = "allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan&sendInitialEvents=true&watch=true"
 	)
 	list, stream := Query{RV: "5"}, Query{Stream: true}
@@ -27,15 +24,15 @@ func TestWatchesReconnect(t *testing.T) {
 		queries   []string
 		wantErr   string
 	}{
-		"from the last event":                {list, Resume, script{ok(added(6)), staysOpen}, []string{from5, from6}, ""},
+		"from the last event":                {list, Resume, script{ok(addedEvent), staysOpen}, []string{from5, from7}, ""},
 		"from a stream's last bookmark":      {stream, Resume, script{ok(addedEvent + markerEvent), staysOpen}, []string{streams, "allowWatchBookmarks=true&resourceVersion=8&watch=true"}, ""},
 		"from the start, if nothing came":    {stream, Resume, script{breaksAfter(""), staysOpen}, times(2, streams), ""},
 		"not among initial events":           {stream, Resume, script{breaksAfter(addedEvent), staysOpen}, times(1, streams), "before the end of its initial events"},
 		"not after an ERROR":                 {list, Resume, script{ok(errorEvent), staysOpen}, times(1, from5), "ERROR 410"},
 		"not for ever with no event":         {list, Resume, script{ok("")}, times(5, from5), "5 times in a row"},
-		"again once an event has come":       {list, Resume, script{ok(""), ok(""), ok(""), ok(added(6)), ok("")}, append(times(4, from5), times(5, from6)...), "5 times in a row"},
-		"UntilClosed, after a reset":         {list, UntilClosed, script{breaksAfter(added(6)), staysOpen}, []string{from5, from6}, ""},
-		"UntilClosed, not after a close":     {list, UntilClosed, script{ok(added(6)), staysOpen}, times(1, from5), "closed the watch"},
+		"again once an event has come":       {list, Resume, script{ok(""), ok(""), ok(""), ok(addedEvent), ok("")}, append(times(4, from5), times(5, from7)...), "5 times in a row"},
+		"UntilClosed, after a reset":         {list, UntilClosed, script{breaksAfter(addedEvent), staysOpen}, []string{from5, from7}, ""},
+		"UntilClosed, not after a close":     {list, UntilClosed, script{ok(addedEvent), staysOpen}, times(1, from5), "closed the watch"},
 		"NoReconnect, not after a reset":     {list, NoReconnect, script{breaksAfter(""), staysOpen}, times(1, from5), "the connection broke"},
 		"NoReconnect, after a gateway's 503": {list, NoReconnect, script{status(503), staysOpen}, times(2, from5), ""},
 		"Resume, not after a 500":            {list, Resume, script{status(500), staysOpen}, times(1, from5), "HTTP 500"},

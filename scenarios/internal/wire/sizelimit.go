@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	// MaxEventBytes is client-go's limit too, and ten times the largest object that etcd takes by default.
-	MaxEventBytes = 16 << 20
+	// maxEventBytes is client-go's limit too, and ten times the largest object that etcd takes by default.
+	maxEventBytes = 16 << 20
 	// maxObjectBytes bounds a response that is decoded in one piece, and each item of a list.
-	maxObjectBytes = MaxEventBytes
+	maxObjectBytes = maxEventBytes
 	// maxListBytes bounds every response but a watch.
 	maxListBytes = 256 << 20
 )
@@ -27,7 +27,7 @@ func (e tooLargeError) Error() string {
 
 func (tooLargeError) Unwrap() error { return ErrMalformed }
 
-var errEventTooLarge = tooLargeError{"an event", MaxEventBytes}
+var errEventTooLarge = tooLargeError{"an event", maxEventBytes}
 
 // limitedReader fails with a tooLargeError, where io.LimitReader would look like a connection that broke.
 // Setting read to zero starts the next item of a stream.

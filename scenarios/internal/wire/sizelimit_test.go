@@ -10,8 +10,8 @@ import (
 
 func TestTheSizeLimitHoldsForEachItem(t *testing.T) {
 	g := NewWithT(t)
-	over := strings.Repeat(" ", MaxEventBytes/2+1)
-	events, err := readAll(strings.NewReader(`{"padding":"`+over+`",`+addedEvent[1:]+`{"padding":"`+over+`",`+addedEvent[1:]), JSON)
+	half := strings.Repeat(" ", maxEventBytes/2+1)
+	events, err := readAll(strings.NewReader(`{"padding":"`+half+`",`+addedEvent[1:]+`{"padding":"`+half+`",`+addedEvent[1:]), JSON)
 	g.Expect(err).To(MatchError(io.EOF))
 	g.Expect(events).To(HaveLen(2))
 
@@ -19,6 +19,6 @@ func TestTheSizeLimitHoldsForEachItem(t *testing.T) {
 		_, err := readList(strings.NewReader(`{"items":[`+items+`]}`), func(object) error { return nil })
 		return err
 	}
-	g.Expect(read(`{"a":"` + over + `"},{"a":"` + over + `"}`)).To(Succeed())
-	g.Expect(read(`{"a":"` + over + over + over + `"}`)).To(MatchError("malformed answer: an item of the list is larger than 16 MiB"))
+	g.Expect(read(`{"a":"` + half + `"},{"a":"` + half + `"}`)).To(Succeed())
+	g.Expect(read(`{"a":"` + half + half + half + `"}`)).To(MatchError("malformed answer: an item of the list is larger than 16 MiB"))
 }

@@ -199,7 +199,7 @@ func (w *Watch) record(event history.Event, q Query) error {
 		w.live = w.live || event.Type != history.Added
 	}
 	ours := event.Type == history.Bookmark || w.collection.records(event.Key)
-	// After GoLive, initial events about others' objects may still be on their way.
+	// After EndInitialEvents, initial events about others' objects may still be on their way.
 	if w.live && (ours || w.resumeAt != "") {
 		w.resumeAt = event.RV.String()
 	}
