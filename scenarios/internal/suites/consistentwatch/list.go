@@ -36,7 +36,7 @@ func freshList() suite.Scenario {
 			t.NoiseFor(objects).Twice(func(history.RV) {
 				list := view.ExpectListed(consistent, view.TryList(consistent, trial.PromptTimeout))
 				if took := list.Answered.Sub(list.Sent); took >= trial.CacheWait {
-					t.Retryf("a LIST took %s, but it was held up, or control requests were slow too", trial.Round(took))
+					t.Retryf("a LIST took %s, but it was delayed, or other requests were slow too", trial.Round(took))
 				}
 			})
 		},

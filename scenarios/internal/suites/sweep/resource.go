@@ -170,10 +170,10 @@ func (p *probe) expectStream(stream *trial.RawWatch) {
 	r := stream.Recording()
 	state, _, _ := history.InitialState(r.Events, r.Sent)
 	if state.RV < p.object.RV {
-		p.Failf(stream.Seen(), violation.WrongInitialState, "the end marker is at %s, before the write of %s at %s", state.RV, p.object.Key, p.object.RV)
+		p.Failf(stream.Seen(), violation.WrongInitialState, "the initial-events-end bookmark is at %s, before the write of %s at %s", state.RV, p.object.Key, p.object.RV)
 	}
 	if p.object.RV != 0 && !slices.ContainsFunc(state.Items, func(o history.Object) bool { return o.Key == p.object.Key }) {
-		p.lacksObject(stream, violation.WrongInitialState, "the end marker came without")
+		p.lacksObject(stream, violation.WrongInitialState, "the initial-events-end bookmark came without")
 	}
 }
 
