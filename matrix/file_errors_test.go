@@ -152,7 +152,9 @@ func TestLimits(t *testing.T) {
 		{"{" + strings.Trim(numbered("x-%d: 1", 1001), "[]\n") + "}", "more keys than the limit of 1000"},
 		{strings.Repeat("a: 1\n", 40_000), "given twice"},
 		{oneCell + "exclude: " + numbered("{etcd: 3.6.%d}", 1001), "longer than the limit of 1000"},
-		{laughs, "with its aliases written out"},
+		{laughs, "m.yaml:15: with its aliases written out"},
+		// Nothing else may look at a file before its size is known.
+		{"x-a: {b: 1, b: 2}\nx-b: &b {<<: *b}", "with its aliases written out"},
 		{"x-a: &a [*a]", "with its aliases written out"},
 		{"x-a: &a " + strings.Repeat("a", 500_000) + "\nx-b: [" + strings.Repeat("*a,", 10) + "]", "with its aliases written out"},
 		{"x-a: " + strings.Repeat("[", 100_000), "exceeded max depth"},

@@ -50,7 +50,10 @@ func parseDocument(data []byte) (*yaml.Node, error) {
 	case len(documents) > 1:
 		return nil, errorAt(documents[1].Line, `a second document starts here: remove the "---" before it`)
 	}
-	return documents[0], new(expandedSize).add(documents[0])
+	if over := new(expandedSize).add(documents[0]); over != nil {
+		return nil, errorAt(over.Line, "with its aliases written out, the file is over the limit of %d values or %d MiB", maxExpandedValues, maxExpandedMiB)
+	}
+	return documents[0], prepareMappings(documents[0])
 }
 
 // parseDocuments leaves out the empty ones, so a stray "---" does no harm.
@@ -111,26 +114,33 @@ func syntaxError(data []byte, err error) error {
 // expandedSize is the size of a document with its aliases written out.
 type expandedSize struct{ values, bytes int }
 
-// add counts a node and all below it, and makes each mapping fit for the decoder. An alias that holds itself is too large.
-func (s *expandedSize) add(node *yaml.Node) error {
-	node = dealias(node)
+// add counts a node and all below it. It returns the node that goes over a limit, or nil. An alias that holds itself does.
+func (s *expandedSize) add(node *yaml.Node) *yaml.Node {
 	s.values++
 	s.bytes += len(node.Value)
-	if s.values > maxExpandedValues || s.bytes > maxExpandedMiB<<20 {
-		return errorAt(node.Line, "with its aliases written out, the file is over the limit of %d values or %d MiB", maxExpandedValues, maxExpandedMiB)
-	}
-	if node.Kind == yaml.MappingNode {
-		joinMerges(node)
-		if err := checkKeys(node); err != nil {
-			return err
-		}
+	if s.values > maxExpandedValues || s.bytes > maxExpandedMiB<<20 || (node.Alias != nil && s.add(node.Alias) != nil) {
+		return node
 	}
 	for _, child := range node.Content {
-		if err := s.add(child); err != nil {
-			return err
+		if over := s.add(child); over != nil {
+			return over
 		}
 	}
 	return nil
+}
+
+// prepareMappings makes each mapping fit for the decoder.
+func prepareMappings(node *yaml.Node) error {
+	for _, child := range node.Content {
+		if err := prepareMappings(child); err != nil {
+			return err
+		}
+	}
+	if node.Kind != yaml.MappingNode {
+		return nil
+	}
+	joinMerges(node)
+	return checkKeys(node)
 }
 
 // joinMerges turns several "<<" keys into one with a list, which is all that the decoder takes.

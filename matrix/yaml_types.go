@@ -154,12 +154,10 @@ func kindOf(node *yaml.Node) string {
 
 // itemsOf takes a single value as a list of one.
 func itemsOf(node *yaml.Node) []*yaml.Node {
-	if node = dealias(node); node.Kind == yaml.SequenceNode {
+	if node = cmp.Or(node.Alias, node); node.Kind == yaml.SequenceNode {
 		return node.Content
 	}
 	return []*yaml.Node{node}
 }
-
-func dealias(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
