@@ -54,6 +54,40 @@ linters:
             - github.com/watchmatrix/watchmatrix/internal
             - github.com/watchmatrix/watchmatrix/matrix/report
           list-mode: lax
+        # Under scenarios, references run one way: the root, locate and forecast, the suites, suite, trial, wire, and the pure packages.
+        scenarios-internal:
+          files: ["**/scenarios/internal/**", "!$test"]
+          deny:
+            - pkg: github.com/watchmatrix/watchmatrix/scenarios$
+              desc: the public package imports the internal ones
+        scenarios-suites:
+          files: ["**/scenarios/internal/**", "!**/internal/locate/*", "!**/internal/forecast/*", "!$test"]
+          deny:
+            - pkg: github.com/watchmatrix/watchmatrix/scenarios/internal/suites/
+              desc: no suite knows another, and nothing that a suite calls knows one
+            - pkg: github.com/watchmatrix/watchmatrix/scenarios/internal/locate
+              desc: it runs after the suites, and imports them
+            - pkg: github.com/watchmatrix/watchmatrix/scenarios/internal/forecast
+              desc: it runs after the suites, and imports them
+        scenarios-trial:
+          files: ["**/scenarios/internal/{trial,wire,clock}/*", "!$test"]
+          deny:
+            - pkg: github.com/watchmatrix/watchmatrix/scenarios
+              desc: trial and wire build only on the clock and the checkers
+          allow:
+            - github.com/watchmatrix/watchmatrix/scenarios/internal/clock
+            - github.com/watchmatrix/watchmatrix/scenarios/internal/history
+            - github.com/watchmatrix/watchmatrix/scenarios/internal/violation
+            - github.com/watchmatrix/watchmatrix/scenarios/internal/wire
+          list-mode: lax
+        scenarios-checkers:
+          files: ["**/scenarios/internal/{history,violation}/*", "!$test"]
+          deny:
+            - pkg: github.com/watchmatrix/watchmatrix/scenarios
+              desc: checkers are pure
+          allow:
+            - github.com/watchmatrix/watchmatrix/scenarios/internal/violation
+          list-mode: lax
         e2e:
           files: ["**/e2e/*.go", "**/e2e/**/*.go"]
           deny:
