@@ -27,6 +27,9 @@ func useModuleProxy(t *testing.T, versions ...string) {
 }
 
 func serveModule(t *testing.T, module string, versions []string, source func(version string) map[string]string) {
+	if testing.Short() {
+		t.Skip("left out by -short: it compiles programs")
+	}
 	g, proxy := NewWithT(t), t.TempDir()
 	dir, goMod := filepath.Join(proxy, module, "@v"), "module "+module+"\ngo 1.22\n"
 	g.Expect(os.MkdirAll(dir, 0o755)).To(Succeed())
@@ -110,6 +113,9 @@ func TestKineIsBuiltAsItsReleasesAreAndKnowsItsVersion(t *testing.T) {
 }
 
 func TestBuildMainUsesThePinsModulesAndFollowsItsSource(t *testing.T) {
+	if testing.Short() {
+		t.Skip("left out by -short: it compiles programs")
+	}
 	s := newSite(t)
 	build := func(word string) (Binary, error) {
 		text := `package main; import "k8s.io/utils/ptr"; func main() { print(*ptr.To("` + word + `")) }`
@@ -153,6 +159,9 @@ func TestWritePinGivesAModuleAndItsChecksums(t *testing.T) {
 }
 
 func TestABuildTellsHowMuchIsLeft(t *testing.T) {
+	if testing.Short() {
+		t.Skip("left out by -short: it compiles programs")
+	}
 	g, dir := NewWithT(t), t.TempDir()
 	padding := "// " + rand.Text() + strings.Repeat(".", 10_000) + "\n"
 	g.Expect(os.CopyFS(dir, fstest.MapFS{

@@ -143,6 +143,9 @@ func TestCancelledWaitGivesTheLastAnswer(t *testing.T) {
 }
 
 func TestPortTakenBeforeTheBindIsChosenAgain(t *testing.T) {
+	if testing.Short() {
+		t.Skip("left out by -short: it starts etcd")
+	}
 	g := gomega.NewWithT(t)
 	store, err := binaries.New(binaries.Options{Source: binaries.Build})
 	g.Expect(err).NotTo(gomega.HaveOccurred())

@@ -14,6 +14,9 @@ import (
 
 // storeAlone starts a cell's store with nothing above it.
 func storeAlone(t *testing.T, cell matrix.Cell, store definition) (*controlPlane, error) {
+	if testing.Short() {
+		t.Skip("left out by -short: it starts a store")
+	}
 	g, dir := gomega.NewWithT(t), t.TempDir()
 	cache, err := binaries.New(binaries.Options{Source: binaries.Build})
 	g.Expect(err).NotTo(gomega.HaveOccurred())

@@ -20,6 +20,9 @@ import (
 )
 
 func TestVisitsToRealMembers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("left out by -short: it starts servers")
+	}
 	g := gomega.NewWithT(t)
 	t.Setenv("WATCHMATRIX_SOURCE", "build")
 	version := func(text string) matrix.Version {

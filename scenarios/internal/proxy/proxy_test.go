@@ -37,6 +37,9 @@ const (
 )
 
 func start(t *testing.T, etcd string, flags ...string) scenarios.Target {
+	if testing.Short() {
+		t.Skip("left out by -short: it starts servers")
+	}
 	g := NewWithT(t)
 	cell := matrix.Cell{APIServerArgs: flags}
 	g.Expect(cell.Kubernetes.UnmarshalText([]byte("1.33"))).To(Succeed())
