@@ -59,5 +59,5 @@ func (l logs) redactError(err error) error {
 	if l.copied != "" {
 		message = strings.ReplaceAll(message, l.written, l.copied)
 	}
-	return redactedError{l.redactor.Sparing(l.copied, l.written).String(message), err}
+	return redactedError{l.redactor.Preserving(l.copied, l.written).String(message), err}
 }

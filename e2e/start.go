@@ -68,7 +68,7 @@ func Start(ctx context.Context, cell matrix.Cell, opts Options) (*Cluster, error
 	if c.environment, err = observe(ctx, running, cell); err != nil {
 		return nil, errors.Join(logs.redactError(err), c.Health(ctx), c.Stop(context.WithoutCancel(ctx)))
 	}
-	c.environment = redact.Fields(logs.redactor.Sparing(), c.environment)
+	c.environment = redact.Fields(logs.redactor.Preserving(), c.environment)
 	c.environment.Backend = string(opts.Backend)
 	return c, nil
 }

@@ -1,9 +1,6 @@
 // Package matrix says what to run: versions, cells, the matrix file, known issues and shards.
 package matrix
 
-// CellID names a cell in commands, reports and file names, such as "k8s-1.35_etcd-3.5.12".
-type CellID string
-
 // Cell is one control plane to test. Beyond the versions, zero values give a stock cluster.
 type Cell struct {
 	// Name tells apart cells with the same versions, and becomes part of the ID.

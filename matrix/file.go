@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/watchmatrix/watchmatrix/internal/textfile"
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
 const fileVersion = "1"
@@ -110,7 +111,7 @@ func exclude(cells []Cell, excludes list[mapping[gridKeys]]) ([]Cell, error) {
 }
 
 func include(cells []Cell, includes list[mapping[entryKeys]], top entry) ([]Cell, error) {
-	taken := map[CellID]bool{}
+	taken := map[report.CellID]bool{}
 	for _, cell := range cells {
 		taken[cell.ID()] = true
 	}

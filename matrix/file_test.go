@@ -12,6 +12,8 @@ import (
 
 	"github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
 // safeID is what may go into a file name, a shell word and a job's name as it is.
@@ -248,11 +250,11 @@ include:
   - {etcd: 3.5.12, clients: {name: other, run: ./other}}
 `))
 	g.Expect(err).NotTo(gomega.HaveOccurred())
-	var ids []CellID
+	var ids []report.CellID
 	for _, cell := range cells {
 		ids = append(ids, cell.ID())
 	}
-	g.Expect(ids).To(gomega.Equal([]CellID{
+	g.Expect(ids).To(gomega.Equal([]report.CellID{
 		"k8s-1.33_etcd-3.6_go", "k8s-1.33_etcd-3.6_python", "k8s-1.35_etcd-3.6_go", "k8s-1.35_etcd-3.6_python",
 		"k8s-1.34_etcd-3.6", "k8s-1.36_etcd-3.5.12_other",
 	}))
@@ -260,7 +262,7 @@ include:
 	g.Expect(cells[0].KnownIssues).To(gomega.BeEmpty())
 	g.Expect(cells[1].KnownIssues).To(gomega.HaveLen(1))
 
-	g.Expect(parse("clients: {name: a, run: b}")).To(gomega.ConsistOf(gomega.HaveField("ID()", CellID("k8s-1.36_etcd-3.6_a"))))
+	g.Expect(parse("clients: {name: a, run: b}")).To(gomega.ConsistOf(gomega.HaveField("ID()", report.CellID("k8s-1.36_etcd-3.6_a"))))
 	for text, message := range map[string]string{
 		"clients: {name: a}":                              `needs a "name" and a shell line`,
 		"clients: {name: a, run: ''}":                     "is empty",

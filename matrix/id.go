@@ -9,11 +9,13 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
 // ID is made of the requested versions and the names, so it stays the same when pins or other cells change.
 // It holds only lower-case letters, digits, ".", "-" and "_".
-func (c Cell) ID() CellID {
+func (c Cell) ID() report.CellID {
 	id := "k8s-" + c.Kubernetes.String()
 	if !c.KCP.IsZero() {
 		id = "kcp-" + c.KCP.String()
@@ -26,7 +28,7 @@ func (c Cell) ID() CellID {
 	if c.Client != nil {
 		id += "_" + cmp.Or(slug(c.Client.Name), "client")
 	}
-	return CellID(id)
+	return report.CellID(id)
 }
 
 var (

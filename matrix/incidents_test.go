@@ -58,7 +58,7 @@ func expectSymptoms(t *testing.T, file string, twin func(name string) string, sy
 	for _, ran := range run.Cells {
 		t.Run(string(ran.ID), func(t *testing.T) {
 			g, got := gomega.NewWithT(t), slices.DeleteFunc(ran.Results, func(r report.Result) bool { return r.Inapplicable })
-			i := slices.IndexFunc(cells, func(cell matrix.Cell) bool { return cell.ID() == matrix.CellID(ran.ID) })
+			i := slices.IndexFunc(cells, func(cell matrix.Cell) bool { return cell.ID() == ran.ID })
 			g.Expect(i).NotTo(gomega.Equal(-1), "the run is of another file")
 			want, fails := symptoms[cells[i].Name]
 			if !fails {

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
 func versions(t *testing.T, list string) []Version {
@@ -98,7 +100,7 @@ func TestWhatIsNoShardIsNamed(t *testing.T) {
 
 func TestKineIsAnAxisBesideEtcd(t *testing.T) {
 	g := gomega.NewWithT(t)
-	idsOf := func(cells []Cell, err error) (ids []CellID) {
+	idsOf := func(cells []Cell, err error) (ids []report.CellID) {
 		g.Expect(err).NotTo(gomega.HaveOccurred())
 		for _, cell := range cells {
 			ids = append(ids, cell.ID())
@@ -106,7 +108,7 @@ func TestKineIsAnAxisBesideEtcd(t *testing.T) {
 		return ids
 	}
 	g.Expect(idsOf(parse("kubernetes: [1.35, 1.36]\netcd: 3.6\nkine: [0.14.6, 0.17]\nexclude: [{kine: 0.14}, {kubernetes: 1.35, etcd: 3.6}]"))).To(
-		gomega.Equal([]CellID{"k8s-1.35_kine-0.17", "k8s-1.36_etcd-3.6", "k8s-1.36_kine-0.17"}))
+		gomega.Equal([]report.CellID{"k8s-1.35_kine-0.17", "k8s-1.36_etcd-3.6", "k8s-1.36_kine-0.17"}))
 
 	kine, err := ParseKine("0.17.6")
 	g.Expect(err).NotTo(gomega.HaveOccurred())

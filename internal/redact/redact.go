@@ -40,8 +40,8 @@ type Redactor struct {
 	values []string
 	// variables gives the name of the variable that holds a value.
 	variables map[string]string
-	// lines are the shell lines that were given, and spared the names that no value damages.
-	lines, spared []string
+	// lines are the shell lines that were given, and preserved the names that no value damages.
+	lines, preserved []string
 }
 
 // New finds the secrets in an environment and in shell lines.
@@ -61,23 +61,23 @@ func New(environ []string, lines ...string) *Redactor {
 	return r
 }
 
-// Sparing gives a Redactor for our own messages, which may quote the user's. A secret that happens to be part of one of
+// Preserving gives a Redactor for our own messages, which may quote the user's. A secret that happens to be part of one of
 // these names, or of a server's, is left in that name: a Mask there would damage it, and give the secret away.
-func (r *Redactor) Sparing(names ...string) *Redactor {
-	sparing := *r
-	sparing.spared = slices.Concat(names, []string{"watchmatrix", "kube-apiserver", "kubernetes", "Kubernetes", "etcd", "kine", "kcp", "backend kind", "backend process"})
-	slices.Sort(sparing.spared)
-	sparing.spared = slices.Compact(sparing.spared)
-	return &sparing
+func (r *Redactor) Preserving(names ...string) *Redactor {
+	preserving := *r
+	preserving.preserved = slices.Concat(names, []string{"watchmatrix", "kube-apiserver", "kubernetes", "Kubernetes", "etcd", "kine", "kcp", "backend kind", "backend process"})
+	slices.Sort(preserving.preserved)
+	preserving.preserved = slices.Compact(preserving.preserved)
+	return &preserving
 }
 
-// isSpared does not hold for a value that is assigned, or lies in a quoted line of the user's.
-func (r *Redactor) isSpared(text string, s span) bool {
+// isPreserved does not hold for a value that is assigned, or lies in a quoted line of the user's.
+func (r *Redactor) isPreserved(text string, s span) bool {
 	surrounds := func(part string) bool {
 		return len(part) >= s.end-s.start && strings.Contains(text[max(0, s.end-len(part)):min(len(text), s.start+len(part))], part)
 	}
 	isAssigned := s.start > 0 && strings.ContainsRune(":=", rune(text[s.start-1]))
-	return !isAssigned && slices.ContainsFunc(r.spared, surrounds) && !slices.ContainsFunc(r.lines, surrounds)
+	return !isAssigned && slices.ContainsFunc(r.preserved, surrounds) && !slices.ContainsFunc(r.lines, surrounds)
 }
 
 func (r *Redactor) add(secret string) {
@@ -135,7 +135,7 @@ func (r *Redactor) findValues(text string) (spans []span) {
 			spans = append(spans, findTruncated(text, value)...)
 		}
 	}
-	return slices.DeleteFunc(spans, func(s span) bool { return r.isSpared(text, s) })
+	return slices.DeleteFunc(spans, func(s span) bool { return r.isPreserved(text, s) })
 }
 
 // findTruncated finds the start or the end of a secret where a message has shortened the line that it quotes.

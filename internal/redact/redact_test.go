@@ -138,9 +138,9 @@ func given(texts []string) (words []redact.Word) {
 	return words
 }
 
-func TestOurOwnNamesAreSparedButNotWhatTheUserWrote(t *testing.T) {
+func TestOurOwnNamesArePreservedButNotWhatTheUserWrote(t *testing.T) {
 	const line = "./t --password etcd -u me:silver"
-	r := redact.New(nil, line).Sparing("k8s-1.33_silver")
+	r := redact.New(nil, line).Preserving("k8s-1.33_silver")
 	NewWithT(t).Expect(r.String("k8s-1.33_silver: etcd died under " + line + ", which said silver and a=etcd")).
 		To(Equal("k8s-1.33_silver: etcd died under ./t --password *** -u me:***, which said *** and a=***"))
 }

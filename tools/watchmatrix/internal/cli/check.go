@@ -80,7 +80,7 @@ func newCheckCommand(app *app) *cobra.Command {
 
 func (a *app) check(ctx context.Context, f checkFlags) error {
 	// The lines stay plain on a terminal too, where an exec plugin may be asking for a login.
-	display := progress.New(a.redactor.Sparing().EachWrite(a.stderr), nil)
+	display := progress.New(a.redactor.Preserving().EachWrite(a.stderr), nil)
 	fleet, err := check.ReadFleet(ctx, f.Options, display.Printf)
 	if err != nil {
 		return usage(err)

@@ -61,7 +61,7 @@ func (a *app) finish(ctx context.Context, err error) int {
 
 // complain cleans the message, which may quote the command line, a file or a server.
 func (a *app) complain(err error) {
-	for line := range strings.SplitSeq("watchmatrix: "+a.redactor.Sparing().String(err.Error()), "\n") {
+	for line := range strings.SplitSeq("watchmatrix: "+a.redactor.Preserving().String(err.Error()), "\n") {
 		fmt.Fprintln(a.stderr, render.Clean(line))
 	}
 }

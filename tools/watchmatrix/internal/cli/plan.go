@@ -45,7 +45,7 @@ func newPlanCommand(app *app) *cobra.Command {
 			part := chosen.plan
 			part.Cells = []report.PlannedCell{}
 			for _, cell := range chosen.part {
-				planned, _ := chosen.plan.Cell(report.CellID(cell.ID()))
+				planned, _ := chosen.plan.Cell(cell.ID())
 				part.Cells = append(part.Cells, planned)
 			}
 			return write(app.stdout, part)

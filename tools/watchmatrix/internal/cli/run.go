@@ -73,7 +73,7 @@ func (f runFlags) check() error {
 }
 
 func (a *app) run(ctx context.Context, f runFlags, chosen selected) error {
-	display := progress.New(a.redactor.Sparing(runner.Names(chosen.plan.Cells...)...).EachWrite(a.stderr), a.terminalSize(a.stderr))
+	display := progress.New(a.redactor.Preserving(runner.Names(chosen.plan.Cells...)...).EachWrite(a.stderr), a.terminalSize(a.stderr))
 	store, err := newStore(f.source, display)
 	if err != nil {
 		return err

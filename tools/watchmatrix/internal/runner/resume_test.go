@@ -72,11 +72,11 @@ func TestAStaleVerdictIsGoneThoughItsCellNeverRunsAgain(t *testing.T) {
 	g := NewWithT(t)
 	cell := matrix.Default()[0]
 	path := t.TempDir()
-	dir, err := resultdir.Create(path, report.Plan{Cells: []report.PlannedCell{{ID: report.CellID(cell.ID())}}})
+	dir, err := resultdir.Create(path, report.Plan{Cells: []report.PlannedCell{{ID: cell.ID()}}})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer dir.Close()
-	g.Expect(dir.WriteCell(report.Cell{ID: report.CellID(cell.ID()), Results: []report.Result{{Scenario: stream, Outcome: report.Pass, Expected: true}}})).To(Succeed())
-	dir.Earlier = []report.Cell{{ID: report.CellID(cell.ID()), Status: report.Pass, Results: []report.Result{{Scenario: stream, Outcome: report.Pass}}}}
+	g.Expect(dir.WriteCell(report.Cell{ID: cell.ID(), Results: []report.Result{{Scenario: stream, Outcome: report.Pass, Expected: true}}})).To(Succeed())
+	dir.Earlier = []report.Cell{{ID: cell.ID(), Status: report.Pass, Results: []report.Result{{Scenario: stream, Outcome: report.Pass}}}}
 	store, err := binaries.New(binaries.Options{Dir: t.TempDir()})
 	g.Expect(err).NotTo(HaveOccurred())
 	interrupted, cancel := context.WithCancel(t.Context())

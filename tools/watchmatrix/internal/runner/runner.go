@@ -103,13 +103,13 @@ func (r Runner) Run(ctx context.Context, source Source) (report.Report, error) {
 // finalize gives the copy of a judged cell from which all is made that is stored or printed.
 func (r Runner) finalize(job job, cell report.Cell) report.Cell {
 	request := job.request()
-	spared := append(Names(request.planned), request.planned.Name)
+	preserved := append(Names(request.planned), request.planned.Name)
 	for _, result := range cell.Results {
 		if result.Resource != "" {
-			spared = append(spared, result.Resource, result.APIService)
+			preserved = append(preserved, result.Resource, result.APIService)
 		}
 	}
-	cell = redact.Fields(request.redactor.Sparing(spared...), cell)
+	cell = redact.Fields(request.redactor.Preserving(preserved...), cell)
 	for i, result := range cell.Results {
 		if result.Outcome == report.Fail || !result.Expected {
 			cell.Results[i].Rerun = request.redactor.Command(job.rerun(result, r.Dir.Aside()))

@@ -35,7 +35,7 @@ type startedCell struct {
 }
 
 func (s *Started) newCell(dir *resultdir.Dir, cell matrix.Cell, programs map[string]string) *startedCell {
-	planned, _ := dir.Plan.Cell(report.CellID(cell.ID()))
+	planned, _ := dir.Plan.Cell(cell.ID())
 	return &startedCell{Started: s, planned: planned, programs: programs, job: worker.Job{
 		Cell:     cell,
 		Backend:  s.Backend,

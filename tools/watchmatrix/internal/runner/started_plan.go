@@ -94,7 +94,7 @@ func planCell(cell matrix.Cell, execCommand string) (report.PlannedCell, selecti
 		client = cell.Client.Name
 	}
 	return report.PlannedCell{
-		ID:          report.CellID(cell.ID()),
+		ID:          cell.ID(),
 		Name:        cell.Name,
 		Kubernetes:  cell.Kubernetes.String(),
 		KCP:         cell.KCP.String(),
