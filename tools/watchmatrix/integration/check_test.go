@@ -190,7 +190,7 @@ func TestCheckWithNoCluster(t *testing.T) {
 		"--focus load/burst":                               "matches no scenario",
 		"--namespace Team":                                 "not the name of a namespace",
 		"--known-issues missing":                           "missing",
-		"--known-issues misspelt.yaml":                     `"slowlist" is no violation`,
+		"--known-issues misspelt.yaml":                     `the violation "slowlist", which is none of`,
 		"--kubeconfig wrong --direct missing":              "--direct",
 		"--etcd-cert client.crt":                           "--etcd-endpoints",
 		"--etcd-endpoints banana":                          "--etcd-endpoints",

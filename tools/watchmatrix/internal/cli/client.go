@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
@@ -42,6 +44,8 @@ func newClientCommand(app *app) *cobra.Command {
 			return app.run(command.Context(), f, chosen)
 		},
 	}
+	all, defaults := offered(clientSetting)
+	optIn := slices.DeleteFunc(idsOf(all), func(id string) bool { return slices.Contains(idsOf(defaults), id) })
 	flags := command.Flags()
 	flags.SortFlags = false
 	// What follows the program's name is the program's, with or without the "--".
@@ -53,9 +57,9 @@ func newClientCommand(app *app) *cobra.Command {
 	flags.StringArrayVar(&client.Apply, "apply", nil, "a `file` or folder of CRDs and other objects that the program needs; may be repeated")
 	flags.StringVar(&client.Verify, "verify", "", "a shell `command` that exits 0 once the program has done its work")
 	flags.BoolVar(&client.Restart, "restart", false, "start the program again when it exits, as a kubelet would")
-	flags.StringSliceVar(&f.focus, "focus", nil, "run only the scenarios that match these `globs`, such as client/expired")
+	flags.StringSliceVar(&f.focus, "focus", nil, "run only the scenarios that match these `globs`, such as "+string(defaults[0].ID))
 	flags.StringSliceVar(&skip, "skip", nil, "leave out the scenarios that match these `globs`")
-	flags.StringSliceVar(&f.suites, "suite", nil, "`all` adds client/stall, client/long-outage and client/expired-status")
+	flags.StringSliceVar(&f.suites, "suite", nil, "`all` adds "+strings.Join(optIn, ", "))
 	flags.StringArrayVar(&f.apiServerArgs, "apiserver-arg", nil, "a further `flag` for the API server; may be repeated")
 	flags.IntVar(&f.repeat, "repeat", 1, "run each scenario `N` times; any failure makes it fail")
 	flags.BoolVar(&f.strict, "strict", false, "exit 3 if anything that was asked for was not tested")
@@ -64,8 +68,8 @@ func newClientCommand(app *app) *cobra.Command {
 
 	completeWith(command, "k8s", binaries.Pinned(binaries.KubeAPIServer)...)
 	completeWith(command, "etcd", binaries.Pinned(binaries.Etcd)...)
-	completeWith(command, "focus", clientScenarioIDs()...)
-	completeWith(command, "skip", clientScenarioIDs()...)
+	completeWith(command, "focus", idsOf(all)...)
+	completeWith(command, "skip", idsOf(all)...)
 	_ = command.MarkFlagDirname("out")
 	return command
 }

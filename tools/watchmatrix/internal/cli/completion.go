@@ -31,25 +31,26 @@ func completeWith[T any](command *cobra.Command, flag string, values ...T) {
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-func scenarioIDs() []string       { return idsOf(allFor()) }
-func clientScenarioIDs() []string { return idsOf(allFor("clients")) }
+// clientSetting is that of a cell with a program to test.
+const clientSetting report.Setting = "clients"
 
-func allFor(settings ...report.Setting) []scenarios.Scenario {
-	list, _ := scenarios.SelectFor(settings, []string{"all"}, nil) // that suite always exists
-	return list
+// offered gives the scenarios that a cell with these settings can run, and those that it does by default.
+func offered(settings ...report.Setting) (all, defaults []scenarios.Scenario) {
+	// Neither selection names anything that could be wrong.
+	all, _ = scenarios.SelectFor(settings, []string{"all"}, nil)
+	defaults, _ = scenarios.SelectFor(settings, nil, nil)
+	return all, defaults
 }
 
-func idsOf(list []scenarios.Scenario) []string {
-	var ids []string
+func idsOf(list []scenarios.Scenario) (ids []string) {
 	for _, scenario := range list {
 		ids = append(ids, string(scenario.ID))
 	}
 	return ids
 }
 
-func suiteNames() []string {
-	names := []string{"all"}
-	for _, scenario := range allFor() {
+func suitesOf(list []scenarios.Scenario) (names []string) {
+	for _, scenario := range list {
 		if !slices.Contains(names, scenario.Suite()) {
 			names = append(names, scenario.Suite())
 		}

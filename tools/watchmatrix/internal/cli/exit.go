@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/render"
 )
 
@@ -13,10 +14,9 @@ import (
 type exitStatus int
 
 const (
-	exitOK          exitStatus = 0
-	exitUnexpected  exitStatus = 1
+	exitOK          exitStatus = report.ExitAsExpected
 	exitUsage       exitStatus = 2
-	exitNotJudged   exitStatus = 3
+	exitNotJudged   exitStatus = report.ExitUnjudged
 	exitInterrupted exitStatus = 130
 )
 

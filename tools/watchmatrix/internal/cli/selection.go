@@ -38,11 +38,12 @@ type selected struct {
 
 func (f *selectionFlags) register(command *cobra.Command) {
 	f.versions.register(command)
+	all, defaults := offered()
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.file, "matrix", "", "take the cells from this `file`; --k8s, --kcp, --etcd and --kine then filter it")
 	flags.StringVar(&f.backend, "backend", string(e2e.Auto), "the `backend` that cells run on: auto, kind or process")
-	flags.StringSliceVar(&f.suites, "suite", nil, "`suites` to run, or all (default: consistent-watch, watchlist, wildcard, storage)")
+	flags.StringSliceVar(&f.suites, "suite", nil, "`suites` to run, or all (default: "+strings.Join(suitesOf(defaults), ", ")+")")
 	flags.StringSliceVar(&f.focus, "focus", nil, "run only the scenarios that match these `globs`, such as 'watchlist/*'")
 	flags.StringVar(&f.progressNotify, "progress-notify", "", "the store's progress `interval`, or off (default 5s)")
 	flags.StringArrayVar(&f.apiServerArgs, "apiserver-arg", nil, "a further `flag` for the API server; may be repeated")
@@ -54,8 +55,8 @@ func (f *selectionFlags) register(command *cobra.Command) {
 
 	_ = command.MarkFlagFilename("matrix", "yaml", "yml", "json")
 	completeWith(command, "backend", e2e.Auto, e2e.Kind, e2e.Process)
-	completeWith(command, "suite", suiteNames()...)
-	completeWith(command, "focus", scenarioIDs()...)
+	completeWith(command, "suite", append(suitesOf(all), "all")...)
+	completeWith(command, "focus", idsOf(all)...)
 }
 
 // resolve starts nothing and asks nothing, so each of its errors is bad input.
@@ -84,11 +85,11 @@ func (f *selectionFlags) resolve(command *cobra.Command, tool string) (selected,
 // refusals gives all that keeps the cells from running, each reason once, so that one round of edits fixes it.
 func refusals(cells []matrix.Cell, backend e2e.Backend) error {
 	var all []error
-	told := map[string]bool{}
+	listed := map[string]bool{}
 	for _, cell := range cells {
 		for _, err := range append([]error{e2e.Validate(cell, backend)}, runner.MissingFiles(cell)...) {
-			if err != nil && !told[err.Error()] {
-				told[err.Error()] = true
+			if err != nil && !listed[err.Error()] {
+				listed[err.Error()] = true
 				all = append(all, fmt.Errorf("cell %s: %w", cell.ID(), err))
 			}
 		}
