@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -141,8 +142,11 @@ users:
 - {name: held, user: {exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: cat, args: [login]}}}
 `, c.cluster.Target().Config.Host, operatorToken))
 	check := c.start("watchmatrix check --kubeconfig fleet --all-contexts --resource configmaps --out killed")
+	// The whole group, as the plugin would keep the check's output open.
+	kill := sync.OnceValue(func() error { return syscall.Kill(-check.process.Process.Pid, syscall.SIGKILL) })
+	t.Cleanup(func() { _ = kill() })
 	c.Eventually(c.path("killed", "cells", "check_quick.json")).WithTimeout(2*time.Minute).Should(BeARegularFile(), check.transcript)
-	c.Expect(syscall.Kill(-check.process.Process.Pid, syscall.SIGKILL)).To(Succeed())
+	c.Expect(kill()).To(Succeed())
 	check.exits(-1)
 
 	printed := c.run(3, "watchmatrix report killed --out killed").out()

@@ -97,7 +97,11 @@ func (c *liveCell) knownIssues(environment report.Environment, result report.Res
 	})
 }
 
+// rerun has no line for a scenario that never ran, as in a cluster that is down.
 func (c *liveCell) rerun(result report.Result, out string) command {
+	if result.Message == report.NoResult {
+		return nil
+	}
 	scenario := c.Scenarios[slices.Index(c.planned.Scenarios, result.Scenario)]
 	return rerunLive(c.fleet.Options, c.cluster.Context, scenario, result.Resource, out)
 }
