@@ -1,9 +1,9 @@
-// Package worker runs one cell in a process of its own: Ginkgo's state is global, kind's Create cannot be
-// cancelled, and client-go's feature gates are per process.
+// Package worker runs one cell in a process of its own: kind's Create cannot be cancelled, and client-go's
+// feature gates are per process.
 //
 // The parent writes one Job to the worker's standard input and keeps that pipe open. Its end, however it
 // comes about, tells the worker to tear down. The worker answers with Messages on descriptor 3, because
-// Ginkgo writes to standard output.
+// libraries may write to standard output.
 package worker
 
 import (

@@ -30,6 +30,7 @@ const TeardownLimit = 2 * time.Minute
 
 type worker struct {
 	job Job
+	log io.Writer
 
 	sending sync.Mutex
 	parent  *json.Encoder
@@ -45,7 +46,7 @@ func Serve(ctx context.Context, stdin io.Reader, log io.Writer) error {
 	syscall.CloseOnExec(messageDescriptor)
 	// The log is a pipe to the parent, whose death must not end this process before it has torn down.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	w := &worker{job: job, parent: json.NewEncoder(os.NewFile(messageDescriptor, "parent"))}
+	w := &worker{job: job, log: log, parent: json.NewEncoder(os.NewFile(messageDescriptor, "parent"))}
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -114,9 +115,11 @@ func (w *worker) test(ctx context.Context, cluster *e2e.Cluster) error {
 	}
 	ctx, guard := guardHealth(ctx, cluster)
 	defer guard.close()
+	log := resultLog{to: w.log, due: slices.Repeat(list, w.job.Repeat)}
 	record := func(result report.Result) {
 		if guard.vouches(ctx, result.Outcome) {
 			w.send(Message{Result: &result})
+			log.add(result)
 		}
 	}
 
