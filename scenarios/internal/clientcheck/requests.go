@@ -51,7 +51,7 @@ type Request struct {
 // End is how a request ended.
 type End string
 
-// The ends, as a timeline words them. A request that is under way has none.
+// The ends, as a timeline shows them. A request that is under way has none.
 const (
 	Closed   End = "ended"
 	Cut      End = "was cut"

@@ -18,26 +18,26 @@ const (
 )
 
 // Timeline describes the requests, and folds a run of similar ones into a line.
-func Timeline(requests Requests) (notes []wire.TimelineEntry) {
+func Timeline(requests Requests) (entries []wire.TimelineEntry) {
 	seen := map[string]int{}
 	summaries := map[string]int{}
 	for _, r := range requests {
 		outcome := fmt.Sprint(r.Restarts, r.Watch, r.WatchList, r.Status, r.ErrorCode, r.End, len(r.Events) > 0)
 		switch seen[outcome]++; {
 		case seen[outcome] <= similarShown || r.Open():
-			notes = append(notes, r.notes()...)
+			entries = append(entries, r.entries()...)
 			continue
 		case seen[outcome] == similarShown+1:
-			summaries[outcome] = len(notes)
-			notes = append(notes, wire.TimelineEntry{At: r.Sent, Kind: report.MomentRequest})
+			summaries[outcome] = len(entries)
+			entries = append(entries, wire.TimelineEntry{At: r.Sent, Kind: report.MomentRequest})
 		}
-		notes[summaries[outcome]].Text = fmt.Sprintf("from here on, %d × %s: %s, the last %s later",
-			seen[outcome]-similarShown, r.verb(), r.response(), seconds(r.Sent.Sub(notes[summaries[outcome]].At)))
+		entries[summaries[outcome]].Text = fmt.Sprintf("from here on, %d × %s: %s, the last %s later",
+			seen[outcome]-similarShown, r.verb(), r.response(), seconds(r.Sent.Sub(entries[summaries[outcome]].At)))
 	}
-	return notes
+	return entries
 }
 
-func (r *Request) notes() []wire.TimelineEntry {
+func (r *Request) entries() []wire.TimelineEntry {
 	asked := r.verb()
 	if r.RV != 0 {
 		asked += " from resourceVersion " + r.RV.String()
@@ -47,18 +47,18 @@ func (r *Request) notes() []wire.TimelineEntry {
 	if r.brief() {
 		return []wire.TimelineEntry{{At: r.Sent, Kind: r.momentKind(), Text: asked + ": " + r.response()}}
 	}
-	notes := []wire.TimelineEntry{{At: r.Sent, Kind: report.MomentRequest, Text: asked + ": 200"}}
+	entries := []wire.TimelineEntry{{At: r.Sent, Kind: report.MomentRequest, Text: asked + ": 200"}}
 	for _, e := range r.Events[max(0, len(r.Events)-eventsShown):] {
 		kind := report.MomentEvent
 		if e.Type == history.Bookmark {
 			kind = report.MomentBookmark
 		}
-		notes = append(notes, wire.TimelineEntry{At: e.At, Kind: kind, Text: "it is sent " + e.String()})
+		entries = append(entries, wire.TimelineEntry{At: e.At, Kind: kind, Text: "it is sent " + e.String()})
 	}
 	if r.End != "" {
-		notes = append(notes, wire.TimelineEntry{At: r.Ended, Kind: r.momentKind(), Text: "the watch " + r.ending()})
+		entries = append(entries, wire.TimelineEntry{At: r.Ended, Kind: r.momentKind(), Text: "the watch " + r.ending()})
 	}
-	return notes
+	return entries
 }
 
 // brief holds for a request that fits in a line.

@@ -24,8 +24,8 @@ const (
 	anEvent   = `{"type":"ADDED","object":{"kind":"ConfigMap","metadata":{"name":"日本"}}}` + "\n"
 )
 
-// serving stands in for a server that sends what 1.33 does not. Like that, it prefers HTTP/2.
-func serving(t *testing.T, handler http.HandlerFunc) *rest.Config {
+// fakeServer stands in for a server that sends what 1.33 does not. Like that, it prefers HTTP/2.
+func fakeServer(t *testing.T, handler http.HandlerFunc) *rest.Config {
 	server := httptest.NewUnstartedServer(handler)
 	server.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
 	server.EnableHTTP2 = true
@@ -35,14 +35,14 @@ func serving(t *testing.T, handler http.HandlerFunc) *rest.Config {
 }
 
 func faultless(t *testing.T, server *rest.Config) *rest.Config {
-	front, _ := before(t, server, func(c *proxy.Call) {
+	proxied, _ := startProxy(t, server, func(c *proxy.Call) {
 		if c.IsWatch() {
 			relay((*proxy.Stream).Send)(c)
 		} else {
 			c.Forward(nil)
 		}
 	})
-	return front
+	return proxied
 }
 
 // fetch leaves the body as it came, and reads it to its end.
@@ -111,7 +111,7 @@ func TestAGzipStreamKeepsItsMembers(t *testing.T) {
 		"no event":                compressing(true),
 	} {
 		t.Run(name, func(t *testing.T) {
-			g, server := NewWithT(t), serving(t, handler)
+			g, server := NewWithT(t), fakeServer(t, handler)
 			theirs, err := fetch(t, server, watchPath, acceptsGzip)
 			g.Expect(err).NotTo(HaveOccurred())
 			ours, err := fetch(t, faultless(t, server), watchPath, acceptsGzip)
@@ -123,9 +123,9 @@ func TestAGzipStreamKeepsItsMembers(t *testing.T) {
 }
 
 func TestFaultsGoIntoAGzipStream(t *testing.T) {
-	g, server := NewWithT(t), serving(t, compressing(true, anEvent, anEvent))
-	unzipped := func(front *rest.Config) (string, error) {
-		response, err := send(t, front, http.MethodGet, watchPath, wire.JSON, "")
+	g, server := NewWithT(t), fakeServer(t, compressing(true, anEvent, anEvent))
+	unzipped := func(proxied *rest.Config) (string, error) {
+		response, err := send(t, proxied, http.MethodGet, watchPath, wire.JSON, "")
 		g.Expect(err).NotTo(HaveOccurred())
 		defer response.Body.Close()
 		g.Expect(response.Uncompressed).To(BeTrue(), "the stream was to be compressed")
@@ -134,10 +134,10 @@ func TestFaultsGoIntoAGzipStream(t *testing.T) {
 	}
 	g.Expect(unzipped(failing(t, server, proxy.Expired(1, 2)))).To(And(HavePrefix(`{"type":"ERROR"`), HaveSuffix(`"code":410}}`+"\n")))
 
-	splitting, _ := before(t, server, relay((*proxy.Stream).SendInPieces))
+	splitting, _ := startProxy(t, server, relay((*proxy.Stream).SendInPieces))
 	g.Expect(unzipped(splitting)).To(Equal(anEvent + anEvent))
 
-	cutting, _ := before(t, server, relay((*proxy.Stream).Cut))
+	cutting, _ := startProxy(t, server, relay((*proxy.Stream).Cut))
 	half, err := unzipped(cutting)
 	g.Expect(err).To(MatchError(syscall.ECONNRESET))
 	g.Expect(half).To(Equal(anEvent[:len(anEvent)/2]))
@@ -157,13 +157,13 @@ func dial(t *testing.T, to *rest.Config, method, path, headers string) *bufio.Re
 
 // A client that takes each chunk for one event breaks on a real server, and so must here.
 func TestEventsThatCameTogetherStayInOneChunk(t *testing.T) {
-	front := faultless(t, serving(t, compressing(true, anEvent+anEvent)))
-	raw, _ := io.ReadAll(dial(t, front, http.MethodGet, watchPath, "Connection: close"))
+	proxied := faultless(t, fakeServer(t, compressing(true, anEvent+anEvent)))
+	raw, _ := io.ReadAll(dial(t, proxied, http.MethodGet, watchPath, "Connection: close"))
 	NewWithT(t).Expect(string(raw)).To(ContainSubstring(anEvent + anEvent))
 }
 
 func TestUpgradesPass(t *testing.T) {
-	front := faultless(t, serving(t, func(w http.ResponseWriter, r *http.Request) {
+	proxied := faultless(t, fakeServer(t, func(w http.ResponseWriter, r *http.Request) {
 		connection, buffers, err := http.NewResponseController(w).Hijack()
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
@@ -177,7 +177,7 @@ func TestUpgradesPass(t *testing.T) {
 	for protocol, method := range map[string]string{"SPDY/3.1": http.MethodPost, "websocket": http.MethodGet} {
 		t.Run(protocol, func(t *testing.T) {
 			g := NewWithT(t)
-			connection := dial(t, front, method, "/api/v1/namespaces/default/pods/a/exec", "Connection: Upgrade\r\nUpgrade: "+protocol)
+			connection := dial(t, proxied, method, "/api/v1/namespaces/default/pods/a/exec", "Connection: Upgrade\r\nUpgrade: "+protocol)
 			response, err := http.ReadResponse(connection.Reader, nil)
 			g.Expect(err).NotTo(HaveOccurred())
 			defer response.Body.Close()
@@ -190,7 +190,7 @@ func TestUpgradesPass(t *testing.T) {
 }
 
 func TestAddressesHeadersAndTrailersPass(t *testing.T) {
-	server := serving(t, func(w http.ResponseWriter, r *http.Request) {
+	server := fakeServer(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header()["Asked"] = []string{r.RequestURI, fmt.Sprint(r.Header)}
 		if w.Header()["Content-Type"] = nil; r.URL.Query().Has("watch") {
 			w.Header().Set("Content-Type", string(wire.JSON))
@@ -211,12 +211,12 @@ func TestAddressesHeadersAndTrailersPass(t *testing.T) {
 }
 
 func TestARefusalThatIsCutOffStaysSo(t *testing.T) {
-	front := faultless(t, serving(t, func(w http.ResponseWriter, _ *http.Request) {
+	proxied := faultless(t, fakeServer(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 		fmt.Fprint(w, `{"kind":`)
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler)
 	}))
-	_, err := fetch(t, front, watchPath, http.Header{})
+	_, err := fetch(t, proxied, watchPath, http.Header{})
 	NewWithT(t).Expect(err).To(HaveOccurred())
 }

@@ -36,7 +36,7 @@ const (
 	prefersCBOR wire.Encoding = "application/json;q=0.9,application/cbor;q=1"
 )
 
-func start(t *testing.T, etcd string, flags ...string) scenarios.Target {
+func startAPIServer(t *testing.T, etcd string, flags ...string) scenarios.Target {
 	if testing.Short() {
 		t.Skip("left out by -short: it starts servers")
 	}
@@ -50,7 +50,7 @@ func start(t *testing.T, etcd string, flags ...string) scenarios.Target {
 	return cluster.Target()
 }
 
-func before(t *testing.T, server *rest.Config, handle func(*proxy.Call)) (*rest.Config, *proxy.Server) {
+func startProxy(t *testing.T, server *rest.Config, handle func(*proxy.Call)) (*rest.Config, *proxy.Server) {
 	g := NewWithT(t)
 	handler, err := proxy.New(server, handle)
 	g.Expect(err).NotTo(HaveOccurred())
@@ -98,8 +98,8 @@ func get(t *testing.T, to *rest.Config, path string, accept wire.Encoding) answe
 	return ask(t, to, http.MethodGet, path, accept, "")
 }
 
-// versions are the first two numbers after a phrase of a real server's.
-func versions(t *testing.T, theirs answer, phrase string) (a, b history.RV) {
+// resourceVersions are the first two numbers after a phrase of a real server's.
+func resourceVersions(t *testing.T, theirs answer, phrase string) (a, b history.RV) {
 	found := regexp.MustCompile(phrase + `: (\d+)\D+(\d+)`).FindStringSubmatch(theirs.Body)
 	NewWithT(t).Expect(found).NotTo(BeNil(), theirs.Body)
 	_, _ = fmt.Sscan(found[1]+" "+found[2], &a, &b)
@@ -107,13 +107,13 @@ func versions(t *testing.T, theirs answer, phrase string) (a, b history.RV) {
 }
 
 func refusing(t *testing.T, server *rest.Config, refusal proxy.Refusal) *rest.Config {
-	front, _ := before(t, server, func(c *proxy.Call) { c.Refuse(refusal) })
-	return front
+	proxied, _ := startProxy(t, server, func(c *proxy.Call) { c.Refuse(refusal) })
+	return proxied
 }
 
 func failing(t *testing.T, server *rest.Config, status metav1.Status) *rest.Config {
-	front, _ := before(t, server, func(c *proxy.Call) { c.Watch(func(s *proxy.Stream) { s.SendError(status) }) })
-	return front
+	proxied, _ := startProxy(t, server, func(c *proxy.Call) { c.Watch(func(s *proxy.Stream) { s.SendError(status) }) })
+	return proxied
 }
 
 func relay(send func(*proxy.Stream, wire.Frame)) func(*proxy.Call) {
@@ -128,7 +128,7 @@ func relay(send func(*proxy.Stream, wire.Frame)) func(*proxy.Call) {
 
 func TestFaultsAreTheBytesOfARealServer(t *testing.T) {
 	t.Parallel()
-	g, target := NewWithT(t), start(t, "3.5.21", "--feature-gates=CBORServingAndStorage=true")
+	g, target := NewWithT(t), startAPIServer(t, "3.5.21", "--feature-gates=CBORServingAndStorage=true")
 	server := target.Config
 	for _, name := range []string{"a", "b"} {
 		g.Expect(ask(t, server, http.MethodPost, configMaps, wire.JSON, `{"metadata":{"name":"`+name+`"},"data":{"k":"日本"}}`).Status).To(Equal(201))
@@ -151,7 +151,7 @@ func TestFaultsAreTheBytesOfARealServer(t *testing.T) {
 
 		path = configMaps + "?resourceVersion=999999&resourceVersionMatch=NotOlderThan"
 		theirs := get(t, server, path, encoding)
-		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.TooLarge(versions(t, theirs, "Too large resource version")))), path, encoding)).To(Equal(theirs))
+		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.TooLarge(resourceVersions(t, theirs, "Too large resource version")))), path, encoding)).To(Equal(theirs))
 
 		stranger := rest.AnonymousClientConfig(server)
 		stranger.BearerToken = "unknown"
@@ -159,7 +159,7 @@ func TestFaultsAreTheBytesOfARealServer(t *testing.T) {
 
 		user := rest.CopyConfig(server)
 		user.Impersonate = rest.ImpersonationConfig{UserName: "user", Groups: []string{"system:unauthenticated"}}
-		forbidding, _ := before(t, server, func(c *proxy.Call) { c.Refuse(proxy.WithStatus(proxy.Forbidden("user", c))) })
+		forbidding, _ := startProxy(t, server, func(c *proxy.Call) { c.Refuse(proxy.WithStatus(proxy.Forbidden("user", c))) })
 		for _, request := range []string{
 			"GET /api", "GET " + configMaps, "GET /apis/apps/v1/deployments?watch=1", "POST " + configMaps, "DELETE " + configMaps,
 			"GET " + configMaps + "/a", "PUT /api/v1/nodes/a/status",
@@ -171,9 +171,9 @@ func TestFaultsAreTheBytesOfARealServer(t *testing.T) {
 		// Events pass as they are, however they travel.
 		path = configMaps + "?watch=1&timeoutSeconds=1&resourceVersion=0&fieldSelector=metadata.name%3Da"
 		for _, pass := range []func(*proxy.Stream, wire.Frame){(*proxy.Stream).Send, (*proxy.Stream).SendInPieces} {
-			front, _ := before(t, server, relay(pass))
-			g.Expect(get(t, front, path, encoding)).To(Equal(get(t, server, path, encoding)))
-			g.Expect(overWebSocket(t, front, path, encoding)).To(And(HaveLen(1), Equal(overWebSocket(t, server, path, encoding))))
+			proxied, _ := startProxy(t, server, relay(pass))
+			g.Expect(get(t, proxied, path, encoding)).To(Equal(get(t, server, path, encoding)))
+			g.Expect(overWebSocket(t, proxied, path, encoding)).To(And(HaveLen(1), Equal(overWebSocket(t, server, path, encoding))))
 		}
 	}
 
@@ -191,7 +191,7 @@ func TestFaultsAreTheBytesOfARealServer(t *testing.T) {
 		}
 		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.Initializing(1))), path, wire.JSON)).To(Equal(theirs))
 		g.Eventually(status, time.Minute).Should(Equal(200))
-		expiring := failing(t, server, proxy.Expired(versions(t, theirs, "too old resource version")))
+		expiring := failing(t, server, proxy.Expired(resourceVersions(t, theirs, "too old resource version")))
 		g.Expect(get(t, expiring, path, wire.JSON)).To(Equal(theirs))
 		g.Expect(get(t, expiring, path, prefersCBOR)).To(And(HaveField("ContentType", "application/cbor-seq"), Equal(get(t, server, path, prefersCBOR))))
 		break
@@ -203,7 +203,7 @@ func TestFaultsAreTheBytesOfARealServer(t *testing.T) {
 func TestFaultsAreTheBytesOfAServerInTrouble(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
-	server := start(t, "3.5.12", "--feature-gates=WatchList=true", "--enable-priority-and-fairness=false", "--max-requests-inflight=1").Config
+	server := startAPIServer(t, "3.5.12", "--feature-gates=WatchList=true", "--enable-priority-and-fairness=false", "--max-requests-inflight=1").Config
 	for _, encoding := range []wire.Encoding{wire.JSON, wire.Protobuf, prefersCBOR} {
 		path := configMaps + "?watch=1&sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan"
 		g.Expect(get(t, failing(t, server, proxy.ProgressDisabled()), path, encoding)).To(Equal(get(t, server, path, encoding)))
@@ -211,7 +211,7 @@ func TestFaultsAreTheBytesOfAServerInTrouble(t *testing.T) {
 		// This server has CBOR turned off.
 		path = configMaps + "?resourceVersion=999999&resourceVersionMatch=NotOlderThan"
 		theirs := get(t, server, path, encoding)
-		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.TooLarge(versions(t, theirs, "Too large resource version")))), path, encoding)).To(Equal(theirs))
+		g.Expect(get(t, refusing(t, server, proxy.WithStatus(proxy.TooLarge(resourceVersions(t, theirs, "Too large resource version")))), path, encoding)).To(Equal(theirs))
 	}
 
 	// A LIST from the future takes the only place for 3 s, and an administrator is never turned away.
@@ -261,7 +261,7 @@ func testConnections(t *testing.T, server *rest.Config) {
 	g := NewWithT(t)
 	const watch = configMaps + "?watch=1&timeoutSeconds=1&resourceVersion=0"
 	for protocol, major := range map[string]int{"h2": 2, "http/1.1": 1} {
-		cutting, _ := before(t, server, relay((*proxy.Stream).Cut))
+		cutting, _ := startProxy(t, server, relay((*proxy.Stream).Cut))
 		cutting.NextProtos = []string{protocol}
 		response, err := send(t, cutting, http.MethodGet, watch, wire.JSON, "")
 		g.Expect(err).NotTo(HaveOccurred())
@@ -273,7 +273,7 @@ func testConnections(t *testing.T, server *rest.Config) {
 	}
 
 	// HTTP/1.1 shows its chunks to whoever reads the connection itself.
-	splitting, listening := before(t, server, relay((*proxy.Stream).SendInPieces))
+	splitting, listening := startProxy(t, server, relay((*proxy.Stream).SendInPieces))
 	raw, _ := io.ReadAll(dial(t, splitting, http.MethodGet, watch, "Connection: close"))
 	g.Expect(bytes.Split(raw, []byte("\r\n"))).To(ContainElement(Not(Satisfy(utf8.Valid))))
 
