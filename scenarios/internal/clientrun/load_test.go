@@ -53,6 +53,8 @@ func TestAStepIsSlowWhileOthersComputeThoughTheServerAnswersAtOnce(t *testing.T)
 			}
 		})
 	}
-	meter := loadMeter{clock: clock.New(func(context.Context) error { return nil }), work: stepWork}
-	NewWithT(t).Expect(meter.step(ctx)).To(BeNumerically(">", starvedStep))
+	// Go's scheduler may let less than this run in one piece.
+	const work = 40 * time.Millisecond
+	meter := loadMeter{clock: clock.New(func(context.Context) error { return nil }), work: work}
+	NewWithT(t).Expect(meter.step(ctx)).To(BeNumerically(">", 3*work))
 }
