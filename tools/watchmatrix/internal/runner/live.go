@@ -28,7 +28,7 @@ type Live struct {
 }
 
 // jobs leaves none out, as a live cluster may have changed since any stored verdict.
-func (l *Live) jobs(Runner) (jobs []job, _ error) {
+func (l *Live) jobs(Runner) (jobs []job, _ error) { //nolint:unparam // Source has the error
 	redactor := redact.New(os.Environ())
 	addresses := map[string]*address{}
 	for i, cluster := range l.fleet.Clusters {
