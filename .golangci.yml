@@ -103,10 +103,6 @@ linters:
       dot-import-whitelist: [github.com/onsi/gomega, github.com/onsi/ginkgo/v2]
   exclusions:
     presets: [std-error-handling]
-    rules:
-      # Released exports that are deprecated for everybody else.
-      - linters: [staticcheck]
-        text: only watchmatrix itself needs this
 formatters:
   enable: [gofmt, goimports]
 issues:

@@ -65,7 +65,7 @@ test-unit: ## Run the tests that start no server, in seconds
 test: ## Run the unit and integration tests; needs only Go
 	go test -timeout 60m ./...
 
-test-slow: ## Run the tests that take minutes, or need Kubernetes 1.36 or kcp
+test-slow: ## Run the tests that take minutes, or need kcp
 	go test -timeout 60m -tags slow -p 1 -run '^TestSlow' ./...
 
 test-nightly: build ## Test check on real proxies and stores, and through transient faults, for hours; needs nginx, haproxy and Apache
