@@ -96,4 +96,3 @@ func parsed(t *testing.T, version string) matrix.Version {
 func cellOn(t *testing.T, etcd string) matrix.Cell {
 	return matrix.Cell{Kubernetes: parsed(t, "1.33"), Etcd: parsed(t, etcd)}
 }
-

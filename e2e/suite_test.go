@@ -123,6 +123,6 @@ func expectVerdict(run Report) {
 		return spec.State == types.SpecStatePassed || slices.ContainsFunc(spec.ReportEntries, isKnown)
 	}
 	if run.SuiteSucceeded && !slices.ContainsFunc(run.SpecReports.WithLeafNodeType(types.NodeTypeIt), judged) {
-		Fail(`nothing was tested: every scenario was filtered out or skipped. "--dry-run -v ./e2e -- -opt-in" lists them with their labels`)
+		Fail(`nothing was tested: every scenario was filtered out or skipped. "go tool ginkgo --dry-run -v ./e2e -- -opt-in" lists them`)
 	}
 }

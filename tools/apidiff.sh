@@ -16,7 +16,7 @@ fail() {
 names() { grep -ohE '\b(scenarios|specs|framework|e2e|binaries|matrix|report)\.[A-Z]\w*' "$@" | sort -u; }
 
 unlisted=$(comm -23 <(names docs/library.md e2e/examples/library/*.go) <(names "$list"))
-[ -z "$unlisted" ] || fail "docs/library.md or its examples use names that $list lacks:" $'\n'"$unlisted"
+[ -z "$unlisted" ] || fail "docs/library.md or its examples use names that $list lacks:"$'\n'"$unlisted"
 
 go build "./$(dirname "$list")" || fail "a name in $list was removed or changed"
 

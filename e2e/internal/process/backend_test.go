@@ -8,7 +8,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
-func TestRefusalNamesTheSetting(t *testing.T) {
+func TestValidateNamesTheSetting(t *testing.T) {
 	g := gomega.NewWithT(t)
 	for setting, cell := range map[string]matrix.Cell{
 		"--etcd-servers":       {APIServerArgs: []string{"--etcd-servers=https://127.0.0.1:1"}},
