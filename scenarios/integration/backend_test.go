@@ -33,7 +33,7 @@ func TestSlowSkipsSayWhy(t *testing.T) {
 	for _, id := range []report.ScenarioID{"storage/members", "wildcard/replicas", "upgrade/rolling", "upgrade/progress-support", "upgrade/restore"} {
 		g.Expect(runInNewSession(t, scenarios.Target{Config: newest.Config}, id)).To(endsIn(report.Skip, "^the target"))
 	}
-	g.Expect(runInNewSession(t, scenarios.Target{Config: newest.Config}, "load/burst")).To(endsIn(report.Skip, "live cluster"))
+	g.Expect(runInNewSession(t, scenarios.Target{Config: newest.Config}, "load/burst")).To(endsIn(report.Skip, "disruptive"))
 	g.Expect(runInNewSession(t, startCell(t, matrix.Cell{}), "upgrade/progress-support")).To(endsIn(report.Skip, "WatchList"))
 }
 
