@@ -58,6 +58,9 @@ var (
 	valuePattern     = regexp.MustCompile(`^(?:"` + scheme + `((?:[^"\\\n]|\\.)+)"|'` + scheme + `([^'\n]+)'|\\"` + scheme + `([^"\\\n]+)\\"|["']?` + scheme + `([^\s"'&;|<\\]+))`)
 )
 
+// wrappedErrorPattern is how a Go error starts, as in "getting credentials: exec: executable x not found".
+var wrappedErrorPattern = regexp.MustCompile(`^(?:(?:[a-z]+|oauth2|x509|http2|net/http): |(?:Get|Post) ["\\])`)
+
 const scheme = `(?:(?i:bearer|basic|token) )?`
 
 // findByName finds what follows a secret's name in an assignment, a flag, a header, a query, YAML or JSON.
@@ -111,9 +114,10 @@ func valueAfter(text string, name span) (span, bool) {
 		return span{}, false
 	}
 	isProse := sign != "=" && isLowerWord(value) && strings.HasPrefix(text[s.end:], " ")
+	isCause := sign == ":" && s.start == separator.end && wrappedErrorPattern.MatchString(text[s.start:min(len(text), s.end+2)])
 	// A number in JSON must stay one.
 	isNumber := sign == ":" && s.start == separator.end && strings.Trim(value, "0123456789,}") == ""
-	return s, !isProse && !isNumber && !isHarmlessValue(value) && !isPlaceholder(value) && (sign != "" || value[0] != '-')
+	return s, !isProse && !isCause && !isNumber && !isHarmlessValue(value) && !isPlaceholder(value) && (sign != "" || value[0] != '-')
 }
 
 var placeholderPattern = regexp.MustCompile("^(?:\\$[{(]|\\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+)(?:$|[^a-zA-Z0-9_])|`|\\*\\*\\*|\\[redacted\\]|%[sqv]$|[{\\[]+[}\\],]*$)")

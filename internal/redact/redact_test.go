@@ -81,6 +81,22 @@ func TestWhatIsNoSecretStays(t *testing.T) {
 	}
 }
 
+func TestTheCauseThatAnErrorWrapsStays(t *testing.T) {
+	g, r := NewWithT(t), redact.New(nil)
+	for _, text := range []string{
+		"getting credentials: exec: executable kubelogin not found",
+		"reading the kubeconfig's credentials: tls: failed to find any PEM data in key input",
+		`failed to refresh token: oauth2: cannot fetch token: 400 Bad Request`,
+		`failed to refresh token: Post "https://dex/token": EOF`,
+		"getting credentials: x509: certificate has expired", "getting a token: net/http: TLS handshake timeout",
+	} {
+		g.Expect(r.String(text)).To(Equal(text))
+	}
+	for _, text := range []string{"bad token: hunter2: expired", `password: "hunter: x"`, "Authorization: Bearer hunter: x", "token=hunter: x", "password: hunter:2"} {
+		g.Expect(r.String(text)).NotTo(ContainSubstring("hunter"))
+	}
+}
+
 func TestSecretsThatAreOnlyPrintedAreKnownByNameOrForm(t *testing.T) {
 	const secret = "Zm9vYmFy0123456789abcdefGHIJ"
 	body := (secret + secret + secret)[:64]
