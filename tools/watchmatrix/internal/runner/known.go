@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -35,15 +36,23 @@ func applyKnownIssues(result report.Result, known []matrix.KnownIssue) report.Re
 }
 
 // markFixed is the rule for the passes of a fleet. An issue may cover many resources and clusters of which few fail, so a
-// pass is news only if the issue shows nowhere. The first such pass is marked, and the index of its cell returned.
+// pass is news only if the issue can be nowhere. The first such pass is marked, and the index of its cell returned.
 func markFixed(issues []matrix.KnownIssue, plan report.Plan, cells []report.Cell) (changed []int) {
 	for _, issue := range issues {
 		var firstPass *report.Result
 		passedIn, shown := 0, false
 		for i, cell := range cells {
-			observed := matrix.ObservedIn(cell.Environment)
+			name, observed := plan.Cells[i].Name, matrix.ObservedIn(cell.Environment)
+			// A cluster that was not checked to the end may have any resource and any version.
+			if cell.Problem != "" || cell.Status == report.Missing {
+				shown = shown || issue.Context == "" || issue.Context == name
+			}
 			for j, result := range cell.Results {
-				if !issue.Covers(string(result.Scenario)) || !issue.AppliesTo(plan.Cells[i].Name, result.Resource, observed) {
+				resource := result.Resource
+				if isError(result) {
+					resource = cmp.Or(resource, issue.Resource) // it may have ended before it came to one
+				}
+				if !issue.Covers(string(result.Scenario)) || !issue.AppliesTo(name, resource, observed) {
 					continue
 				}
 				shown = shown || mayShow(result, report.Violation(issue.Violation))
@@ -59,8 +68,8 @@ func markFixed(issues []matrix.KnownIssue, plan report.Plan, cells []report.Cell
 	return changed
 }
 
-// mayShow also holds for a scenario that ran and could not be judged.
+// mayShow also holds for a scenario that could not be judged.
 func mayShow(result report.Result, violation report.Violation) bool {
 	shows := func(r report.Result) bool { return r.Outcome == report.Fail && r.Violation == violation }
-	return shows(result) || slices.ContainsFunc(result.Elsewhere, shows) || result.Outcome == report.Error && result.Message != report.NoResult
+	return shows(result) || slices.ContainsFunc(result.Elsewhere, shows) || isError(result)
 }

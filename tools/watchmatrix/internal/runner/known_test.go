@@ -67,3 +67,24 @@ func TestAKnownFailureHidesNoNewOneAtAnotherAPIServer(t *testing.T) {
 	g.Expect(judged("no-end-marker")).To(news("slow-list"))
 	g.Expect(judged("slow-list", "no-end-marker")).To(HaveEach(HaveField("Expected", true)))
 }
+
+func TestAnIssueIsNotFixedWhileAClusterThatMayShowItIsUnchecked(t *testing.T) {
+	plan := report.Plan{Cells: []report.PlannedCell{{Name: "up"}, {Name: "other"}}}
+	noResult := []report.Result{{Scenario: stream, Outcome: report.Error, Message: report.NoResult}}
+	for name, test := range map[string]struct {
+		other   report.Cell
+		context string
+		fixed   bool
+	}{
+		"down":                       {report.Cell{Problem: "connection refused", Results: noResult}, "", false},
+		"missing":                    {report.Cell{Status: report.Missing}, "", false},
+		"an error with no resource":  {report.Cell{Results: []report.Result{ran(report.Error, "")}}, "", false},
+		"down, but not of the issue": {report.Cell{Problem: "connection refused", Results: noResult}, "up", true},
+	} {
+		pass := ran(report.Pass, "")
+		pass.Resource = "pods"
+		issue := matrix.KnownIssue{Scenario: string(stream), Violation: "lost-event", Resource: "pods", Context: test.context}
+		changed := markFixed([]matrix.KnownIssue{issue}, plan, []report.Cell{{Results: []report.Result{pass}}, test.other})
+		NewWithT(t).Expect(len(changed) > 0).To(Equal(test.fixed), name)
+	}
+}
