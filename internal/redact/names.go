@@ -59,7 +59,7 @@ var (
 )
 
 // wrappedErrorPattern is how a Go error starts, as in "getting credentials: exec: executable x not found".
-var wrappedErrorPattern = regexp.MustCompile(`^(?:(?:[a-z]+|oauth2|x509|http2|net/http): |(?:Get|Post) ["\\])`)
+var wrappedErrorPattern = regexp.MustCompile(`^(?:(?:[a-z]+|oauth2|x509|http2|net/http): |EOF(?:\s|$)|(?:Get|Post) ["\\])`)
 
 const scheme = `(?:(?i:bearer|basic|token) )?`
 
