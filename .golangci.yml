@@ -39,6 +39,7 @@ linters:
             - github.com/watchmatrix/watchmatrix/internal/textfile
             - github.com/watchmatrix/watchmatrix/internal/redact
             - github.com/watchmatrix/watchmatrix/internal/resultfile
+            - github.com/watchmatrix/watchmatrix/internal/xslices
           list-mode: lax
         scenarios:
           files: ["**/scenarios/*.go", "**/scenarios/**/*.go", "!$test"]

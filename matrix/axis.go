@@ -2,10 +2,11 @@ package matrix
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 )
 
 // ParseKubernetes reads Kubernetes versions separated by commas or spaces, such as "1.33, V1.34.4".
@@ -67,20 +68,9 @@ func (a axis) parseList(list string) ([]Version, error) {
 		return nil, fmt.Errorf("%d versions of %s are more than the limit of %d", len(words), a.server, maxListItems)
 	}
 	versions, err := parseEach(words, a.parse)
-	return distinct(versions), err
+	return xslices.Unique(versions), err
 }
 
 func splitList(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-}
-
-// distinct drops repeats and the zero Version, and keeps the order.
-func distinct(versions []Version) []Version {
-	var kept []Version
-	for _, version := range versions {
-		if !version.IsZero() && !slices.Contains(kept, version) {
-			kept = append(kept, version)
-		}
-	}
-	return kept
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 )
 
 // maxCells is far above real use; GitHub Actions stops at 256 jobs.
@@ -23,7 +25,7 @@ func gridOf(cells []Cell) grid {
 		g.etcd = append(g.etcd, cell.Etcd)
 		g.kine = append(g.kine, cell.Kine)
 	}
-	return grid{distinct(g.kubernetes), distinct(g.kcp), distinct(g.etcd), distinct(g.kine)}
+	return grid{xslices.Unique(g.kubernetes), xslices.Unique(g.kcp), xslices.Unique(g.etcd), xslices.Unique(g.kine)}
 }
 
 func (g grid) hasServer() bool { return len(g.kubernetes)+len(g.kcp) > 0 }
@@ -45,7 +47,7 @@ func (g grid) orElse(defaults grid) grid {
 
 // cells pairs each Kubernetes and each kcp with each etcd and each kine, in copies of the template.
 func (g grid) cells(template Cell) ([]Cell, error) {
-	kubernetes, kcp, etcd, kine := distinct(g.kubernetes), distinct(g.kcp), distinct(g.etcd), distinct(g.kine)
+	kubernetes, kcp, etcd, kine := xslices.Unique(g.kubernetes), xslices.Unique(g.kcp), xslices.Unique(g.etcd), xslices.Unique(g.kine)
 	if err := checkCellCount((len(kubernetes) + len(kcp)) * (len(etcd) + len(kine))); err != nil {
 		return nil, err
 	}
@@ -111,7 +113,7 @@ func anyAccepts(requests []Version, version Version) bool {
 // checkMatches makes sure that each version of the filter picks a cell, as one that does not is a mistake.
 func (g grid) checkMatches(cells []Cell) error {
 	all := gridOf(cells)
-	matched := gridOf(slices.DeleteFunc(slices.Clone(cells), func(cell Cell) bool { return !g.matches(cell) }))
+	matched := gridOf(xslices.Filter(cells, g.matches))
 	axes := []struct {
 		axis
 		wanted, all, matched []Version

@@ -5,6 +5,8 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
+
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 )
 
 //go:embed default.yaml
@@ -80,7 +82,7 @@ func (s Selection) chosen() ([]Cell, error) {
 	if err := versions.checkMatches(cells); err != nil {
 		return nil, fmt.Errorf("filtering %s: %w", s.File, err)
 	}
-	return slices.DeleteFunc(cells, func(cell Cell) bool { return !versions.matches(cell) }), nil
+	return xslices.Filter(cells, versions.matches), nil
 }
 
 func parseEach[T any](texts []string, parse func(string) (T, error)) ([]T, error) {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 )
 
 var notInID = regexp.MustCompile(`[^a-z0-9.]+`)
@@ -35,13 +37,12 @@ func joinChecks(parts []Part) Report {
 // JoinChecks makes one plan of those of several checks, and gives its cells IDs of their own.
 func JoinChecks(plans ...Plan) Plan {
 	plan := Plan{Kind: KindCheck}
-	var tools []string
 	for _, p := range plans {
-		tools = appendNew(tools, p.Tool)
-		plan.Partial, plan.Cells = appendNew(plan.Partial, p.Partial...), append(plan.Cells, p.Cells...)
+		plan.Partial, plan.Cells = append(plan.Partial, p.Partial...), append(plan.Cells, p.Cells...)
 		plan.KnownIssues = plan.KnownIssues || p.KnownIssues
 	}
-	plan.Tool = strings.Join(tools, ", ")
+	plan.Partial = xslices.Unique(plan.Partial)
+	plan.Tool = strings.Join(xslices.Distinct(plans, func(p Plan) string { return p.Tool }), ", ")
 	if len(plan.Cells) == 1 {
 		return plan
 	}
@@ -56,13 +57,4 @@ func JoinChecks(plans ...Plan) Plan {
 		taken[id], planned.ID, planned.Name = true, id, name
 	}
 	return plan
-}
-
-func appendNew(list []string, items ...string) []string {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }

@@ -82,7 +82,7 @@ func (r Report) Only(ids ...CellID) Report {
 func (r Report) Gaps() []string {
 	gaps := slices.Clone(r.Plan.Partial)
 	if len(r.Cells) < len(r.Plan.Cells) {
-		gaps = append(gaps, fmt.Sprintf("this part holds %d of the %d planned cells", len(r.Cells), len(r.Plan.Cells)))
+		gaps = append(gaps, fmt.Sprintf("this report holds %d of the %d planned cells", len(r.Cells), len(r.Plan.Cells)))
 	}
 	if untested := r.leftUntested(); untested != "" {
 		gaps = append(gaps, untested)

@@ -84,7 +84,7 @@ func TestAShardIsJudgedOnItsOwnCellsButIsNoQualification(t *testing.T) {
 	a, b := cellOf("a", passed()), cellOf("b", passed())
 	shard := report.New(planOf(a, b), a).Only("a")
 	g.Expect(shard.Verdict(true).ExitStatus).To(BeZero())
-	g.Expect(shard.Gaps()).To(ConsistOf("this part holds 1 of the 2 planned cells"))
+	g.Expect(shard.Gaps()).To(ConsistOf("this report holds 1 of the 2 planned cells"))
 	g.Expect(reportOf(a, b).Gaps()).To(BeEmpty())
 }
 

@@ -60,7 +60,7 @@ func TestCheckForecastsAFleetByReading(t *testing.T) {
 	u.Expect(matrix.Load(u.path("upgrade.yaml"))).To(HaveExactElements(
 		And(HaveField("Etcd", u.version("3.5.12")), HaveField("Upgrade.Kubernetes", u.version("1.34"))), HaveField("Etcd", u.version("3.5.21"))))
 
-	u.Expect(firstLine(known.exits(0).out())).To(ContainSubstring("fail only in known ways on 1 of 2 clusters (old)"))
+	u.Expect(firstLine(known.exits(0).out())).To(ContainSubstring("fail only with known issues on 1 of 2 clusters (old)"))
 	u.run(1, "watchmatrix report known --strict")
 	u.Expect(fixed.exits(1).out()).To(ContainSubstring("a known issue passed"))
 	u.Expect(blind.exits(3).out()).To(And(HavePrefix("Forecast for the upgrade to 1.34: not known"), ContainSubstring("for want of permission to list")))

@@ -14,6 +14,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
@@ -103,10 +104,8 @@ func (c *Cluster) load() (err error) {
 	if !o.UpgradeTo.IsZero() {
 		live.UpgradeTo = semver.MustParse(o.UpgradeTo.String())
 	}
-	for _, name := range o.Namespaces {
-		if !slices.Contains(live.Within, name) {
-			live.Namespace, live.Within = o.Namespaces[0], append(live.Within, name)
-		}
+	if len(o.Namespaces) > 0 {
+		live.Namespace, live.Within = o.Namespaces[0], xslices.Unique(o.Namespaces)
 	}
 	c.loaded, c.target = loaded, scenarios.Target{Config: loaded.config, Etcd: c.fleet.etcd, Live: live}
 	if c.target.Direct, err = c.directConfig(); err != nil {

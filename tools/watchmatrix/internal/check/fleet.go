@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/watchmatrix/watchmatrix/internal/objects"
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
@@ -81,13 +82,10 @@ func (f *Fleet) contexts() ([]string, error) {
 	if len(o.Contexts) == 0 && !o.AllContexts {
 		return []string{""}, nil
 	}
-	var names []string
+	names := xslices.Unique(o.Contexts)
 	for _, name := range o.Contexts {
 		if !f.kubeconfig.has(name) {
 			return nil, f.kubeconfig.noSuchContext(name)
-		}
-		if !slices.Contains(names, name) {
-			names = append(names, name)
 		}
 	}
 	if o.AllContexts {

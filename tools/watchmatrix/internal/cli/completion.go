@@ -2,11 +2,11 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
@@ -24,10 +24,7 @@ func addCompletion(root *cobra.Command) {
 
 // completeWith lets the completion scripts offer these values for a flag.
 func completeWith[T any](command *cobra.Command, flag string, values ...T) {
-	words := make([]string, len(values))
-	for i, value := range values {
-		words[i] = fmt.Sprint(value)
-	}
+	words := xslices.Map(values, func(value T) string { return fmt.Sprint(value) })
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }
 
@@ -42,18 +39,10 @@ func offered(settings ...report.Setting) (all, defaults []scenarios.Scenario) {
 	return all, defaults
 }
 
-func idsOf(list []scenarios.Scenario) (ids []string) {
-	for _, scenario := range list {
-		ids = append(ids, string(scenario.ID))
-	}
-	return ids
+func idsOf(list []scenarios.Scenario) []string {
+	return xslices.Map(list, func(s scenarios.Scenario) string { return string(s.ID) })
 }
 
-func suitesOf(list []scenarios.Scenario) (names []string) {
-	for _, scenario := range list {
-		if !slices.Contains(names, scenario.Suite()) {
-			names = append(names, scenario.Suite())
-		}
-	}
-	return names
+func suitesOf(list []scenarios.Scenario) []string {
+	return xslices.Distinct(list, scenarios.Scenario.Suite)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/worker"
@@ -25,10 +26,7 @@ type topic struct {
 
 func newExplainCommand(app *app) *cobra.Command {
 	all := slices.Concat(scenarioTopics(), causeTopics())
-	var names []string
-	for _, t := range all {
-		names = append(names, t.name)
-	}
+	names := xslices.Map(all, func(t topic) string { return t.name })
 	return &cobra.Command{
 		Use:       "explain [SCENARIO|CAUSE]",
 		Short:     "Say what a scenario promises, or what a cause means and what fixes it",
@@ -42,7 +40,7 @@ func newExplainCommand(app *app) *cobra.Command {
 				listTopics(out, "\nCauses", causeTopics())
 				return out.Flush()
 			}
-			found := slices.DeleteFunc(slices.Clone(all), func(t topic) bool { return !t.called(args[0]) })
+			found := xslices.Filter(all, func(t topic) bool { return t.called(args[0]) })
 			if len(found) == 0 {
 				return usagef("%q is no scenario, suite, cause or violation; explain takes one of: %s", args[0], strings.Join(names, ", "))
 			}

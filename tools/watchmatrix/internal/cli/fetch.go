@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
@@ -86,14 +86,12 @@ func (f fetchFlags) servers() ([]server, error) {
 	var servers []server
 	add := func(program binaries.Program, versions []matrix.Version) {
 		for _, version := range versions {
-			if !slices.Contains(servers, server{program, version}) {
-				servers = append(servers, server{program, version})
-			}
+			servers = append(servers, server{program, version})
 		}
 	}
 	add(binaries.Etcd, asked.Etcd)
 	add(binaries.Kine, asked.Kine)
 	add(binaries.KubeAPIServer, asked.Kubernetes)
 	add(binaries.KCP, asked.KCP)
-	return servers, nil
+	return xslices.Unique(servers), nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/runner"
@@ -124,10 +125,7 @@ func (f *selectionFlags) partOf(cells []matrix.Cell) ([]matrix.Cell, error) {
 	if len(f.cells) == 0 {
 		return cells, nil
 	}
-	var planned []string
-	for _, cell := range cells {
-		planned = append(planned, string(cell.ID()))
-	}
+	planned := xslices.Map(cells, func(cell matrix.Cell) string { return string(cell.ID()) })
 	wanted := trimEach(f.cells)
 	for _, id := range wanted {
 		if !slices.Contains(planned, id) {
@@ -137,13 +135,7 @@ func (f *selectionFlags) partOf(cells []matrix.Cell) ([]matrix.Cell, error) {
 	return slices.DeleteFunc(cells, func(cell matrix.Cell) bool { return !slices.Contains(wanted, string(cell.ID())) }), nil
 }
 
-func trimEach(words []string) []string {
-	var trimmed []string
-	for _, word := range words {
-		trimmed = append(trimmed, strings.TrimSpace(word))
-	}
-	return trimmed
-}
+func trimEach(words []string) []string { return xslices.Map(words, strings.TrimSpace) }
 
 // versionFlags may each be repeated, and each value may be a list.
 type versionFlags struct{ kubernetes, etcd, kcp, kine []string }

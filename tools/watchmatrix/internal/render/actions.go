@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/watchmatrix/watchmatrix/internal/resultfile"
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -53,7 +54,7 @@ func annotations(v view) string {
 	}
 	// GitHub shows ten annotations of a level, so what turned the run red comes first.
 	if v.Baseline != nil {
-		for _, group := range filter(v.Baseline.Groups, func(g changeGroup) bool { return g.Tone == report.Fail }) {
+		for _, group := range xslices.Filter(v.Baseline.Groups, func(g changeGroup) bool { return g.Tone == report.Fail }) {
 			annotate("error", group.Title, cleanBlock(strings.Join(group.Lines, "\n")))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -26,9 +27,7 @@ func newBaselineView(c report.Comparison) *baselineView {
 	add := func(kind report.ChangeKind, title string, tone report.Outcome) {
 		changes := c.Of(kind)
 		group := changeGroup{Title: fmt.Sprintf("%s (%d)", title, len(changes)), Tone: tone}
-		for _, alike := range groupBy(changes, withoutResource) {
-			group.Lines = append(group.Lines, changeLine(alike))
-		}
+		group.Lines = xslices.Map(xslices.GroupBy(changes, withoutResource), changeLine)
 		if len(group.Lines) > 0 {
 			b.Groups = append(b.Groups, group)
 		}
@@ -41,10 +40,10 @@ func newBaselineView(c report.Comparison) *baselineView {
 	return b
 }
 
-// changeLine tells changes that differ only in their resource.
+// changeLine describes changes that differ only in their resource.
 func changeLine(changes []report.Change) string {
 	c := changes[0]
-	resources := firstFew(distinct(changes, func(c report.Change) string { return c.Resource }), listedResources)
+	resources := firstFew(xslices.Distinct(changes, func(c report.Change) string { return c.Resource }), listedResources)
 	move := cmp.Or(string(c.Before), "absent") + " → " + cmp.Or(string(c.After), "absent")
 	return words(" ", string(c.Cell), string(c.Scenario), prefixed("on ", resources)) + ": " + words(" ", move, bracketed(string(c.Violation)))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
@@ -69,7 +70,7 @@ func (c *cellView) Label() string { return cellsLabel([]*cellView{c}) }
 // cellsLabel names cells that differ only in the version of their API server.
 func cellsLabel(cells []*cellView) string {
 	first := cells[0]
-	versions := strings.Join(distinct(cells, func(c *cellView) string { return version(c.server()) }), ", ")
+	versions := strings.Join(xslices.Distinct(cells, func(c *cellView) string { return version(c.server()) }), ", ")
 	pair := words(" × ", prefixed(first.product()+" ", versions), first.storeLabel())
 	if pair == "" {
 		return cmp.Or(first.name(), string(first.ID))
@@ -111,9 +112,9 @@ func (c *cellView) storeLabel() string {
 	return words(" ", product, version(server))
 }
 
-// WatchList tells how the cell's streaming lists were answered, such as "not offered".
+// WatchList says how the cell's streaming lists were answered, such as "not offered".
 func (c *cellView) WatchList() string {
-	answers := distinct(c.Results, resultView.watchList)
+	answers := xslices.Distinct(c.Results, resultView.watchList)
 	slices.Sort(answers)
 	return strings.Join(answers, ", ")
 }
@@ -180,26 +181,26 @@ func (c *cellView) OwnTrouble() string {
 	return ""
 }
 
-// asResult lets the cell's own trouble be told in the same way as a scenario's.
+// asResult lets the cell's own trouble be shown like a scenario's.
 func (c *cellView) asResult() resultView {
 	return resultView{&report.Result{Outcome: c.Status, Message: c.OwnTrouble()}, c, c.Anchor}
 }
 
 // troubles is everything in the cell but its expected passes.
 func (c *cellView) troubles() []resultView {
-	troubles := filter(c.Results, func(r resultView) bool { return r.isTrouble() && !r.isCutShort() })
+	troubles := xslices.Filter(c.Results, func(r resultView) bool { return r.isTrouble() && !r.isCutShort() })
 	if c.OwnTrouble() != "" {
 		troubles = append(troubles, c.asResult())
 	}
 	return append(troubles, c.unskippedUntested()...)
 }
 
-// unskippedUntested lets what is untested though no scenario was skipped, such as a setting, be told as a skip is.
+// unskippedUntested lets what is untested though no scenario was skipped, such as a setting, be shown as a skip.
 func (c *cellView) unskippedUntested() (skips []resultView) {
 	if len(c.Untested) == 0 {
 		return nil
 	}
-	skipped := distinct(filter(c.Results, func(r resultView) bool { return r.Outcome == report.Skip }), func(r resultView) report.ScenarioID { return r.Scenario })
+	skipped := xslices.Distinct(xslices.Filter(c.Results, func(r resultView) bool { return r.Outcome == report.Skip }), func(r resultView) report.ScenarioID { return r.Scenario })
 	for _, u := range c.Untested {
 		if !slices.Contains(skipped, u.Scenario) {
 			name := cmp.Or(u.Scenario, report.ScenarioID(u.Setting))
@@ -211,17 +212,17 @@ func (c *cellView) unskippedUntested() (skips []resultView) {
 
 // Findings are the cell's failures, errors and unexpected passes.
 func (c *cellView) Findings() []finding {
-	return newFindings(filter(c.troubles(), resultView.NeedsAttention))
+	return newFindings(xslices.Filter(c.troubles(), resultView.NeedsAttention))
 }
 
-// Untroubled are the scenarios that no finding of the cell tells.
-func (c *cellView) Untroubled() []resultView {
-	return filter(c.Scenarios(), func(r resultView) bool { return !r.NeedsAttention() || r.isCutShort() })
+// OtherScenarios are those that no finding of the cell covers.
+func (c *cellView) OtherScenarios() []resultView {
+	return xslices.Filter(c.Scenarios(), func(r resultView) bool { return !r.NeedsAttention() || r.isCutShort() })
 }
 
 // Scenarios are the results that are not of the sweep.
 func (c *cellView) Scenarios() []resultView {
-	return filter(c.Results, func(r resultView) bool { return !r.IsSwept() })
+	return xslices.Filter(c.Results, func(r resultView) bool { return !r.IsSwept() })
 }
 
 type fact struct {
@@ -233,7 +234,7 @@ type fact struct {
 func (c *cellView) Provenance() []fact {
 	var facts []fact
 	add := func(name string, values ...string) {
-		if values = filter(values, func(v string) bool { return v != "" }); len(values) > 0 {
+		if values = nonEmpty(values...); len(values) > 0 {
 			facts = append(facts, fact{name, values})
 		}
 	}
@@ -245,7 +246,7 @@ func (c *cellView) Provenance() []fact {
 	add("Cell", string(c.ID))
 	add("Settings", c.Planned.Settings...)
 	add("Command", c.Planned.Command)
-	add("Client state", c.Belief())
+	add("Client state", c.StateJudgedBy())
 	add("Backend", words(" ", c.Backend, bracketed(c.BackendReason)))
 	addServer("Kubernetes", c.Kubernetes)
 	addServer("kcp", c.KCP)

@@ -1,10 +1,12 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
@@ -14,10 +16,10 @@ func (v view) checkHeadline() string {
 	return words(" ", v.forecastHeadline(), v.todayHeadline())
 }
 
-// those names the cells for which a thing holds, or is empty.
-func (v view) those(holds func(*cellView) bool) string {
-	cells := filter(v.Cells, holds)
-	names := firstFew(distinct(cells, (*cellView).clusterName), 3)
+// clustersWhere names the cells for which a thing holds, or is empty.
+func (v view) clustersWhere(holds func(*cellView) bool) string {
+	cells := xslices.Filter(v.Cells, holds)
+	names := firstFew(xslices.Distinct(cells, (*cellView).clusterName), 3)
 	switch {
 	case len(cells) == 0 || len(v.Cells) == 1:
 		return names
@@ -27,12 +29,7 @@ func (v view) those(holds func(*cellView) bool) string {
 	return fmt.Sprintf("%d of %d clusters (%s)", len(cells), len(v.Cells), names)
 }
 
-func (c *cellView) clusterName() string {
-	if c.name() == "" {
-		return "the cluster"
-	}
-	return c.name()
-}
+func (c *cellView) clusterName() string { return cmp.Or(c.name(), "the cluster") }
 
 func (v view) forecastHeadline() string {
 	asked := slices.IndexFunc(v.Cells, func(c *cellView) bool { return c.Forecast != nil })
@@ -40,7 +37,7 @@ func (v view) forecastHeadline() string {
 		return ""
 	}
 	where := func(verdict report.Outlook) string {
-		return v.those(func(c *cellView) bool { return c.Forecast != nil && c.Forecast.Verdict == verdict })
+		return v.clustersWhere(func(c *cellView) bool { return c.Forecast != nil && c.Forecast.Verdict == verdict })
 	}
 	return "Forecast for the upgrade to " + v.Cells[asked].Forecast.To + ": " + words("; ",
 		prefixed("it BREAKS watches on ", where(report.Breaks)),
@@ -56,16 +53,16 @@ func (v view) todayHeadline() string {
 		return func(c *cellView) bool { return c.Status == status && (len(c.Untested) > 0) == untested }
 	}
 	clauses := words("; ",
-		prefixed("are BROKEN on ", v.those(news)),
-		prefixed("fail only in known ways on ", v.those(func(c *cellView) bool { return c.Status == report.Fail && !news(c) })),
-		prefixed("could not be judged on ", v.those(func(c *cellView) bool { return c.Status != report.Pass && c.Status != report.Fail && !news(c) })),
-		prefixed("work where they could be checked on ", v.those(is(report.Pass, true))),
-		prefixed("work on ", v.those(is(report.Pass, false))))
+		prefixed("are BROKEN on ", v.clustersWhere(news)),
+		prefixed("fail only with known issues on ", v.clustersWhere(func(c *cellView) bool { return c.Status == report.Fail && !news(c) })),
+		prefixed("could not be judged on ", v.clustersWhere(func(c *cellView) bool { return c.Status != report.Pass && c.Status != report.Fail && !news(c) })),
+		prefixed("work where they could be checked on ", v.clustersWhere(is(report.Pass, true))),
+		prefixed("work on ", v.clustersWhere(is(report.Pass, false))))
 	return "Today, LIST and WATCH " + clauses + "."
 }
 
-// Seen is what the read-only scenarios of a check found out about the cluster.
-func (c *cellView) Seen() (notes []string) {
+// Observations are what the read-only scenarios of a check found out about the cluster.
+func (c *cellView) Observations() (notes []string) {
 	for _, r := range c.Results {
 		scenario, _ := r.definition()
 		isAboutCluster := scenario.Cost == scenarios.CostIdles || scenario.Requires(scenarios.CapabilityLive) && r.Resource == ""
@@ -76,27 +73,27 @@ func (c *cellView) Seen() (notes []string) {
 	return notes
 }
 
-// prospect is a cell's forecast for one component.
-type prospect struct {
+// componentForecast is a cell's forecast for one component.
+type componentForecast struct {
 	report.Prospect
-	// Step numbers the fixes, and is empty for what needs none.
-	Step string
+	// Advice is the fix, which is a numbered step if the upgrade needs it.
+	Advice string
 }
 
-func (c *cellView) Prospects() (prospects []prospect) {
+func (c *cellView) ComponentForecasts() (forecasts []componentForecast) {
 	if c.Forecast == nil {
 		return nil
 	}
 	steps := 0
 	for _, p := range c.Forecast.Prospects {
-		shown := prospect{Prospect: p}
+		advice := p.Remedy
 		if p.Verdict == report.Breaks {
 			steps++
-			shown.Step = fmt.Sprintf("step %d, before the upgrade: ", steps)
+			advice = prefixed(fmt.Sprintf("step %d, before the upgrade: ", steps), advice)
 		}
-		prospects = append(prospects, shown)
+		forecasts = append(forecasts, componentForecast{p, advice})
 	}
-	return prospects
+	return forecasts
 }
 
 // ForecastTitle labels the forecast as one.
@@ -104,9 +101,9 @@ func (c *cellView) ForecastTitle() string {
 	return fmt.Sprintf("Forecast for %s at Kubernetes %s with its default feature gates, which was not run: %s", c.clusterName(), c.Forecast.To, c.Forecast.Verdict)
 }
 
-func (p prospect) Badge() string { return strings.ToUpper(string(p.Verdict)) }
+func (p componentForecast) Badge() string { return strings.ToUpper(string(p.Verdict)) }
 
-func (p prospect) Tone() report.Outcome {
+func (p componentForecast) Tone() report.Outcome {
 	switch p.Verdict {
 	case report.Safe:
 		return report.Pass
@@ -117,14 +114,7 @@ func (p prospect) Tone() report.Outcome {
 	}
 }
 
-func (p prospect) Text() string { return words(": ", string(p.Part), p.Reason) }
-
-func (p prospect) Advice() string {
-	if p.Remedy == "" {
-		return ""
-	}
-	return p.Step + p.Remedy
-}
+func (p componentForecast) Text() string { return words(": ", string(p.Part), p.Reason) }
 
 // forecastTrouble is the forecast as plain text, unless it is safe.
 func (c *cellView) forecastTrouble() string {
@@ -141,15 +131,15 @@ func (t *terminal) forecast(cell *cellView) {
 		return
 	}
 	t.line(Clean(cell.ForecastTitle()))
-	for _, p := range cell.Prospects() {
+	for _, p := range cell.ComponentForecasts() {
 		t.line("  ", t.paint(p.Tone(), fmt.Sprintf("%-7s", Clean(p.Badge()))), " ", Clean(p.Text()))
-		t.block("    fix   ", p.Advice())
+		t.block("    fix   ", p.Advice)
 	}
 	t.line()
 }
 
-func (t *terminal) seen(cell *cellView) {
-	if notes := cell.Seen(); len(notes) > 0 {
+func (t *terminal) observations(cell *cellView) {
+	if notes := cell.Observations(); len(notes) > 0 {
 		t.line("Seen on ", Clean(cell.Label()))
 		for _, note := range notes {
 			t.block("  ", note)
@@ -164,8 +154,8 @@ func (m *markdown) forecast(cell *cellView) {
 	}
 	m.paragraph("## ", prose(cell.ForecastTitle()))
 	m.header("Verdict", "Why", "Fix")
-	for _, p := range cell.Prospects() {
-		m.row(emoji(p.Tone())+" "+prose(p.Badge()), prose(p.Text()), prose(p.Advice()))
+	for _, p := range cell.ComponentForecasts() {
+		m.row(emoji(p.Tone())+" "+prose(p.Badge()), prose(p.Text()), prose(p.Advice))
 	}
 	m.WriteString("\n")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -27,7 +28,7 @@ func (c *cellView) hasClient() bool { return c.Planned.Client != "" }
 func newClientGrids(cells []*cellView) (grids []clientGrid) {
 	// A cell that never started has only the versions that were asked for.
 	type servers struct{ kubernetes, kcp, etcd, kine, name string }
-	for _, group := range groupBy(filter(cells, (*cellView).hasClient), func(c *cellView) servers {
+	for _, group := range xslices.GroupBy(xslices.Filter(cells, (*cellView).hasClient), func(c *cellView) servers {
 		return servers{c.Planned.Kubernetes, c.Planned.KCP, c.Planned.Etcd, c.Planned.Kine, c.Planned.Name}
 	}) {
 		bare := *group[0]
@@ -60,23 +61,21 @@ func (r resultView) Brief() string {
 	return words(" ", r.Badge(), string(r.Violation))
 }
 
-// Belief says what the cell's program was judged by, beyond its requests.
-func (c *cellView) Belief() string {
-	for _, by := range []struct {
-		belief report.Belief
-		words  string
-	}{
-		{report.BeliefVerified, "judged by --verify"}, {report.BeliefFromEvents, "judged by its events"}, {report.BeliefNotJudged, "not judged: only the wire"},
-	} {
-		if slices.ContainsFunc(c.Results, func(r resultView) bool { return r.Belief == by.belief }) {
-			return by.words
-		}
+// StateJudgedBy says how the observed state of the cell's program was judged. Its requests always are.
+func (c *cellView) StateJudgedBy() string {
+	switch by := xslices.Distinct(c.Results, func(r resultView) report.Belief { return r.Belief }); {
+	case slices.Contains(by, report.BeliefVerified):
+		return "judged by --verify"
+	case slices.Contains(by, report.BeliefFromEvents):
+		return "judged by its events"
+	case slices.Contains(by, report.BeliefNotJudged):
+		return "not judged: only the wire"
 	}
 	return ""
 }
 
-// Remarks are the notes of a client's scenarios, each told once.
-func (c *cellView) Remarks() (lines []string) {
+// clientNotes are the notes of a client's scenarios, each given once.
+func (c *cellView) clientNotes() (lines []string) {
 	type remark struct {
 		text     string
 		scenario report.ScenarioID
@@ -87,15 +86,15 @@ func (c *cellView) Remarks() (lines []string) {
 			all = append(all, remark{note, r.Scenario})
 		}
 	}
-	for _, alike := range groupBy(all, func(r remark) string { return r.text }) {
-		where := firstFew(distinct(alike, func(r remark) string { return string(r.scenario) }), 2)
+	for _, alike := range xslices.GroupBy(all, func(r remark) string { return r.text }) {
+		where := firstFew(xslices.Distinct(alike, func(r remark) string { return string(r.scenario) }), 2)
 		lines = append(lines, alike[0].text+" "+bracketed(where))
 	}
 	return lines
 }
 
-// Story is the timeline of a client's failure, a line for each moment. Without it, such a failure teaches little.
-func (r resultView) Story() (lines []string) {
+// clientTimeline is the timeline of a client's failure, a line for each moment. Without it, such a failure teaches little.
+func (r resultView) clientTimeline() (lines []string) {
 	if r.Part != report.RoleClient || r.Evidence == nil {
 		return nil
 	}
@@ -108,7 +107,7 @@ func (r resultView) Story() (lines []string) {
 
 func (t *terminal) clients(g clientGrid) {
 	for _, cell := range g.Cells {
-		if remarks := cell.Remarks(); len(remarks) > 0 {
+		if remarks := cell.clientNotes(); len(remarks) > 0 {
 			t.line("Notes on ", Clean(cell.Label()))
 			t.block("  ", strings.Join(remarks, "\n"))
 			t.line()
@@ -116,7 +115,7 @@ func (t *terminal) clients(g clientGrid) {
 	}
 	header, states := []entry{{text: Clean(g.Servers)}}, []entry{{text: "its state"}}
 	for _, cell := range g.Cells {
-		header, states = append(header, entry{text: Clean(cell.Planned.Client)}), append(states, entry{text: cmp.Or(cell.Belief(), "-")})
+		header, states = append(header, entry{text: Clean(cell.Planned.Client)}), append(states, entry{text: cmp.Or(cell.StateJudgedBy(), "-")})
 	}
 	table := [][]entry{header}
 	for _, row := range g.Rows {
@@ -137,7 +136,7 @@ func (t *terminal) clients(g clientGrid) {
 func (m *markdown) clients(g clientGrid) {
 	header, states := []string{prose(g.Servers)}, []string{"its state"}
 	for _, cell := range g.Cells {
-		header, states = append(header, prose(cell.Planned.Client)), append(states, prose(cmp.Or(cell.Belief(), "–")))
+		header, states = append(header, prose(cell.Planned.Client)), append(states, prose(cmp.Or(cell.StateJudgedBy(), "–")))
 	}
 	m.header(header...)
 	for _, row := range g.Rows {

@@ -20,9 +20,9 @@ func TestProgramsAreShownAgainstScenarios(t *testing.T) {
 		}},
 	}
 	unasked := report.Result{Scenario: "client/no-streaming", Outcome: report.Skip, Expected: true, Inapplicable: true}
-	sound := pass("client/expired")
-	sound.Belief = report.BeliefFromEvents
-	first, second := cellOf("1.35", "3.6", looping, unasked), cellOf("1.35", "3.6", sound, pass("client/no-streaming"))
+	correct := pass("client/expired")
+	correct.Belief = report.BeliefFromEvents
+	first, second := cellOf("1.35", "3.6", looping, unasked), cellOf("1.35", "3.6", correct, pass("client/no-streaming"))
 	second.ID += "_second"
 	rep := reportOf(first, second)
 	rep.Plan.Cells[0].Client, rep.Plan.Cells[1].Client = "python", "client-go"

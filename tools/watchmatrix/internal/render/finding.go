@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-// finding is a cause, told once, with everything that it accounts for.
+// finding is a cause, shown once, with everything that it accounts for.
 type finding struct {
 	Outcome report.Outcome
 	Cause   string
@@ -23,7 +24,7 @@ type finding struct {
 	Symptoms  []symptom
 }
 
-// symptom is the results in which one scenario went wrong in one way. The first stands for them all.
+// symptom is the results in which one scenario went wrong alike. The first stands for them all.
 type symptom struct {
 	resultView
 	Results []resultView
@@ -31,18 +32,18 @@ type symptom struct {
 
 func newFindings(results []resultView) []finding {
 	var findings []finding
-	for _, group := range byFix(groupBy(results, findingKeyOf)) {
+	for _, group := range byFix(xslices.GroupBy(results, findingKeyOf)) {
 		f := finding{
 			Outcome:   group[0].Outcome,
-			Cause:     strings.Join(distinct(group, resultView.cause), "\n"),
+			Cause:     strings.Join(xslices.Distinct(group, resultView.cause), "\n"),
 			CauseID:   group[0].CauseID,
 			Component: componentAtFault(group),
 			Remedies:  remedies(group),
-			KnownAs:   distinct(group, resultView.knownAs),
-			Links:     distinct(group, resultView.link),
+			KnownAs:   xslices.Distinct(group, resultView.knownAs),
+			Links:     xslices.Distinct(group, resultView.link),
 			Results:   group,
 		}
-		for _, alike := range groupBy(group, symptomKeyOf) {
+		for _, alike := range xslices.GroupBy(group, symptomKeyOf) {
 			f.Symptoms = append(f.Symptoms, symptom{alike[0], alike})
 		}
 		findings = append(findings, f)
@@ -70,7 +71,7 @@ func byFix(groups [][]resultView) (joined [][]resultView) {
 
 func componentAtFault(results []resultView) string {
 	role := results[0].Part
-	names := distinct(results, func(r resultView) string {
+	names := xslices.Distinct(results, func(r resultView) string {
 		if i := slices.IndexFunc(r.Cell.Components, func(c report.Component) bool { return c.Role == role }); i >= 0 && !r.Cell.inCheck {
 			return r.Cell.Components[i].Name
 		}
@@ -82,15 +83,15 @@ func componentAtFault(results []resultView) string {
 // remedies say which etcd each is for, if that is what sets them apart: its flags are spelled by version.
 func remedies(results []resultView) []string {
 	etcd := func(r resultView) string { return version(r.Cell.Etcd) }
-	all := distinct(results, resultView.remedy)
+	all := xslices.Distinct(results, resultView.remedy)
 	mixed := func(group []resultView) bool {
-		return etcd(group[0]) == "" || len(distinct(group, resultView.remedy)) > 1
+		return etcd(group[0]) == "" || len(xslices.Distinct(group, resultView.remedy)) > 1
 	}
-	if len(all) < 2 || slices.ContainsFunc(groupBy(results, etcd), mixed) {
+	if len(all) < 2 || slices.ContainsFunc(xslices.GroupBy(results, etcd), mixed) {
 		return all
 	}
 	for i, remedy := range all {
-		versions := distinct(filter(results, func(r resultView) bool { return r.remedy() == remedy }), etcd)
+		versions := xslices.Distinct(xslices.Filter(results, func(r resultView) bool { return r.remedy() == remedy }), etcd)
 		all[i] = fmt.Sprintf("on etcd %s: %s", strings.Join(versions, ", "), remedy)
 	}
 	return all
@@ -174,7 +175,7 @@ func (f finding) Badge() string { return f.Results[0].Badge() }
 
 // Mark is the mark that all the results share, if they do.
 func (f finding) Mark() string {
-	if len(groupBy(f.Symptoms, symptom.Mark)) > 1 {
+	if len(xslices.GroupBy(f.Symptoms, symptom.Mark)) > 1 {
 		return "partly known"
 	}
 	return f.Symptoms[0].Mark()
@@ -188,7 +189,7 @@ func (f finding) Headline() string {
 		where = cells[0].Label()
 	}
 	what := f.Results[0].Name()
-	if scenarios := distinct(f.Results, func(r resultView) report.ScenarioID { return r.Scenario }); len(scenarios) > 1 {
+	if scenarios := xslices.Distinct(f.Results, func(r resultView) report.ScenarioID { return r.Scenario }); len(scenarios) > 1 {
 		what = plural(len(scenarios), "scenario")
 	} else if resources := (api{Results: f.Results}).Resources(); len(resources) > 1 {
 		what = fmt.Sprintf("%s on %d resources", scenarios[0], len(resources))
@@ -204,8 +205,8 @@ func (f finding) violation() string {
 	return string(f.Symptoms[0].Violation)
 }
 
-// Compared is what a check saw as it looked for the component at fault.
-func (f finding) Compared() (notes []string) {
+// locatorNotes are what a check saw as it looked for the component at fault.
+func (f finding) locatorNotes() (notes []string) {
 	for _, s := range f.Symptoms {
 		for _, note := range s.Notes {
 			if s.Cell.inCheck && s.Outcome == report.Fail && !slices.Contains(notes, note) && len(notes) < 4 {
@@ -221,27 +222,24 @@ func (f finding) Rerun() string { return f.Results[0].Rerun }
 
 // sharesMessage holds if there is no cause, and one message says it all.
 func (f finding) sharesMessage() bool {
-	return f.Cause == "" && len(groupBy(f.Results, func(r resultView) string { return r.Message })) == 1
+	return f.Cause == "" && len(xslices.GroupBy(f.Results, func(r resultView) string { return r.Message })) == 1
 }
 
 func cellsOf(results []resultView) []*cellView {
-	return distinct(results, func(r resultView) *cellView { return r.Cell })
+	return xslices.Distinct(results, func(r resultView) *cellView { return r.Cell })
 }
 
 // PerCell is the symptom's first result in each cell.
 func (s symptom) PerCell() []resultView {
-	var firsts []resultView
-	for _, group := range groupBy(s.Results, func(r resultView) *cellView { return r.Cell }) {
-		firsts = append(firsts, group[0])
-	}
-	return firsts
+	byCell := xslices.GroupBy(s.Results, func(r resultView) *cellView { return r.Cell })
+	return xslices.Map(byCell, func(group []resultView) resultView { return group[0] })
 }
 
 // Where names the symptom's cells, a line for each store.
 func (s symptom) Where() []string {
 	type column struct{ product, store, name, runs string }
 	var lines []string
-	for _, group := range groupBy(s.PerCell(), func(r resultView) column {
+	for _, group := range xslices.GroupBy(s.PerCell(), func(r resultView) column {
 		return column{r.Cell.product(), r.Cell.storeLabel(), r.Cell.name(), r.Runs()}
 	}) {
 		lines = append(lines, words(": ", cellsLabel(cellsOf(group)), group[0].Runs()))
@@ -251,7 +249,7 @@ func (s symptom) Where() []string {
 
 // APIs are the resources that show the symptom.
 func (s symptom) APIs() []api {
-	return byAPI(filter(s.Results, func(r resultView) bool { return r.Resource != "" }))
+	return byAPI(xslices.Filter(s.Results, func(r resultView) bool { return r.Resource != "" }))
 }
 
 func isWebLink(link string) bool {

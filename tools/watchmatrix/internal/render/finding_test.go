@@ -41,9 +41,9 @@ func TestUpgradesAreGroupedOnlyIfTheyFailedAtTheSameStep(t *testing.T) {
 }
 
 func TestOneMessageDoesNotStandForAnotherOfItsCause(t *testing.T) {
-	cell := func(k8s string, part report.Role, status int, message string) report.Cell {
+	cell := func(k8s string, role report.Role, status int, message string) report.Cell {
 		result := knownFailure(bookmarks)
-		result.Part, result.Evidence.Status, result.Message = part, status, message
+		result.Part, result.Evidence.Status, result.Message = role, status, message
 		return cellOf(k8s, "3.6", result)
 	}
 	text := renderAll(t, reportOf(

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 )
 
 // grid has a column for each store, and a row for each API server and cell name.
@@ -28,22 +30,22 @@ func newGrid(cells []*cellView) grid {
 		product, store := c.store()
 		return columnKey{product, store.Requested}
 	}
-	stores := distinct(cells, columnOf)
+	stores := xslices.Distinct(cells, columnOf)
 	slices.SortStableFunc(stores, func(a, b columnKey) int {
 		return cmp.Or(strings.Compare(a.product, b.product), compareVersions(a.version, b.version))
 	})
 
 	var g grid
 	for _, store := range stores {
-		observed := distinct(filter(cells, func(c *cellView) bool { return columnOf(c) == store }), func(c *cellView) string {
+		observed := xslices.Distinct(xslices.Filter(cells, func(c *cellView) bool { return columnOf(c) == store }), func(c *cellView) string {
 			_, server := c.store()
 			return server.Observed
 		})
 		g.Columns = append(g.Columns, store.product+" "+heading(store.version, observed))
 	}
 	type rowKey struct{ product, version, name string }
-	for _, row := range groupBy(cells, func(c *cellView) rowKey { return rowKey{c.product(), c.server().Requested, c.Planned.Name} }) {
-		observed := distinct(row, func(c *cellView) string { return c.server().Observed })
+	for _, row := range xslices.GroupBy(cells, func(c *cellView) rowKey { return rowKey{c.product(), c.server().Requested, c.Planned.Name} }) {
+		observed := xslices.Distinct(row, func(c *cellView) string { return c.server().Observed })
 		server := row[0].product() + " " + heading(row[0].server().Requested, observed)
 		shared := gridRow{server, row[0].Planned.Name, make([]*cellView, len(stores))}
 		g.Rows = append(g.Rows, shared)

@@ -7,6 +7,7 @@ import (
 	"html/template"
 
 	"github.com/watchmatrix/watchmatrix/internal/resultfile"
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -38,7 +39,7 @@ func page(v view) ([]byte, error) {
 
 // Headline answers the reader's question, and claims no more than was run.
 func (v view) Headline() string {
-	passing := len(filter(v.Cells, func(c *cellView) bool { return c.Status == report.Pass }))
+	passing := len(xslices.Filter(v.Cells, func(c *cellView) bool { return c.Status == report.Pass }))
 	share := fmt.Sprintf("%d of %s", passing, plural(len(v.Cells), "cell"))
 	switch {
 	case v.Kind == report.KindClient:
@@ -94,7 +95,7 @@ func (r resultView) Timeline() *timeline {
 	}
 	// An empty lane is evidence too: no event came, or no bookmark.
 	for _, kind := range []report.MomentKind{report.MomentRequest, report.MomentWrite, report.MomentEvent, report.MomentBookmark, report.MomentError} {
-		t.Lanes = append(t.Lanes, lane{string(kind), filter(t.Moments, func(m moment) bool { return m.Kind == kind })})
+		t.Lanes = append(t.Lanes, lane{string(kind), xslices.Filter(t.Moments, func(m moment) bool { return m.Kind == kind })})
 	}
 	return t
 }

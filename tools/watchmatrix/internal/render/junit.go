@@ -153,7 +153,7 @@ func newJUnitCase(r resultView) junitCase {
 	return c
 }
 
-// plainBody is a finding as the terminal tells it, less its headline.
+// plainBody is a finding as the terminal shows it, less its headline.
 func plainBody(f finding) string {
 	var t terminal
 	t.findingBody(f)

@@ -6,6 +6,7 @@ import (
 	"html"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -54,11 +55,7 @@ func markdownCells(v view) string {
 		}
 		m.resources(cell.Answers())
 		for _, fact := range cell.Provenance() {
-			var values []string
-			for _, value := range fact.Values {
-				values = append(values, code(value))
-			}
-			m.item(fact.Name, ": ", strings.Join(values, " "))
+			m.item(fact.Name, ": ", strings.Join(xslices.Map(fact.Values, code), " "))
 		}
 		m.paragraph("\n</details>")
 	}
@@ -77,11 +74,7 @@ func (m *markdown) header(fields ...string) {
 }
 
 func (m *markdown) grid(g grid) {
-	header := []string{""}
-	for _, column := range g.Columns {
-		header = append(header, prose(column))
-	}
-	m.header(header...)
+	m.header(append([]string{""}, xslices.Map(g.Columns, prose)...)...)
 	for _, row := range g.Rows {
 		fields := []string{"**" + prose(row.Label()) + "**"}
 		for _, cell := range row.Cells {
@@ -140,14 +133,11 @@ func (m *markdown) findings(title string, findings []finding) {
 			}
 			remarks := prose(words(" ", bracketed(words("; ", string(s.Violation), s.Mark())), where))
 			m.item(words(" ", cmp.Or(code(string(s.Scenario)), "the whole cell"), remarks))
-			details := []string{code(s.Request()), prose(s.Message)}
-			for _, line := range apiLines("on ", s.APIs()) {
-				details = append(details, prose(line))
-			}
-			for _, detail := range filter(details, func(d string) bool { return d != "" }) {
+			details := nonEmpty(code(s.Request()), prose(s.Message))
+			for _, detail := range append(details, xslices.Map(apiLines("on ", s.APIs()), prose)...) {
 				m.WriteString("  - " + detail + "\n")
 			}
-			for _, line := range s.Story() {
+			for _, line := range s.clientTimeline() {
 				m.WriteString("    - " + code(strings.TrimSpace(line)) + "\n")
 			}
 		}
@@ -157,10 +147,8 @@ func (m *markdown) findings(title string, findings []finding) {
 }
 
 func (m *markdown) labelled(label string, format func(string) string, values ...string) {
-	for _, value := range values {
-		if value != "" {
-			m.paragraph("**", label, ":** ", format(value))
-		}
+	for _, value := range nonEmpty(values...) {
+		m.paragraph("**", label, ":** ", format(value))
 	}
 }
 

@@ -73,7 +73,7 @@ func (r resultView) Tags() []string {
 	if r.NoRequest {
 		tags = append(tags, "no request")
 	}
-	return filter(tags, func(tag string) bool { return tag != "" })
+	return nonEmpty(tags...)
 }
 
 func (r resultView) Request() string {

@@ -2,7 +2,7 @@ package render
 
 import "github.com/watchmatrix/watchmatrix/internal/resultfile"
 
-// retries tells, a line each, what had to be done again before the cell's verdicts were reached.
+// retries lists, a line each, what had to be done again before the cell's verdicts were reached.
 func (c *cellView) retries() (lines []string) {
 	resent := 0
 	for _, r := range c.Results {

@@ -89,7 +89,7 @@ func qualification() report.Report {
 	return reportOf(cells...)
 }
 
-// troubled has a cell for each way in which one can go wrong.
+// troubled has a cell for each kind of trouble.
 func troubled() report.Report {
 	surprise, cured := knownFailure("s/a"), pass("s/a")
 	surprise.Expected, surprise.KnownIssue = false, nil

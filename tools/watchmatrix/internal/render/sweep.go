@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/watchmatrix/watchmatrix/internal/resultfile"
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
@@ -32,20 +33,20 @@ type api struct {
 }
 
 func (a api) Resources() []string {
-	return distinct(a.Results, func(r resultView) string { return r.Resource })
+	return xslices.Distinct(a.Results, func(r resultView) string { return r.Resource })
 }
 
 // shortNames leaves out the group, which the APIService's name gives.
 func (a api) shortNames() []string {
 	_, group, _ := strings.Cut(a.Name, ".")
-	return distinct(a.Results, func(r resultView) string {
+	return xslices.Distinct(a.Results, func(r resultView) string {
 		return strings.TrimSuffix(strings.TrimSuffix(r.Resource, "."+a.Name), prefixed(".", group))
 	})
 }
 
 func byAPI(results []resultView) []api {
 	var apis []api
-	for _, group := range groupBy(results, func(r resultView) string { return r.APIService }) {
+	for _, group := range xslices.GroupBy(results, func(r resultView) string { return r.APIService }) {
 		apis = append(apis, api{cmp.Or(strings.TrimSuffix(group[0].APIService, "."), "resources"), group})
 	}
 	// The core and built-in groups have the fewest dots, and come before the custom ones.
@@ -56,7 +57,7 @@ func byAPI(results []resultView) []api {
 // Answers groups the results of the sweep, the worst first.
 func (c *cellView) Answers() []answer {
 	// The sweep only reads, so its pass is not the last word on a resource.
-	failed := filter(c.Scenarios(), func(r resultView) bool { return r.Outcome == report.Fail })
+	failed := xslices.Filter(c.Scenarios(), func(r resultView) bool { return r.Outcome == report.Fail })
 	type verdict struct {
 		outcome report.Outcome
 		how     string
@@ -75,7 +76,7 @@ func (c *cellView) Answers() []answer {
 		return verdict{report.Pass, "work" + r.streaming()}
 	}
 	var answers []answer
-	for _, group := range groupBy(filter(c.Results, resultView.IsSwept), judge) {
+	for _, group := range xslices.GroupBy(xslices.Filter(c.Results, resultView.IsSwept), judge) {
 		v := judge(group[0])
 		answers = append(answers, answer{v.outcome, v.how, len(api{Results: group}.Resources()), byAPI(group)})
 	}
@@ -114,10 +115,7 @@ func apiLines(prefix string, apis []api) []string {
 
 // APISummary counts the resources of the first few APIServices, on one line.
 func (a answer) APISummary() string {
-	var counts []string
-	for _, api := range a.APIs {
-		counts = append(counts, fmt.Sprintf("%s (%d)", api.Name, len(api.Resources())))
-	}
+	counts := xslices.Map(a.APIs, func(api api) string { return fmt.Sprintf("%s (%d)", api.Name, len(api.Resources())) })
 	return firstFew(counts, listedResources)
 }
 

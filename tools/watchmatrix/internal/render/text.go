@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -35,7 +36,7 @@ func Text(w io.Writer, r report.Report, options Options) error {
 		t.line()
 	}
 	for _, cell := range v.Cells {
-		t.seen(cell)
+		t.observations(cell)
 		if len(v.Cells) == 1 || cell.Status != report.Pass {
 			t.answers(cell)
 		}
@@ -125,7 +126,7 @@ func (t *terminal) findingBody(f finding) {
 		if !severalSymptoms || !f.sharesMessage() {
 			t.block(indent, Clean(s.Request()))
 			t.block(indent, s.Message)
-			for _, line := range s.Story() {
+			for _, line := range s.clientTimeline() {
 				t.line(indent, line)
 			}
 		}
@@ -136,10 +137,10 @@ func (t *terminal) findingBody(f finding) {
 	if f.Outcome == report.Skip {
 		return
 	}
-	for _, note := range f.Compared() {
+	for _, note := range f.locatorNotes() {
 		t.block("  note    ", note)
 	}
-	t.block("  part    ", f.Component)
+	t.block("  where   ", f.Component)
 	t.block("  cause   ", f.Cause)
 	for _, remedy := range f.Remedies {
 		t.block("  fix     ", remedy)
@@ -174,13 +175,13 @@ func (t *terminal) answers(cell *cellView) {
 }
 
 func (t *terminal) repeats(cell *cellView) {
-	repeated := filter(cell.Results, func(r resultView) bool { return len(r.Repeats) > 0 })
+	repeated := xslices.Filter(cell.Results, func(r resultView) bool { return len(r.Repeats) > 0 })
 	if len(repeated) == 0 {
 		return
 	}
 	t.line("Repeats in ", Clean(cell.Label()))
-	for _, group := range groupBy(repeated, resultView.Runs) {
-		t.line("  ", group[0].Runs(), ": ", Clean(firstFew(distinct(group, resultView.Name), 3)))
+	for _, group := range xslices.GroupBy(repeated, resultView.Runs) {
+		t.line("  ", group[0].Runs(), ": ", Clean(firstFew(xslices.Distinct(group, resultView.Name), 3)))
 	}
 	t.line()
 }

@@ -5,8 +5,9 @@ package render
 import (
 	"fmt"
 	"slices"
-	"time"
+	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
@@ -68,11 +69,11 @@ func newView(r report.Report, options Options) view {
 		v.Cells = append(v.Cells, c)
 		results = append(results, c.troubles()...)
 	}
-	v.Grid = newGrid(filter(v.Cells, func(c *cellView) bool { return !c.hasClient() }))
+	v.Grid = newGrid(xslices.Filter(v.Cells, func(c *cellView) bool { return !c.hasClient() }))
 	v.Clients = newClientGrids(v.Cells)
 	findings := newFindings(results)
-	v.Findings = filter(findings, func(f finding) bool { return f.Outcome != report.Skip })
-	v.Skips = filter(findings, func(f finding) bool { return f.Outcome == report.Skip })
+	v.Findings = xslices.Filter(findings, func(f finding) bool { return f.Outcome != report.Skip })
+	v.Skips = xslices.Filter(findings, func(f finding) bool { return f.Outcome == report.Skip })
 	if r.Baseline != nil {
 		v.Baseline = newBaselineView(*r.Baseline)
 	}
@@ -129,38 +130,6 @@ func (v view) Tone() report.Outcome {
 
 // Byline says what made the report, and when.
 func (v view) Byline() string {
-	backends := distinct(v.Cells, func(c *cellView) string { return c.Backend })
-	return words(" · ", prefixed("watchmatrix ", v.Tool), v.Started, prefixed("backend: ", firstFew(backends, len(backends))))
-}
-
-func prefixed(prefix, text string) string {
-	if text == "" {
-		return ""
-	}
-	return prefix + text
-}
-
-func bracketed(text string) string {
-	if text == "" {
-		return ""
-	}
-	return "(" + text + ")"
-}
-
-func timestamp(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format("2006-01-02 15:04 UTC")
-}
-
-func duration(ms float64) string {
-	switch size := max(ms, -ms); {
-	case size >= 1000:
-		return fmt.Sprintf("%.1f s", ms/1000)
-	case size >= 10 || ms == float64(int(ms)):
-		return fmt.Sprintf("%.0f ms", ms)
-	default:
-		return fmt.Sprintf("%.1f ms", ms)
-	}
+	backends := xslices.Distinct(v.Cells, func(c *cellView) string { return c.Backend })
+	return words(" · ", prefixed("watchmatrix ", v.Tool), v.Started, prefixed("backend: ", strings.Join(backends, ", ")))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/watchmatrix/watchmatrix/internal/resultfile"
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -153,11 +154,8 @@ func (d *Dir) writePlan(merged bool) error {
 }
 
 func (d *Dir) derivedFiles() []string {
-	var paths []string
-	for _, name := range []string{resultfile.JSON, resultfile.Markdown, resultfile.HTML, resultfile.JUnit} {
-		paths = append(paths, filepath.Join(d.path, name))
-	}
-	return paths
+	names := []string{resultfile.JSON, resultfile.Markdown, resultfile.HTML, resultfile.JUnit}
+	return xslices.Map(names, func(name string) string { return filepath.Join(d.path, name) })
 }
 
 // removeEarlier clears the way for the plan: the earlier run's files and its cells' logs.

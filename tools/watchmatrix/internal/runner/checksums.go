@@ -11,6 +11,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix"
 )
 
@@ -49,10 +50,7 @@ func (c checksums) ofInputs(cell matrix.Cell) map[string]string {
 
 	inputs := map[string]string{}
 	for name, paths := range files {
-		var sums []string
-		for _, path := range withNamedFiles(paths) {
-			sums = append(sums, c.of(path))
-		}
+		sums := xslices.Map(withNamedFiles(paths), c.of)
 		if len(sums) == 1 {
 			inputs[name] = sums[0]
 		} else if len(sums) > 1 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/worker"
 )
@@ -29,12 +30,7 @@ func judgeCell(job job, cell report.Cell) report.Cell {
 // Doubts are errors that a failure in another run of the same scenario would otherwise hide.
 func combineRepeats(planned []report.ScenarioID, repeat int, reported []report.Result) (results []report.Result, doubts []string) {
 	for _, id := range planned {
-		var runs []report.Result
-		for _, run := range reported {
-			if run.Scenario == id {
-				runs = append(runs, run)
-			}
-		}
+		runs := xslices.Filter(reported, func(run report.Result) bool { return run.Scenario == id })
 		for len(runs) < runsOf(id, repeat) {
 			runs = append(runs, report.Result{Scenario: id, Outcome: report.Error, Message: report.NoResult})
 		}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/watchmatrix/watchmatrix/internal/redact"
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
@@ -92,8 +93,8 @@ func (c *liveCell) knownIssues(environment report.Environment, result report.Res
 	if result.Outcome != report.Fail {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(c.fleet.KnownIssues), func(issue matrix.KnownIssue) bool {
-		return !issue.AppliesTo(c.planned.Name, result.Resource, matrix.ObservedIn(environment))
+	return xslices.Filter(c.fleet.KnownIssues, func(issue matrix.KnownIssue) bool {
+		return issue.AppliesTo(c.planned.Name, result.Resource, matrix.ObservedIn(environment))
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
@@ -78,17 +79,9 @@ func (s selection) String() string {
 }
 
 func idsOf(list []scenarios.Scenario) []report.ScenarioID {
-	var ids []report.ScenarioID
-	for _, scenario := range list {
-		ids = append(ids, scenario.ID)
-	}
-	return ids
+	return xslices.Map(list, func(s scenarios.Scenario) report.ScenarioID { return s.ID })
 }
 
 func join[S ~string](list []S) string {
-	words := make([]string, len(list))
-	for i, word := range list {
-		words[i] = string(word)
-	}
-	return strings.Join(words, ", ")
+	return strings.Join(xslices.Map(list, func(word S) string { return string(word) }), ", ")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/internal/redact"
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/progress"
@@ -93,10 +94,7 @@ func (r Runner) Run(ctx context.Context, source Source) (report.Report, error) {
 	}
 
 	cells = slices.Concat(r.Dir.Earlier, cells)
-	var shown []report.CellID
-	for _, cell := range cells {
-		shown = append(shown, cell.ID)
-	}
+	shown := xslices.Map(cells, func(cell report.Cell) report.CellID { return cell.ID })
 	return report.New(r.Dir.Plan, cells...).Only(shown...), unstored
 }
 

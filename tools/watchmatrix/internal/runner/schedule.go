@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
@@ -21,6 +22,10 @@ type finished struct {
 // schedule runs the queues side by side, and closes the channel after the last job. Once ctx ends, no job is admitted.
 func schedule(ctx context.Context, jobs []job) <-chan finished {
 	done := make(chan finished, len(jobs))
+	indexes := make([]int, len(jobs))
+	for i := range indexes {
+		indexes[i] = i
+	}
 	runQueue := func(queue []int) {
 		var running sync.WaitGroup
 		for _, i := range queue {
@@ -35,7 +40,7 @@ func schedule(ctx context.Context, jobs []job) <-chan finished {
 		defer close(done)
 		var queues errgroup.Group
 		queues.SetLimit(queuesAtOnce)
-		for _, queue := range byQueue(jobs) {
+		for _, queue := range xslices.GroupBy(indexes, func(i int) string { return jobs[i].queue() }) {
 			queues.Go(func() error {
 				runQueue(queue)
 				return nil
@@ -44,17 +49,4 @@ func schedule(ctx context.Context, jobs []job) <-chan finished {
 		_ = queues.Wait() // every trouble is in its cell
 	}()
 	return done
-}
-
-// byQueue groups the indexes of the jobs, and keeps their order.
-func byQueue(jobs []job) (queues [][]int) {
-	places := map[string]int{}
-	for i, job := range jobs {
-		name := job.queue()
-		if _, seen := places[name]; !seen {
-			places[name], queues = len(queues), append(queues, nil)
-		}
-		queues[places[name]] = append(queues[places[name]], i)
-	}
-	return queues
 }

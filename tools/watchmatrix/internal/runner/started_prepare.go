@@ -52,7 +52,7 @@ func (c *startedCell) chooseBackend(ctx context.Context) error {
 
 // getServers clears the logs of an attempt that is being replaced, and gets the binaries or images.
 func (c *startedCell) getServers(ctx context.Context) (err error) {
-	// The user's command is state this path, and may change its working folder.
+	// The user's command is given this path, and may change its working folder.
 	if c.job.LogDir, err = filepath.Abs(c.job.LogDir); err == nil {
 		err = errors.Join(os.RemoveAll(c.job.LogDir), os.MkdirAll(c.job.LogDir, 0o755))
 	}

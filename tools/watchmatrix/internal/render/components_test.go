@@ -9,7 +9,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/render"
 )
 
-func TestEveryFormatNamesThePartAtFault(t *testing.T) {
+func TestEveryFormatNamesTheComponentAtFault(t *testing.T) {
 	g, dropped := NewWithT(t), knownFailure(bookmarks)
 	dropped.Part = report.RoleStoreProxy
 	cell := cellOf("1.35", "3.6", dropped)
