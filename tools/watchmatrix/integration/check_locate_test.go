@@ -40,7 +40,7 @@ func TestCheckNamesTheFaultyComponent(t *testing.T) {
 			func(r *http.Request) bool { return strings.Contains(r.URL.Path, "widgets") }, "--resource widgets",
 			hasCause("watch-broken", report.RoleAPIServer), "CustomResourceDefinition", "on a built-in type it passes",
 		},
-		"direct":    {always, "--resource secrets --direct kubeconfig", hasCause("front-breaks-watch", report.RoleFront), "front's log", "directly at the API server, it passes"},
+		"direct":    {always, "--resource secrets --direct kubeconfig", hasCause("front-breaks-watch", report.RoleFront), "reverse proxy's log", "directly at the API server, it passes"},
 		"unsettled": {always, "--resource secrets", hasCause("watch-broken", ""), "--direct", "over HTTP/1.1 it fails too"},
 	}
 	running := map[string]*command{}
