@@ -67,7 +67,7 @@ func (c *Cluster) Connect(ctx context.Context) error {
 // connect returns only bad input. A cluster that does not answer has a problem.
 func (c *Cluster) connect(ctx context.Context) (err error) {
 	c.started = time.Now()
-	if err := c.load(); err != nil {
+	if err := c.load(ctx); err != nil {
 		return err
 	}
 	noAnswer := fmt.Errorf("no answer from the API server in %s", connectLimit)
@@ -94,9 +94,9 @@ func (c *Cluster) connect(ctx context.Context) (err error) {
 }
 
 // load reads the context's credentials, and sends nothing.
-func (c *Cluster) load() (err error) {
+func (c *Cluster) load(ctx context.Context) error {
 	o := c.fleet.Options
-	loaded, err := c.fleet.kubeconfig.load(c.Context, o.As)
+	loaded, err := c.loadContext(ctx, c.fleet.kubeconfig, c.Context)
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (c *Cluster) load() (err error) {
 		live.Namespace, live.Within = o.Namespaces[0], xslices.Unique(o.Namespaces)
 	}
 	c.loaded, c.target = loaded, scenarios.Target{Config: loaded.config, Etcd: c.fleet.etcd, Live: live}
-	if c.target.Direct, err = c.directConfig(); err != nil {
+	if c.target.Direct, err = c.directConfig(ctx); err != nil {
 		return fmt.Errorf("--direct: %w", err)
 	}
 	for _, config := range c.configs() {
@@ -117,8 +117,13 @@ func (c *Cluster) load() (err error) {
 	return nil
 }
 
+// loadContext can be interrupted, as a certificate may be a pipe.
+func (c *Cluster) loadContext(ctx context.Context, file *kubeconfig, name string) (loadedContext, error) {
+	return interruptible(ctx, func(context.Context) (loadedContext, error) { return file.load(name, c.fleet.Options.As) })
+}
+
 // directConfig takes the context of the same name. For one cluster the current one will do, and one of a fleet may have none.
-func (c *Cluster) directConfig() (*rest.Config, error) {
+func (c *Cluster) directConfig(ctx context.Context) (*rest.Config, error) {
 	file, name := c.fleet.direct, ""
 	switch {
 	case file != nil && file.has(c.loaded.context):
@@ -126,7 +131,7 @@ func (c *Cluster) directConfig() (*rest.Config, error) {
 	case file == nil || !c.fleet.isAlone():
 		return nil, nil
 	}
-	direct, err := file.load(name, c.fleet.Options.As)
+	direct, err := c.loadContext(ctx, file, name)
 	return direct.config, err
 }
 

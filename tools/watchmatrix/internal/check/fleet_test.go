@@ -1,8 +1,11 @@
 package check
 
 import (
+	"context"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -47,7 +50,7 @@ func TestAFleetHasEachContextOnceWithItsAddress(t *testing.T) {
 
 func TestTheCurrentContextIsLoadedWithItsNamespace(t *testing.T) {
 	g, cluster := NewWithT(t), readFleet(t, Options{As: "reader"}).Clusters[0]
-	g.Expect(cluster.load()).To(Succeed())
+	g.Expect(cluster.load(t.Context())).To(Succeed())
 	g.Expect(cluster.Name()).To(Equal("prod"))
 	g.Expect(cluster.target).To(And(HaveField("Live.Namespace", "shop"), HaveField("Config.Impersonate.UserName", "reader")))
 }
@@ -57,7 +60,7 @@ func TestInAFleetDirectIsOnlyForTheContextsOfTheSameName(t *testing.T) {
 	direct := writeKubeconfig(t, `{current-context: prod, contexts: [{name: prod, context: {cluster: a}}], clusters: [{name: a, cluster: {server: "https://direct.example.test"}}]}`)
 	hasDirect := func(contexts ...string) bool {
 		cluster := readFleet(t, Options{Contexts: contexts, Direct: direct}).Clusters[0]
-		g.Expect(cluster.load()).To(Succeed())
+		g.Expect(cluster.load(t.Context())).To(Succeed())
 		return cluster.target.Direct != nil
 	}
 	g.Expect([]bool{hasDirect("prod", "tenant"), hasDirect("tenant", "prod"), hasDirect("tenant")}).To(HaveExactElements(true, false, true))
@@ -72,6 +75,20 @@ func TestAMissingCertificateIsBadInputOnlyInAFleetOfOne(t *testing.T) {
 	g.Expect(fleet.Clusters[0].Connect(t.Context())).NotTo(Succeed())
 	g.Expect(fleet.Clusters[0].Run(t.Context(), nil)).To(And(
 		HaveField("Problem", ContainSubstring("absent.crt")), HaveField("Forecast.Verdict", BeEquivalentTo("unknown"))))
+}
+
+func TestAnInterruptEndsTheWaitForACertificate(t *testing.T) {
+	g, pipe := NewWithT(t), filepath.Join(t.TempDir(), "ca.crt")
+	g.Expect(syscall.Mkfifo(pipe, 0o600)).To(Succeed())
+	kubeconfig := writeKubeconfig(t, strings.ReplaceAll(fleetFile, "absent.crt", pipe))
+	fleet, err := ReadFleet(t.Context(), Options{Kubeconfig: kubeconfig, Contexts: []string{"lab"}}, t.Logf)
+	g.Expect(err).NotTo(HaveOccurred())
+
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	ended := make(chan error, 1)
+	go func() { ended <- fleet.ConnectIfAlone(ctx) }()
+	g.Eventually(ended, "10s").Should(Receive(MatchError(context.Canceled)))
 }
 
 func TestReadFleetNamesBadInput(t *testing.T) {
