@@ -13,8 +13,8 @@ import (
 // Schedule orders scenarios, and overlaps those that may:
 //
 //   - A list is cut into rounds. One ends before a scenario comes again, and wherever Disruptive ones begin or end.
-//   - In a round, the scenarios that are only for a live cluster come first, as they need nothing to be written.
-//   - Background scenarios start with their part of the round, and are waited for at its end. One that Idles spans the round.
+//   - A round has two phases. The scenarios that are only for a live cluster come first, as they need nothing to be written.
+//   - Background scenarios start with their phase, and are waited for at its end. One that Idles spans the round.
 //
 // Nothing runs until Results is called, for each scenario in turn.
 type Schedule struct {
@@ -59,9 +59,9 @@ func (s *Schedule) addRound(round []Scenario) {
 	}
 	idle := steps(func(s Scenario) bool { return s.Cost == suite.Idles })
 	for _, live := range []bool{true, false} {
-		inPart := func(s Scenario) bool { return s.Requires(suite.Live) == live && s.Cost != suite.Idles }
-		inTurn := steps(func(s Scenario) bool { return inPart(s) && !s.Background })
-		background := steps(func(s Scenario) bool { return inPart(s) && s.Background })
+		inPhase := func(s Scenario) bool { return s.Requires(suite.Live) == live && s.Cost != suite.Idles }
+		inTurn := steps(func(s Scenario) bool { return inPhase(s) && !s.Background })
+		background := steps(func(s Scenario) bool { return inPhase(s) && s.Background })
 		for _, step := range slices.Concat(inTurn, background) {
 			step.beside = slices.Concat(idle, background)
 			s.steps = append(s.steps, step)
@@ -79,7 +79,8 @@ func (s *Schedule) Scenarios() (list []Scenario) {
 }
 
 // Results runs a scenario, or waits for it if it has started in the background. Asked again, it runs it again, alone.
-// A live cluster may give a result for each resource. If ctx has ended, a scenario that has not started gives none.
+// A live cluster may give a result for each resource. The end of ctx stops the scenarios beside it too, and one that
+// has not started then gives none.
 func (s *Schedule) Results(ctx context.Context, session *Session, index int) ([]report.Result, error) {
 	return s.results(ctx, index, func(ctx context.Context, scenario Scenario, awaited <-chan struct{}) ([]report.Result, error) {
 		env := session.env
@@ -95,15 +96,16 @@ func (s *Schedule) results(ctx context.Context, index int, run runFunc) ([]repor
 	if due.collected {
 		due = &step{scenario: due.scenario}
 	}
+	together := append(slices.Clone(due.beside), due)
 	if ctx.Err() == nil {
-		for _, step := range append(slices.Clone(due.beside), due) {
+		for _, step := range together {
 			s.start(ctx, step, run)
 		}
 	}
 	if due.done == nil {
 		return nil, nil
 	}
-	defer context.AfterFunc(ctx, func() { due.cancel(context.Cause(ctx)) })()
+	defer context.AfterFunc(ctx, func() { interrupt(together, context.Cause(ctx)) })()
 	close(due.awaited)
 	<-due.done
 	due.collected = true
@@ -128,10 +130,14 @@ func (s *Schedule) start(ctx context.Context, step *step, run runFunc) {
 
 // Stop ends the scenarios whose Results were never asked for.
 func (s *Schedule) Stop() {
-	for _, step := range s.steps {
+	interrupt(s.steps, nil)
+	s.running.Wait()
+}
+
+func interrupt(steps []*step, cause error) {
+	for _, step := range steps {
 		if step.cancel != nil {
-			step.cancel(nil)
+			step.cancel(cause)
 		}
 	}
-	s.running.Wait()
 }

@@ -100,6 +100,22 @@ func TestScheduleStartsNothingOnceItsContextHasEnded(t *testing.T) {
 		_, err := schedule.results(ctx, 2, table.run)
 		g.Expect(err).To(MatchError(context.Canceled))
 		schedule.Stop()
-		g.Expect(table.spans).To(Equal([]string{"b:0-1", "a~:0-1", "d~:0-1"}))
+		g.Expect(table.spans).To(ConsistOf("b:0-1", "a~:0-1", "d~:0-1"))
+	})
+}
+
+// They would otherwise go on writing for as long as the one that is awaited takes to stop.
+func TestScheduleInterruptsBackgroundScenariosAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, schedule, table := NewWithT(t), scheduleOf("a~ b c~"), &timetable{start: time.Now()}
+		slowToStop := func(ctx context.Context, s Scenario, awaited <-chan struct{}) ([]report.Result, error) {
+			defer time.Sleep(time.Minute)
+			return table.run(ctx, s, awaited)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+		defer cancel()
+		g.Expect(schedule.results(ctx, 0, slowToStop)).To(HaveLen(1))
+		schedule.Stop()
+		g.Expect(table.spans).To(ConsistOf("b:0-1", "a~:0-2", "c~:0-2"))
 	})
 }
