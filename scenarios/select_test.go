@@ -31,6 +31,7 @@ func TestSelect(t *testing.T) {
 
 	g.Expect(scenarios.Select([]string{"banana"}, nil)).Error().To(MatchError(And(ContainSubstring(`"banana"`), ContainSubstring("watchlist"))))
 	g.Expect(scenarios.Select(nil, []string{"watchlist/stream", "["})).Error().To(MatchError(ContainSubstring(`"[" matches no scenario`)))
+	g.Expect(scenarios.Select(nil, []string{"client/close"})).Error().To(MatchError(ContainSubstring("need a program to test")))
 	g.Expect(scenarios.Select([]string{"storage"}, []string{"watchlist/stream"})).Error().To(HaveOccurred())
 }
 

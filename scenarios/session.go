@@ -14,7 +14,7 @@ import (
 // Session runs scenarios on one target, one after another unless they are Background: some need their type to be quiet.
 type Session struct {
 	env     suite.Env
-	locator *locate.Locator
+	locator locate.Locator
 	// announced is set once a live cluster's Log has been told what will be created.
 	announced bool
 	forecast  *report.Forecast
@@ -26,7 +26,7 @@ func Open(ctx context.Context, target Target) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Session{env: env, locator: &locate.Locator{}}, nil
+	return &Session{env: env}, nil
 }
 
 // Run runs one scenario. A failure comes with its evidence, its cause and its fix.

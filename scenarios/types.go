@@ -28,9 +28,6 @@ type (
 	Live              = target.Live
 	Client            = target.Client
 	Program           = target.Program
-	Dialer            = target.Dialer
-	Aggregator        = target.Aggregator
-	LogicalClusters   = target.LogicalClusters
 	Wildcard          = target.Wildcard
 	Replicas          = target.Replicas
 	Replica           = target.Replica
@@ -38,7 +35,6 @@ type (
 	EtcdUpgrade       = target.EtcdUpgrade
 	APIServerUpgrades = target.APIServerUpgrades
 	Pair              = target.Pair
-	PrefixedEtcd      = target.PrefixedEtcd
 	RootedEtcd        = target.RootedEtcd
 )
 

@@ -30,7 +30,7 @@ func aggregatedProgram(ctx context.Context, store *binaries.Store) (binaries.Bin
 	return store.Get(ctx, binaries.AggregatedAPIServer, library)
 }
 
-// Aggregator is the scenarios.Aggregator of a cell whose API server runs on this machine's loopback.
+// Aggregator is that of a cell whose API server runs on this machine's loopback.
 type Aggregator struct {
 	Mode matrix.AggregatedMode
 	// Kubeconfig has an administrator's permissions on the host.

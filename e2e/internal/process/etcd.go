@@ -208,7 +208,7 @@ func (e *etcd) versionChecks(ctx context.Context) (int, error) {
 	return total, nil
 }
 
-// DialContext implements scenarios.Dialer. It asks no name server: only "localhost" and the names under it exist.
+// DialContext makes it a target's MemberDialer. It asks no name server: only "localhost" and the names under it exist.
 func (*etcd) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {

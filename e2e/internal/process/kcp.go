@@ -83,7 +83,7 @@ func (k *kcp) at(url string) *rest.Config {
 
 func (k *kcp) clusterURL(path string) string { return k.shard.port.URL() + "/clusters/" + path }
 
-// Wildcards implements scenarios.LogicalClusters. The views show different types, so neither disturbs the other.
+// Wildcards makes it a target's LogicalClusters. The views show different types, so neither disturbs the other.
 func (k *kcp) Wildcards(context.Context) ([]scenarios.Wildcard, error) {
 	view := func(url string, subject scenarios.Subject) scenarios.Wildcard {
 		clusters := map[string]*rest.Config{}

@@ -55,7 +55,7 @@ func (s *storeAccess) ClientConfig() clientv3.Config {
 // Disposable implements scenarios.Etcd.
 func (*storeAccess) Disposable() bool { return true }
 
-// Prefix implements scenarios.PrefixedEtcd.
+// Prefix tells the scenarios the API server's --etcd-prefix.
 func (s *storeAccess) Prefix() string { return s.env.storePrefix() }
 
 // RootConfig implements scenarios.RootedEtcd.

@@ -82,10 +82,10 @@ func TestCheckers(t *testing.T) {
 			return empty(i, sent).with(func(r *Request) { r.Selection = fmt.Sprint(i % 5) })
 		}), ""},
 
-		"an expired version, again and again": {keeps(2), repeated(3, 2, expired), v.StaleResume},
-		"fewer times than it takes":           {keeps(4), repeated(3, 2, expired), ""},
-		"an expired version, once":            {keeps(2), repeated(1, 2, expired), ""},
-		"twice, and then a new one":           {keeps(2), append(repeated(2, 2, expired), watch(5, 20).ends(6, Closed)), ""},
+		"an expired resourceVersion, again and again": {keeps(2), repeated(3, 2, expired), v.StaleResume},
+		"fewer times than it takes":                   {keeps(4), repeated(3, 2, expired), ""},
+		"an expired resourceVersion, once":            {keeps(2), repeated(1, 2, expired), ""},
+		"twice, and then a new one":                   {keeps(2), append(repeated(2, 2, expired), watch(5, 20).ends(6, Closed)), ""},
 
 		"a resume from before the last event": {ResumesBehind, Requests{changed().ends(3, Closed), watch(4, 5)}, v.StaleResume},
 		"one that is told it has expired":     {ResumesBehind, Requests{changed().ends(3, Closed), expired(0, 4)}, ""},

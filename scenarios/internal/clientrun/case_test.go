@@ -41,7 +41,7 @@ type experiment struct {
 	exitsAtTheEnd, ignoresDeletion bool
 	restart                        bool
 	verify                         target.Program
-	// starvedFor is how long, from the program's first refusal, the machine adds 250 ms to each control request.
+	// starvedFor is how long, from the program's first refusal, the machine adds 250 ms to each ping.
 	starvedFor time.Duration
 }
 

@@ -64,14 +64,10 @@ func (c *cluster) collection(r apiserver.Resource, namespace string) wire.Collec
 func (c *cluster) ensureNamespace(ctx context.Context, name string, labels map[string]string) error {
 	namespace := namespaceObject(name)
 	namespace.SetLabels(labels)
-	if err := createOrPatch(ctx, wire.Collection{Client: c.client, Resource: namespaces()}, namespace); err != nil {
+	if err := createOrPatch(ctx, apiserver.Namespaces(c.client), namespace); err != nil {
 		return fmt.Errorf("creating the namespace %s: %w", name, err)
 	}
 	return nil
-}
-
-func namespaces() schema.GroupVersionResource {
-	return corev1.SchemeGroupVersion.WithResource("namespaces")
 }
 
 func namespaceObject(name string) *unstructured.Unstructured {
@@ -96,7 +92,7 @@ func forceDelete(ctx context.Context, in wire.Collection, name string) error {
 		{Method: http.MethodDelete, Path: in.Path(name), Body: fields{"gracePeriodSeconds": 0, "propagationPolicy": "Background"}},
 		{Method: http.MethodPatch, Path: in.Path(name), Body: fields{"metadata": fields{"finalizers": nil}}},
 	}
-	if in.Resource == namespaces() {
+	if in.Resource == apiserver.Namespaces(in.Client).Resource {
 		steps = append(steps, wire.Request{Method: http.MethodPut, Path: in.Path(name, "finalize"), Body: namespaceObject(name)})
 	}
 	return wait.PollUntilContextTimeout(ctx, deletePoll, deleteLimit, true, func(ctx context.Context) (bool, error) {

@@ -16,7 +16,7 @@ import (
 func TestAWaitIsRepeatedOnlyOnAStarvedMachine(t *testing.T) {
 	const limit, slow = 2 * time.Second, 200 * time.Millisecond
 	for name, c := range map[string]struct {
-		// slowFor is for how long control requests are slow, though by far less than the clock takes for a lag.
+		// slowFor is for how long pings are slow, though by far less than the clock takes for a lag.
 		slowFor, doneAfter time.Duration
 		ok, starved        bool
 	}{

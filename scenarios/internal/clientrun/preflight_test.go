@@ -48,7 +48,7 @@ func TestObjectsAreMadeForTheWidestWatchAndMatchItsSelector(t *testing.T) {
 	g, resource := NewWithT(t), configMaps()
 	r := &Runner{program: target.Client{Samples: []*unstructured.Unstructured{sampleConfigMap()}}}
 	template, err := r.chooseTemplate(resource, []watchScope{
-		{resource: namespaces()},
+		{resource: apiserver.Namespaces(nil).Resource},
 		{resource: resource.Resource, fields: "metadata.name=one"},
 		{resource: resource.Resource, labels: "app=web,managed,tier in (cache,db),!skip"},
 	})

@@ -1,5 +1,5 @@
 // Package clock measures time that counts only while a server answers, which tells a stalled watch from a starved
-// machine. While a scenario waits, the clock pings the same server with small control requests, and advances with
+// machine. While a scenario waits, the clock pings the same server with small requests, and advances with
 // each answer.
 package clock
 

@@ -213,7 +213,7 @@ func Causes() []Cause {
 		}, {
 			ID:         "upgrade-skips-release",
 			Component:  report.RoleStore,
-			Cause:      "the upgrade leaves out a release that etcd requires on the way; a new cluster may come through it where one with a history does not",
+			Cause:      "the upgrade leaves out a release that etcd requires in between; a new cluster may come through it where one with a history does not",
 			Fix:        "first upgrade every etcd member to " + goodEtcd + ", then go on by one minor version at a time",
 			Violations: codes{violation.UnsupportedUpgrade},
 		}, {

@@ -19,7 +19,7 @@ func clientCauses() []Cause {
 			"pause before each retry, for about a second at first, and double that while retries keep failing"),
 		of(violation.StoppedWatching,
 			"the program is alive with no working watch, so it goes stale: it has left its loop, waits on a dead connection, or pauses for minutes",
-			"have every way out of the watch, an exception or a rejected promise included, lead to a new watch or end the program; cap its backoff at a minute"),
+			"have every exit from the watch, an exception or a rejected promise included, lead to a new watch or end the program; cap its backoff at a minute"),
 		of(violation.WrongBelief,
 			"what the program has printed, or what --verify finds, is not what is in the cluster, and nothing will put it right",
 			"resume only from the last resourceVersion that was handled; where that is gone, list, and compare the list with what the program knows"),

@@ -14,25 +14,25 @@ import (
 )
 
 // Facts are what the servers say beyond the failure itself. Each is asked for only when it can settle the cause.
-type Facts interface {
+type Facts struct {
 	// Store is what answers at the API server's endpoints.
-	Store() etcdcheck.Kind
+	Store func() etcdcheck.Kind
 	// EtcdVersion is that of the oldest member, or nil with no access to etcd.
-	EtcdVersion() *semver.Version
+	EtcdVersion func() *semver.Version
 	// EtcdDeniesVersion tells whether a member refuses its status to the API server's user.
-	EtcdDeniesVersion() bool
+	EtcdDeniesVersion func() bool
 	// EtcdIgnoresProgressRequests tells whether requests that are sent as the API server sends them go unanswered.
-	EtcdIgnoresProgressRequests() bool
+	EtcdIgnoresProgressRequests func() bool
 	// ProgressDisabled tells whether the API server says so when it is asked to stream a built-in type.
-	ProgressDisabled() bool
+	ProgressDisabled func() bool
 	// Progress is how the caches of quiet types were seen to follow the store.
-	Progress() Progress
+	Progress func() Progress
 	// ConsistentReadsOff tells whether the API server is known to have that gate off.
-	ConsistentReadsOff() bool
+	ConsistentReadsOff func() bool
 	// HasSecondStore tells whether some types count other revisions than the rest.
-	HasSecondStore() bool
+	HasSecondStore func() bool
 	// Restored tells whether the store is known to have gone back under the running API servers.
-	Restored() bool
+	Restored func() bool
 }
 
 // Failure is what is diagnosed.

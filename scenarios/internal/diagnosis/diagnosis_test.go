@@ -19,18 +19,22 @@ type facts struct {
 	progress                                    Progress
 }
 
-func (f facts) EtcdVersion() *semver.Version {
+func always[T any](value T) func() T { return func() T { return value } }
+
+func diagnose(failure Failure, f facts) Cause {
 	version, _ := semver.NewVersion(f.etcd)
-	return version
+	return Diagnose(failure, Facts{
+		Store:                       always(f.store),
+		EtcdVersion:                 always(version),
+		EtcdDeniesVersion:           always(f.denied),
+		EtcdIgnoresProgressRequests: always(f.ignored),
+		ProgressDisabled:            always(f.disabled),
+		Progress:                    always(f.progress),
+		ConsistentReadsOff:          always(f.readsOff),
+		HasSecondStore:              always(f.second),
+		Restored:                    always(f.restored),
+	})
 }
-func (f facts) Store() etcdcheck.Kind             { return f.store }
-func (f facts) EtcdDeniesVersion() bool           { return f.denied }
-func (f facts) EtcdIgnoresProgressRequests() bool { return f.ignored }
-func (f facts) ProgressDisabled() bool            { return f.disabled }
-func (f facts) Progress() Progress                { return f.progress }
-func (f facts) ConsistentReadsOff() bool          { return f.readsOff }
-func (f facts) Restored() bool                    { return f.restored }
-func (f facts) HasSecondStore() bool              { return f.second }
 
 func failure(code report.Violation, message string) Failure {
 	return Failure{Result: report.Result{Violation: code, Message: message}}
@@ -51,7 +55,7 @@ func TestCausesFollowTheEvidence(t *testing.T) {
 		"a cache that is not carried on": {tooLarge, facts{progress: Unasked}, progressDisabled},
 		"that, with the gate off":        {tooLarge, facts{progress: Unasked, readsOff: true}, consistentReadsOff},
 		"consistent LISTs that wait":     {tooLarge, facts{progress: Unanswered}, progressDropped},
-		"a sound etcd beside another":    {disabled, facts{etcd: "3.5.21", second: true}, secondStore},
+		"a healthy etcd beside another":  {disabled, facts{etcd: "3.5.21", second: true}, secondStore},
 		"one cache lags":                 {tooLarge, facts{progress: Answered}, cacheFrozen},
 		"that, after a restore":          {tooLarge, facts{progress: Answered, restored: true}, restoreWithoutBump},
 		"another fault after a restore":  {failure(v.MalformedStream, ""), facts{restored: true}, "watch-broken"},
@@ -72,13 +76,13 @@ func TestCausesFollowTheEvidence(t *testing.T) {
 		"a fixed etcd loses a delete":    {inEtcd(failure(v.LostEvent, "")), facts{etcd: "3.5.18"}, "events-altered"},
 		"an event lost on the way above": {failure(v.LostEvent, ""), facts{etcd: "3.5.12"}, "events-altered"},
 	} {
-		if got := Diagnose(c.Failure, c.facts).ID; got != c.want {
+		if got := diagnose(c.Failure, c.facts).ID; got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
 }
 
-func TestAPartIsNamedOnlyWhereTheEvidenceSettlesIt(t *testing.T) {
+func TestAComponentIsNamedOnlyWhereTheEvidenceSettlesIt(t *testing.T) {
 	tooLarge, stalled, noBookmarks := failure(v.TooLarge, ""), failure(v.Stalled, ""), failure(v.BookmarksStalled, "")
 	inEtcd := Failure{Result: stalled.Result, InEtcd: true}
 	forwarded := failure(v.RequestRefused, "sendInitialEvents is forbidden")
@@ -100,14 +104,14 @@ func TestAPartIsNamedOnlyWhereTheEvidenceSettlesIt(t *testing.T) {
 		"someone forwards":            {forwarded, facts{}, ""},
 		"an aggregated server does":   {Failure{Result: forwarded.Result, Aggregated: true}, facts{}, report.RoleAggregated},
 	} {
-		if got := Diagnose(c.Failure, c.facts).Component; got != c.want {
+		if got := diagnose(c.Failure, c.facts).Component; got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }
 
 func TestTheIntervalFlagIsSpeltForThatEtcd(t *testing.T) {
-	fix := func(etcd string) string { return Diagnose(failure(v.BookmarksStalled, ""), facts{etcd: etcd}).Fix }
+	fix := func(etcd string) string { return diagnose(failure(v.BookmarksStalled, ""), facts{etcd: etcd}).Fix }
 	g := NewWithT(t)
 	g.Expect(fix("3.5.21")).To(HaveSuffix(" --experimental-watch-progress-notify-interval=5s"))
 	g.Expect(fix("3.7.0")).To(HaveSuffix(" --watch-progress-notify-interval=5s"))
@@ -120,17 +124,17 @@ func TestEveryViolationHasACause(t *testing.T) {
 }
 
 func TestAViolationWithNoCauseStillGetsANextStep(t *testing.T) {
-	NewWithT(t).Expect(Diagnose(failure("unheard-of", ""), facts{})).To(HaveField("Fix", compareDirectly))
+	NewWithT(t).Expect(diagnose(failure("unheard-of", ""), facts{})).To(HaveField("Fix", compareDirectly))
 }
 
 func TestAnUpgradeIsAdvisedPastEveryKnownBug(t *testing.T) {
 	g := NewWithT(t)
 	disabled, lost := failure(v.InStreamError, "RequestWatchProgress is disabled"), failure(v.LostEvent, "")
 	lost.InEtcd = true
-	g.Expect(Diagnose(disabled, facts{etcd: "3.5.12"}).Fix).To(ContainSubstring("the latest patch of 3.5 (at least 3.5.32)"))
-	g.Expect(Diagnose(lost, facts{etcd: "3.5.17"}).Fix).To(ContainSubstring("the latest patch of 3.5 (at least 3.5.32)"))
-	g.Expect(Diagnose(disabled, facts{etcd: "3.6.8", denied: true}).Fix).To(ContainSubstring("the latest patch of 3.6 (at least 3.6.12)"))
-	g.Expect(Diagnose(disabled, facts{}).Fix).To(ContainSubstring("at least 3.5.32 or 3.6.12"))
+	g.Expect(diagnose(disabled, facts{etcd: "3.5.12"}).Fix).To(ContainSubstring("the latest patch of 3.5 (at least 3.5.32)"))
+	g.Expect(diagnose(lost, facts{etcd: "3.5.17"}).Fix).To(ContainSubstring("the latest patch of 3.5 (at least 3.5.32)"))
+	g.Expect(diagnose(disabled, facts{etcd: "3.6.8", denied: true}).Fix).To(ContainSubstring("the latest patch of 3.6 (at least 3.6.12)"))
+	g.Expect(diagnose(disabled, facts{}).Fix).To(ContainSubstring("at least 3.5.32 or 3.6.12"))
 	// "3.5.32 or later" takes in 3.6.0, which serves stale reads.
 	g.Expect(Causes()).NotTo(ContainElement(HaveField("Fix", MatchRegexp(`etcd member.* 3\.\d+\.\d+ or later`))))
 }

@@ -72,7 +72,7 @@ func Forecast(in ForecastInput) []report.Prospect {
 	return prospects
 }
 
-// meetsStreaming counts the minors on the way too, as an upgrade cannot skip one.
+// meetsStreaming counts the minors in between too, as an upgrade cannot skip one.
 func (in ForecastInput) meetsStreaming() bool {
 	return satisfies(in.To, streaming) || in.From.Minor() < 32 && in.To.Minor() > 32
 }
@@ -111,7 +111,7 @@ func (in ForecastInput) ofKubeAPIServer(r report.Result) bool {
 	return err == nil && !slices.Contains(aggregated, r.APIService)
 }
 
-// streams tells whether any streaming list of kube-apiserver has been seen to work all the way.
+// streams tells whether any streaming list of kube-apiserver has been seen to work end to end.
 func (in ForecastInput) streams() bool {
 	_, streamed := in.first(func(r report.Result) bool { return r.WatchList == report.Streamed && in.ofKubeAPIServer(r) })
 	return streamed

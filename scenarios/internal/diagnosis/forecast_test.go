@@ -27,9 +27,9 @@ func TestAForecastIsSafeOnlyOnEvidence(t *testing.T) {
 		}
 	}
 	for name, c := range map[string]struct {
-		change  func(*ForecastInput)
-		part    report.Role
-		verdict report.Outlook
+		change    func(*ForecastInput)
+		component report.Role
+		verdict   report.Outlook
 	}{
 		"old etcd":                   {fails(etcdTooOld), report.RoleStore, report.Breaks},
 		"a server to be restarted":   {fails(needsRestart), report.RoleStore, report.Unknown},
@@ -87,6 +87,6 @@ func TestAForecastIsSafeOnlyOnEvidence(t *testing.T) {
 		g.Expect(Forecast(input)).To(And(HaveLen(3), HaveEach(HaveField("Verdict", report.Safe))))
 		c.change(&input)
 		unsafe := slices.DeleteFunc(Forecast(input), func(p report.Prospect) bool { return p.Verdict == report.Safe })
-		g.Expect(unsafe).To(HaveExactElements(And(HaveField("Part", c.part), HaveField("Verdict", c.verdict))), name)
+		g.Expect(unsafe).To(HaveExactElements(And(HaveField("Part", c.component), HaveField("Verdict", c.verdict))), name)
 	}
 }

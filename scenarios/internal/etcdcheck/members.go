@@ -77,26 +77,22 @@ func ListMembers(ctx context.Context, config clientv3.Config) ([]Member, error) 
 		return nil, err
 	}
 	defer client.Close()
-	var members []Member
-	var kind Kind
-	err = retry(ctx, func(ctx context.Context) error {
-		list, err := client.MemberList(ctx)
-		if err != nil {
-			return err
-		}
-		kind = kindOf(list.Members)
-		for _, m := range list.Members {
-			members = append(members, Member{m.ID, m.Name, m.ClientURLs, m.PeerURLs, m.IsLearner})
-		}
-		return nil
+	var list *clientv3.MemberListResponse
+	err = retry(ctx, func(ctx context.Context) (err error) {
+		list, err = client.MemberList(ctx)
+		return err
 	})
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("listing etcd's members at %v: %w", config.Endpoints, err)
-	case kind == Kine:
+	case kindOf(list.Members) == Kine:
 		return nil, ErrKine
-	case kind == Proxy:
+	case kindOf(list.Members) == Proxy:
 		return nil, ErrProxy
+	}
+	var members []Member
+	for _, m := range list.Members {
+		members = append(members, Member{m.ID, m.Name, m.ClientURLs, m.PeerURLs, m.IsLearner})
 	}
 	slices.SortFunc(members, func(a, b Member) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	return members, nil

@@ -38,7 +38,7 @@ func TestVisitsToRealMembers(t *testing.T) {
 	config, dial := cell.Target().Etcd.ClientConfig(), cell.Target().MemberDialer.DialContext
 	members, err := etcdcheck.ListMembers(t.Context(), config)
 	g.Expect(members, err).To(gomega.HaveLen(4))
-	sound, old, gone, uncovered := members[0], members[1], members[2], members[3]
+	healthy, old, gone, uncovered := members[0], members[1], members[2], members[3]
 
 	failing := func(times int32, err error) etcdcheck.DialFunc {
 		var calls atomic.Int32
@@ -64,15 +64,15 @@ func TestVisitsToRealMembers(t *testing.T) {
 		violation report.Violation
 		text      string
 	}{
-		"sound":              {sound, dial, "", ""},
+		"healthy":            {healthy, dial, "", ""},
 		"no such name":       {gone, dial, violation.MemberUnresolved, "etcd-3 advertises https://gone.invalid:"},
 		"not in certificate": {uncovered, dial, violation.MemberCertificate, "covers only [localhost, 127.0.0.1]"},
-		"down":               {sound, failing(always, syscall.ECONNREFUSED), violation.MemberUnreachable, "refuses connections"},
-		"another's address":  {sound, misled, violation.MemberUnreachable, "another member"},
+		"down":               {healthy, failing(always, syscall.ECONNREFUSED), violation.MemberUnreachable, "refuses connections"},
+		"another's address":  {healthy, misled, violation.MemberUnreachable, "another member"},
 		"never started":      {etcdcheck.Member{ID: 0xab}, dial, violation.MemberUnreachable, "member ab advertises no address"},
-		"down for a moment":  {sound, failing(2, syscall.ECONNREFUSED), "", ""},
-		"name server silent": {sound, failing(always, &net.DNSError{Err: "no answer", IsTimeout: true}), "", "no answer"},
-		"no answer":          {sound, failing(always, os.ErrDeadlineExceeded), "", "timeout"},
+		"down for a moment":  {healthy, failing(2, syscall.ECONNREFUSED), "", ""},
+		"name server silent": {healthy, failing(always, &net.DNSError{Err: "no answer", IsTimeout: true}), "", "no answer"},
+		"no answer":          {healthy, failing(always, os.ErrDeadlineExceeded), "", "timeout"},
 		"certificate unread": {uncovered, hangingUp, "", "could not be read in 3 tries"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -107,7 +107,7 @@ func TestVisitsToRealMembers(t *testing.T) {
 		})
 	}
 
-	visits := etcdcheck.ProbeMembers(t.Context(), config, dial, sound, old)
+	visits := etcdcheck.ProbeMembers(t.Context(), config, dial, healthy, old)
 	g.Expect(etcdcheck.SameVersion(visits)).To(gomega.HaveField("Message", "member etcd-2 runs 3.5.12, while member etcd-1 runs 3.5.21"))
 	g.Expect(etcdcheck.SameVersion(visits[:1])).To(gomega.BeNil())
 }

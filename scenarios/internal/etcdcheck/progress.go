@@ -25,7 +25,7 @@ const (
 	answerTime = 2 * time.Second
 )
 
-// Clock measures waits by control requests to etcd itself.
+// Clock measures waits by pings to etcd itself.
 func Clock(client *clientv3.Client, quietKey string) *clock.Clock {
 	return clock.New(func(ctx context.Context) error {
 		_, err := client.Get(ctx, quietKey)

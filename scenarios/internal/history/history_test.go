@@ -21,9 +21,9 @@ type model struct {
 func at(tick int) time.Time { return time.Unix(int64(1000+tick), 0) }
 
 func (m *model) write(change EventType, key Key, selected bool) *model {
-	stamp := WriteID(len(m.writes) + 1)
-	object := Object{Key: key, RV: RV(10 * stamp), WriteID: stamp, Selected: selected, Payload: fmt.Sprint(stamp)}
-	write := Write{Type: change, Object: object, Acked: true, Sent: at(10 * int(stamp)), Answered: at(10*int(stamp) + 1)}
+	id := WriteID(len(m.writes) + 1)
+	object := Object{Key: key, RV: RV(10 * id), WriteID: id, Selected: selected, Payload: fmt.Sprint(id)}
+	write := Write{Type: change, Object: object, Acked: true, Sent: at(10 * int(id)), Answered: at(10*int(id) + 1)}
 	before, was := m.state[key]
 	switch is := change != Deleted && m.filter.admits(object); {
 	case is && was:
@@ -85,27 +85,27 @@ func TestWatchCheckers(t *testing.T) {
 		spoil   func(*Record)
 		want    report.Violation
 	}{
-		"another namespace":        {Filtered, func(r *Record) { r.Events[1].Namespace = "there" }, violation.FilterLeak},
-		"another name":             {Filtered, func(r *Record) { r.Filter.Name = "a" }, violation.FilterLeak},
-		"not selected":             {Filtered, func(r *Record) { r.Filter.SelectedOnly, r.Events[0].Selected = true, false }, violation.FilterLeak},
-		"leaves with new labels":   {Filtered, func(r *Record) { r.Filter.SelectedOnly, r.Events[2].Selected = true, false }, ""},
-		"a listed object replayed": {Resumable, insert(0, Event{Type: Added, Object: watched().Start.Items[1]}), violation.ReplayedEvent},
-		"an event twice":           {Unique, insert(3, watched().Events[0]), violation.DuplicateEvent},
-		"a bookmark ahead":         {BookmarksBehind, insert(1, bookmark(40)), violation.BookmarkAhead},
-		"a bookmark repeats":       {Valid, insert(1, bookmark(30)), ""},
-		"a bookmark goes back":     {Ordered, insert(2, bookmark(30)), violation.OutOfOrder},
-		"two swapped":              {Ordered, func(r *Record) { r.Events[0], r.Events[1] = r.Events[1], r.Events[0] }, violation.OutOfOrder},
-		"a delete at an old RV":    {Ordered, func(r *Record) { r.Events[2].RV = 26 }, violation.OutOfOrder},
-		"an invented event":        {MatchesWrites, func(r *Record) { r.Events[0].WriteID = 99 }, violation.UnexpectedEvent},
-		"the wrong type":           {MatchesWrites, func(r *Record) { r.Events[0].Type = Added }, violation.UnexpectedEvent},
-		"the wrong version":        {MatchesWrites, func(r *Record) { r.Events[0].RV++ }, violation.UnexpectedEvent},
-		"the wrong body":           {MatchesWrites, func(r *Record) { r.Events[0].Payload = "old" }, violation.UnexpectedEvent},
-		"no body in metadata":      {MatchesWrites, func(r *Record) { r.Events[0].Payload, r.NoPayload = "", true }, ""},
-		"an update lost":           {Complete, remove(0), violation.LostEvent},
-		"a delete lost":            {Complete, remove(2), violation.LostEvent},
-		"the last one missing":     {Complete, remove(3), violation.Stalled},
-		"an unacknowledged write":  {Complete, func(r *Record) { remove(3)(r); r.Writes[5].Acked, r.Writes[5].RV = false, 0 }, ""},
-		"applied all the same":     {Valid, func(r *Record) { r.Writes[5].Acked, r.Writes[5].RV = false, 0 }, ""},
+		"another namespace":         {Filtered, func(r *Record) { r.Events[1].Namespace = "there" }, violation.FilterLeak},
+		"another name":              {Filtered, func(r *Record) { r.Filter.Name = "a" }, violation.FilterLeak},
+		"not selected":              {Filtered, func(r *Record) { r.Filter.SelectedOnly, r.Events[0].Selected = true, false }, violation.FilterLeak},
+		"leaves with new labels":    {Filtered, func(r *Record) { r.Filter.SelectedOnly, r.Events[2].Selected = true, false }, ""},
+		"a listed object replayed":  {Resumable, insert(0, Event{Type: Added, Object: watched().Start.Items[1]}), violation.ReplayedEvent},
+		"an event twice":            {Unique, insert(3, watched().Events[0]), violation.DuplicateEvent},
+		"a bookmark ahead":          {BookmarksBehind, insert(1, bookmark(40)), violation.BookmarkAhead},
+		"a bookmark repeats":        {Valid, insert(1, bookmark(30)), ""},
+		"a bookmark goes back":      {Ordered, insert(2, bookmark(30)), violation.OutOfOrder},
+		"two swapped":               {Ordered, func(r *Record) { r.Events[0], r.Events[1] = r.Events[1], r.Events[0] }, violation.OutOfOrder},
+		"a delete at an old RV":     {Ordered, func(r *Record) { r.Events[2].RV = 26 }, violation.OutOfOrder},
+		"an invented event":         {MatchesWrites, func(r *Record) { r.Events[0].WriteID = 99 }, violation.UnexpectedEvent},
+		"the wrong type":            {MatchesWrites, func(r *Record) { r.Events[0].Type = Added }, violation.UnexpectedEvent},
+		"the wrong resourceVersion": {MatchesWrites, func(r *Record) { r.Events[0].RV++ }, violation.UnexpectedEvent},
+		"the wrong body":            {MatchesWrites, func(r *Record) { r.Events[0].Payload = "old" }, violation.UnexpectedEvent},
+		"no body in metadata":       {MatchesWrites, func(r *Record) { r.Events[0].Payload, r.NoPayload = "", true }, ""},
+		"an update lost":            {Complete, remove(0), violation.LostEvent},
+		"a delete lost":             {Complete, remove(2), violation.LostEvent},
+		"the last one missing":      {Complete, remove(3), violation.Stalled},
+		"an unacknowledged write":   {Complete, func(r *Record) { remove(3)(r); r.Writes[5].Acked, r.Writes[5].RV = false, 0 }, ""},
+		"applied all the same":      {Valid, func(r *Record) { r.Writes[5].Acked, r.Writes[5].RV = false, 0 }, ""},
 		"a controller's update": {Valid, func(r *Record) {
 			update := r.Events[0]
 			update.RV++

@@ -62,8 +62,8 @@ func (l *Locator) compare(ctx context.Context, env suite.Env, scenario suite.Sce
 		}
 		return outcome
 	}
-	by := func(way wire.ConnectionOptions) report.Outcome {
-		client, err := env.Client.NewConnection(way)
+	by := func(options wire.ConnectionOptions) report.Outcome {
+		client, err := env.Client.NewConnection(options)
 		if err != nil {
 			return ""
 		}

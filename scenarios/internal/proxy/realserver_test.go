@@ -177,7 +177,7 @@ func TestFaultsAreTheBytesOfARealServer(t *testing.T) {
 		}
 	}
 
-	// A new type's cache starts at its first request, which it turns away, and after any old version.
+	// A new type's cache starts at its first request, which it turns away, and after any old resourceVersion.
 	for i := 0; ; i++ {
 		group := fmt.Sprintf("g%d.example.test", i)
 		g.Expect(ask(t, server, http.MethodPost, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", wire.JSON, fmt.Sprintf(`{

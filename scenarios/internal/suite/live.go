@@ -20,8 +20,8 @@ const (
 	readRate = 100
 	// readWidth lets the resources share their waits.
 	readWidth = 32
-	// budgetedWidth is as many as the watches of a budgeted client serve.
-	budgetedWidth = 5
+	// limitedWidth is as many as the watches of a client with limited connections serve.
+	limitedWidth = 5
 )
 
 // Paced is the environment at a rate that a live cluster bears.
@@ -31,7 +31,7 @@ func (e Env) Paced() Env { return e.Via(e.Client.WithQPS(readRate)) }
 func (e Env) ForEach(resources []apiserver.Resource, visit func(int, apiserver.Resource)) {
 	var visits errgroup.Group
 	if visits.SetLimit(readWidth); e.Client.ConnectionsLimited() {
-		visits.SetLimit(budgetedWidth)
+		visits.SetLimit(limitedWidth)
 	}
 	for i, resource := range resources {
 		visits.Go(func() error { visit(i, resource); return nil })

@@ -90,7 +90,7 @@ const (
 	EachConnection
 )
 
-// Suite is the first part of the ID.
+// Suite is the ID up to its slash.
 func (s Scenario) Suite() string { return path.Dir(string(s.ID)) }
 
 // Requires tells whether the scenario Needs the capability.

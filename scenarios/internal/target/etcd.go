@@ -9,7 +9,7 @@ import (
 
 // Etcd is the store behind the API server, which may also be kine.
 type Etcd interface {
-	// ClientConfig reaches the store the way the API server does, through its proxy if it has one.
+	// ClientConfig reaches the store as the API server does, through its proxy if it has one.
 	ClientConfig() clientv3.Config
 	// Disposable allows writes and compaction.
 	Disposable() bool

@@ -95,7 +95,7 @@ func TestVerdicts(t *testing.T) {
 				t.ExpectSuccess(Exchange{Request: "GET /api/v1/pods?" + forms[n-1]}, &wire.Status{Code: http.StatusBadGateway}, time.Now())
 			}
 		}, report.Pass, 4},
-		"but it does about one request at three versions": {quick, func(t *T, n int) {
+		"but it does about one request at three resourceVersions": {quick, func(t *T, n int) {
 			t.ExpectSuccess(Exchange{Request: fmt.Sprint("GET /api/v1/pods?resourceVersion=", n)}, wire.ErrClosed, time.Now())
 		}, report.Fail, suspectRepeats},
 		"forbidden is a skip": {quick, until(99, func(t *T) { t.Must(&wire.Status{Code: http.StatusForbidden}, "x") }), report.Skip, 1},

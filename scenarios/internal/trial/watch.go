@@ -38,9 +38,9 @@ func (v View) ListThenWatch() *Watch {
 }
 
 func (v View) watch(start *history.Snapshot, q wire.Query, reconnect wire.Reconnect) *Watch {
-	tap := v.objects.t.RawWatch(v.collection, v.narrow(q), reconnect)
-	tap.writes = v.objects.Writes
-	w := &Watch{RawWatch: tap, view: v, query: q, start: start, rewinds: v.objects.rewinds}
+	raw := v.objects.t.RawWatch(v.collection, v.narrow(q), reconnect)
+	raw.writes = v.objects.Writes
+	w := &Watch{RawWatch: raw, view: v, query: q, start: start, rewinds: v.objects.rewinds}
 	w.t.Finally(w.expectNothingWrong)
 	return w
 }

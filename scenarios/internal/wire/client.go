@@ -5,6 +5,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -121,12 +122,7 @@ func (c *Client) Describe(r Request) string {
 	return strings.TrimSuffix(r.method()+" "+strings.TrimSuffix(c.base.Path, "/")+r.Path+"?"+r.Query.Encode(), "?")
 }
 
-func (r Request) method() string {
-	if r.Method == "" {
-		return http.MethodGet
-	}
-	return r.Method
-}
+func (r Request) method() string { return cmp.Or(r.Method, http.MethodGet) }
 
 // Do sends the request and decodes the JSON answer into out, unless that is nil.
 func (c *Client) Do(ctx context.Context, r Request, out any) error {
@@ -189,10 +185,7 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 	if err != nil {
 		return nil, fmt.Errorf("preparing %s: %w", c.Describe(r), err)
 	}
-	request.Header.Set("Accept", string(JSON))
-	if r.Accept != "" {
-		request.Header.Set("Accept", r.Accept)
-	}
+	request.Header.Set("Accept", cmp.Or(r.Accept, string(JSON)))
 	if r.Uncompressed {
 		request.Header.Set("Accept-Encoding", "identity")
 	}

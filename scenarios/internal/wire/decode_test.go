@@ -49,19 +49,19 @@ func TestBadStreams(t *testing.T) {
 		encoding Encoding
 		want     error
 	}{
-		"cut off":               {addedEvent[:40], JSON, io.ErrUnexpectedEOF},
-		"not JSON":              {"<html>secret", JSON, ErrMalformed},
-		"an unknown type":       {`{"type":"CHANGED"}`, JSON, ErrMalformed},
-		"no kind":               {strings.Replace(addedEvent, `"kind":"A",`, "", 1), JSON, ErrMalformed},
-		"another kind":          {strings.Replace(addedEvent, `"A"`, `"B"`, 1), JSON, ErrMalformed},
-		"capital letters":       {strings.Replace(addedEvent, `"type"`, `"Type"`, 1), JSON, ErrMalformed},
-		"plain text":            {addedEvent, "text/plain", ErrMalformed},
-		"no version":            {strings.Replace(addedEvent, `"7"`, `""`, 1), JSON, ErrMalformed},
-		"an opaque version":     {strings.Replace(addedEvent, `"7"`, `"secret"`, 1), JSON, ErrOpaqueRV},
-		"an ERROR of no Status": {`{"type":"ERROR","object":"secret"}`, JSON, ErrMalformed},
-		"a huge event":          {`{"type":"` + strings.Repeat("x", maxEventBytes), JSON, errEventTooLarge},
-		"a huge frame":          {"\x7f\x00\x00\x00", Protobuf, errEventTooLarge},
-		"not protobuf":          {"\x00\x00\x00\x01\xff", Protobuf, ErrMalformed},
+		"cut off":                   {addedEvent[:40], JSON, io.ErrUnexpectedEOF},
+		"not JSON":                  {"<html>secret", JSON, ErrMalformed},
+		"an unknown type":           {`{"type":"CHANGED"}`, JSON, ErrMalformed},
+		"no kind":                   {strings.Replace(addedEvent, `"kind":"A",`, "", 1), JSON, ErrMalformed},
+		"another kind":              {strings.Replace(addedEvent, `"A"`, `"B"`, 1), JSON, ErrMalformed},
+		"capital letters":           {strings.Replace(addedEvent, `"type"`, `"Type"`, 1), JSON, ErrMalformed},
+		"plain text":                {addedEvent, "text/plain", ErrMalformed},
+		"no resourceVersion":        {strings.Replace(addedEvent, `"7"`, `""`, 1), JSON, ErrMalformed},
+		"an opaque resourceVersion": {strings.Replace(addedEvent, `"7"`, `"secret"`, 1), JSON, ErrOpaqueRV},
+		"an ERROR of no Status":     {`{"type":"ERROR","object":"secret"}`, JSON, ErrMalformed},
+		"a huge event":              {`{"type":"` + strings.Repeat("x", maxEventBytes), JSON, errEventTooLarge},
+		"a huge frame":              {"\x7f\x00\x00\x00", Protobuf, errEventTooLarge},
+		"not protobuf":              {"\x00\x00\x00\x01\xff", Protobuf, ErrMalformed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := readAll(strings.NewReader(c.body), c.encoding)

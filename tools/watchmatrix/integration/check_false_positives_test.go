@@ -44,7 +44,7 @@ func (c gatewayCluster) skipsWhatCannotBeProbedButTriesItsStreamingList() {
 			HaveField("Resource", "widgets.example.k8s.io"), HaveField("Outcome", report.Skip), HaveField("WatchList", report.Streamed),
 		)), check.transcript)
 		if name != "calico" {
-			c.Expect(c.checkOutcomes(name+"-out")).To(HaveKeyWithValue("namespaces", report.Fail), "a built-in type has resource versions")
+			c.Expect(c.checkOutcomes(name+"-out")).To(HaveKeyWithValue("namespaces", report.Fail), "a built-in type has resourceVersions")
 		}
 	}
 }

@@ -117,7 +117,7 @@ func deleteAtCompaction() suite.Scenario {
 
 func etcdEndpoints(t *suite.T) []string { return t.Target.Etcd.ClientConfig().Endpoints }
 
-// dialEtcd also sends the scenario's control requests to etcd, by the clock that it returns.
+// dialEtcd also sends the scenario's pings to etcd, by the clock that it returns.
 func dialEtcd(t *suite.T, endpoints ...string) (*clientv3.Client, *clock.Clock) {
 	client, err := etcdcheck.Dial(t.Target.Etcd.ClientConfig(), endpoints...)
 	t.Must(err, "reaching etcd")

@@ -4,10 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
@@ -67,7 +65,5 @@ func probeCaches(t *suite.T, withCRDs bool) {
 	if len(types) == 0 {
 		t.Inapplicablef("none of the resources is in a watch cache of kube-apiserver")
 	}
-	compareCaches(t.T, types, func(found report.Violation) {
-		t.Known.Restored.CompareAndSwap(false, found == violation.RevisionWentBack)
-	})
+	compareCaches(t, types)
 }

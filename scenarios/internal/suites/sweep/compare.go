@@ -15,6 +15,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
@@ -25,8 +26,8 @@ const (
 	pageSize = 500
 	// newestObjects are all compared by name. Of the older ones, a sample is.
 	newestObjects = 250
-	// A budgeted client has fewer readers, which leaves it connections for the other scenarios.
-	readers, budgetedReaders = 8, 2
+	// A client with limited connections has fewer readers, which leaves some for the other scenarios.
+	readers, limitedReaders = 8, 2
 	// batchSize is how many differences are enough.
 	batchSize = 40
 )
@@ -46,12 +47,12 @@ type difference struct {
 }
 
 // compareCaches holds what the watch caches serve against what the store has at the same revision, which no write
-// can change. It reads a type in its own namespace only if all are forbidden, and tells found what it fails with.
-func compareCaches(t *trial.T, types []wire.Collection, found func(report.Violation)) {
+// can change. It reads a type in its own namespace only if all are forbidden.
+func compareCaches(t *suite.T, types []wire.Collection) {
 	ctx := t.Context()
 	width := readers
-	if types[0].Client.ConnectionsLimited() {
-		width = budgetedReaders
+	if t.Client.ConnectionsLimited() {
+		width = limitedReaders
 	}
 	var all listed
 	for _, one := range inParallel(width, types, func(c wire.Collection) listed { return listType(ctx, c) }) {
@@ -72,8 +73,8 @@ func compareCaches(t *trial.T, types []wire.Collection, found func(report.Violat
 			break
 		}
 	}
-	if worst := confirm(t, differing); worst != nil {
-		found(worst.code)
+	if worst := confirm(t.T, differing); worst != nil {
+		t.Known.Restored.CompareAndSwap(false, worst.code == violation.RevisionWentBack)
 		t.Failf(worst.seen, worst.code, "%s", worst.message)
 	}
 	if compared == 0 {
@@ -93,7 +94,7 @@ func inParallel[In, Out any](width int, inputs []In, work func(In) Out) []Out {
 	return outputs
 }
 
-// fromCache is served by the cache and, unlike a LIST at version 0, minds its limit.
+// fromCache is served by the cache and, unlike a LIST at resourceVersion 0, minds its limit.
 func fromCache() wire.Query {
 	return wire.Query{RV: "1", NotOlderThan: true, Limit: pageSize, Encoding: wire.MetadataList}
 }
@@ -106,7 +107,7 @@ type listed struct {
 	absent []entry
 }
 
-// listType leaves a type that cannot be listed for Probe to judge.
+// listType leaves a type that cannot be listed for probeCollection to judge.
 func listType(ctx context.Context, collection wire.Collection) (read listed) {
 	namespace := collection.Namespace
 	collection.Namespace = ""
@@ -148,7 +149,7 @@ func listType(ctx context.Context, collection wire.Collection) (read listed) {
 	return read
 }
 
-// spread thins the entries out as they get older. What a restore has undone has consecutive versions, so one of those
+// spread thins the entries out as they get older. What a restore has undone has consecutive resourceVersions, so one of those
 // is kept unless there are 250 times as many newer objects.
 func spread(entries []entry) (kept []entry) {
 	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(b.object.RV, a.object.RV) })
@@ -217,7 +218,7 @@ func (e entry) compare(ctx context.Context) error {
 	return differs(code, "at %s the watch cache has %s at %s, and the store %s", e.at, name, e.object.RV, holds)
 }
 
-// readStore relies on an exact LIST of one name going past the cache in every version. A GET would need another verb.
+// readStore relies on an exact LIST of one name going past the cache in every release. A GET would need another verb.
 func (e entry) readStore(ctx context.Context, at history.RV) (entry, trial.Exchange, error) {
 	stored, seen, err := e.read(ctx, wire.Query{RV: at.String(), Exact: true, Encoding: wire.MetadataList})
 	if err == nil && stored.at != at {

@@ -37,7 +37,7 @@ type sample struct {
 	round int
 	// wait is how much longer it took than a read that waits for nothing.
 	wait time.Duration
-	// bypassed is set if the cache was still behind after a consistent LIST. Behind a balancer, that may be another cache.
+	// bypassed is set if the cache was still behind after a consistent LIST. Behind a load balancer, that may be another cache.
 	bypassed bool
 }
 
@@ -65,21 +65,16 @@ func ProbeProgress(ctx context.Context, env suite.Env) diagnosis.Progress {
 	return env.Known.Progress()
 }
 
-func probeProgress(t *suite.T) {
-	uncached := func() bool { return apiserver.WatchCacheOff(t.Context(), t.Client) }
-	found := func(progress diagnosis.Progress) { t.Known.RecordProgress(t.Client, progress) }
-	measureLag(t.T, t.QuietCollections(len(suite.QuietTypes())), uncached, t.Known.Restored.Load, found)
-}
+func probeProgress(t *suite.T) { measureLag(t, t.QuietCollections(len(suite.QuietTypes()))) }
 
-// measureLag finds out by reading how the caches of these types follow the store, tells that to found, and fails if they lag.
-// It needs something to be written elsewhere meanwhile. uncached tells whether the server has no watch cache, and
-// restored whether its store is known to have gone back.
-func measureLag(t *trial.T, quiet []wire.Collection, uncached, restored func() bool, found func(diagnosis.Progress)) {
+// measureLag finds out by reading how the caches of these types follow the store, records that, and fails if they lag.
+// It needs something to be written elsewhere meanwhile.
+func measureLag(t *suite.T, quiet []wire.Collection) {
 	var samples []sample
 	var firstRV, lastRV history.RV
 	var firstRead time.Time
 	for round, start := 0, time.Now(); time.Since(start) < lagLimit; round++ {
-		if restored() {
+		if t.Known.Restored.Load() {
 			t.Skipf("etcd was restored under the running API server, so its caches do not follow the store; fix that first")
 		}
 		began := time.Now()
@@ -88,8 +83,8 @@ func measureLag(t *trial.T, quiet []wire.Collection, uncached, restored func() b
 		probes := []func(){func() { t.Sleep(shortestRound) }}
 		for i, collection := range quiet {
 			probes = append(probes, func() {
-				if turns.await(t, i) {
-					taken[i], revisions[i] = takeSample(t, collection, turns)
+				if turns.await(t.T, i) {
+					taken[i], revisions[i] = takeSample(t.T, collection, turns)
 				}
 			})
 		}
@@ -104,14 +99,14 @@ func measureLag(t *trial.T, quiet []wire.Collection, uncached, restored func() b
 			firstRV, firstRead = lastRV, time.Now()
 		}
 		finding, proof := weigh(samples)
-		if len(samples) == 0 && lastRV > firstRV && uncached() {
-			found(diagnosis.Prompt)
+		if len(samples) == 0 && lastRV > firstRV && apiserver.WatchCacheOff(t.Context(), t.Client) {
+			t.Known.RecordProgress(t.Client, diagnosis.Prompt)
 			t.Notef("the API server has no watch cache, so none can lag")
 			return
 		}
 		if finding != "" {
-			found(finding)
-			conclude(t, finding, proof)
+			t.Known.RecordProgress(t.Client, finding)
+			conclude(t.T, finding, proof)
 			return
 		}
 		// Only the time between two readings counts, however long a round takes.
@@ -242,7 +237,7 @@ func conclude(t *trial.T, progress diagnosis.Progress, proof []sample) {
 	}
 	what, ending := "a consistent LIST of a quiet type", ""
 	if progress == diagnosis.Unasked {
-		what = "a LIST of a quiet type at a version that the server had just issued"
+		what = "a LIST of a quiet type at a resourceVersion that the server had just issued"
 	}
 	if longest.Seen.Status != http.StatusOK {
 		ending = ` and ended in "too large resource version"`

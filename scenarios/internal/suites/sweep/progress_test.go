@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
@@ -49,7 +49,7 @@ func TestSamplesAreWeighed(t *testing.T) {
 		"consistent reads wait, round after round":           {slices.Concat(reads(0, false, 2000*ms), reads(1, false, 1500*ms)), diagnosis.Unanswered},
 		"each write comes just before the periodic progress": {slices.Concat(reads(0, false, 50*ms), reads(1, false, 50*ms), reads(2, false, 50*ms)), ""},
 		"each comes a little earlier":                        {slices.Concat(reads(0, false, 600*ms), reads(1, false, 700*ms), reads(2, false, 500*ms)), diagnosis.Unanswered},
-		"each write stalls a sound store":                    {slices.Concat(reads(0, false, 1500*ms), reads(1, false, 1500*ms), reads(2, false, sixQuick...)), diagnosis.Answered},
+		"each write stalls a healthy store":                  {slices.Concat(reads(0, false, 1500*ms), reads(1, false, 1500*ms), reads(2, false, sixQuick...)), diagnosis.Answered},
 		"periodic progress reaches one type after another":   {reads(0, false, 900*ms, 20*ms, 20*ms, 20*ms, 20*ms), ""},
 		"load slows every read":                              {slices.Concat(reads(0, false, 600*ms, 500*ms), reads(1, false, 700*ms, 500*ms), reads(2, false, 500*ms, 500*ms)), ""},
 	} {
@@ -80,9 +80,8 @@ func TestAStillStoreIsReadThroughOneType(t *testing.T) {
 	of := func(plural string) wire.Collection {
 		return wire.Collection{Client: client, Resource: schema.GroupVersionResource{Version: "v1", Resource: plural}}
 	}
-	trial.Run(ctx, client.Clock(), func(t *trial.T) {
-		measureLag(t, []wire.Collection{of("firsts"), of("seconds")}, func() bool { return false }, func() bool { return false }, func(diagnosis.Progress) {})
-	})
+	env := suite.Env{Client: client, Clock: client.Clock(), Known: &suite.Findings{}}
+	env.Probe(ctx, func(t *suite.T) { measureLag(t, []wire.Collection{of("firsts"), of("seconds")}) })
 	if first, second := reads["firsts"].Load(), reads["seconds"].Load(); first < enough || second == 0 || second > enough/2 {
 		t.Errorf("the first type was read %d times and the second %d; want %d, and a few", first, second, enough)
 	}

@@ -35,8 +35,8 @@ type probe struct {
 	object history.Object
 	// brief is a timeout that a healthy watch does not need in full.
 	brief time.Duration
-	// unversioned is set once the server is known to leave resource versions out.
-	unversioned bool
+	// omitsRVs is set once the server is known to leave resourceVersions out.
+	omitsRVs bool
 }
 
 // probeCollection makes at most five requests of a healthy resource. Each watch is narrowed to one object, which a
@@ -46,11 +46,11 @@ func probeCollection(t *trial.T, collection wire.Collection, namespace string) {
 	p := &probe{T: t, collection: collection}
 	p.pickObject(namespace)
 
-	fromList := p.tap(wire.Query{RV: p.listed.String(), Bookmarks: true, Timeout: shortWatch})
+	fromList := p.watch(wire.Query{RV: p.listed.String(), Bookmarks: true, Timeout: shortWatch})
 	t.Finally(func() { p.expectNoReplay(fromList) })
 
 	plain := p.open(wire.Query{RV: wire.AnyRV}, p.objectArrival)
-	stream := p.open(wire.Query{Stream: true}, arrivalOf(isEndMarker))
+	stream := p.open(wire.Query{Stream: true}, arrivalOf(endsInitialEvents))
 	plain.Await(trial.PromptTimeout, func(r wire.Recording) bool { return r.Status == http.StatusOK })
 	if r := plain.Recording(); r.Status == http.StatusBadRequest && r.Err != nil && strings.Contains(r.Err.Error(), "field") {
 		p.skipAfterStream(fmt.Sprint("it cannot be narrowed to one object: ", r.Err))
@@ -58,7 +58,7 @@ func probeCollection(t *trial.T, collection wire.Collection, namespace string) {
 	// With no object, the LIST could not show it.
 	if p.object.RV == 0 && !apiserver.IsBuiltIn(p.collection.Resource.Group) {
 		fromList.Await(2*shortWatch, func(wire.Recording) bool { return false })
-		p.skipIfUnversioned(errors.Join(fromList.Recording().Err, plain.Recording().Err))
+		p.skipIfRVMissing(errors.Join(fromList.Recording().Err, plain.Recording().Err))
 	}
 	t.Finally(plain.ExpectNoError)
 	t.Finally(fromList.ExpectNoError)
@@ -68,8 +68,8 @@ func probeCollection(t *trial.T, collection wire.Collection, namespace string) {
 	p.expectExpiry(fromList)
 	p.expectInTime(stream, plain)
 	fromList.ExpectTimeout(shortWatch, trial.WaitTimeout)
-	for _, tap := range []*trial.RawWatch{stream.RawWatch, plain.RawWatch, fromList} {
-		p.expectNoStreamError(tap)
+	for _, watch := range []*trial.RawWatch{stream.RawWatch, plain.RawWatch, fromList} {
+		p.expectNoStreamError(watch)
 	}
 }
 
@@ -86,7 +86,7 @@ func (p *probe) pickObject(namespace string) {
 	if wire.Code(answer.Err) == http.StatusNotFound && p.wasRemoved() {
 		p.Inapplicablef("it is no longer served")
 	}
-	p.skipIfUnversioned(answer.Err)
+	p.skipIfRVMissing(answer.Err)
 	p.ExpectSuccess(answer.Seen, answer.Err, answer.Answered)
 	p.listed, p.object.Name = answer.RV, absentName
 	if p.brief = shortWatch; !answer.Delayed {
@@ -107,12 +107,12 @@ func (p *probe) pickObject(namespace string) {
 	}
 }
 
-// skipIfUnversioned is for aggregated APIs that keep no store: OpenShift gives a LIST of projects no resource version,
+// skipIfRVMissing is for aggregated APIs that keep no store: OpenShift gives a LIST of projects no resourceVersion,
 // and Antrea gives its items none. On a built-in type, only a proxy can have lost one.
-func (p *probe) skipIfUnversioned(err error) {
+func (p *probe) skipIfRVMissing(err error) {
 	if errors.Is(err, wire.ErrMissingRV) && !apiserver.IsBuiltIn(p.collection.Resource.Group) {
-		p.unversioned = true
-		p.skipAfterStream("its server leaves resource versions out, so there is nothing to hold its watches to")
+		p.omitsRVs = true
+		p.skipAfterStream("its server leaves resourceVersions out, so there is nothing to hold its watches to")
 	}
 }
 
@@ -120,14 +120,14 @@ func (p *probe) skipIfUnversioned(err error) {
 func (p *probe) skipAfterStream(reason string) {
 	query := wire.Query{Stream: true, Labels: absentLabel, Encoding: wire.Metadata, Timeout: wire.WatchLifetime}
 	stream := p.RawWatch(p.collection, query, wire.UntilClosed)
-	stream.Await(trial.WaitTimeout, func(r wire.Recording) bool { return slices.ContainsFunc(r.Events, isEndMarker) })
+	stream.Await(trial.WaitTimeout, func(r wire.Recording) bool { return slices.ContainsFunc(r.Events, endsInitialEvents) })
 	if stream.Recording().Err == nil || stream.Refused() {
 		stream.ExpectInitialEventsEnd()
 	}
 	p.Skipf("%s", reason)
 }
 
-func isEndMarker(e history.Event) bool { return e.InitialEventsEnd }
+func endsInitialEvents(e history.Event) bool { return e.InitialEventsEnd }
 
 // wasRemoved tells whether the type has left discovery, as when its CRD is deleted during the sweep.
 func (p *probe) wasRemoved() bool {
@@ -142,25 +142,25 @@ func (p *probe) first() trial.ListResult {
 	return p.TryList(p.collection, wire.Query{Limit: 1, Encoding: wire.MetadataList}, trial.ListTimeout, p.collection.First)
 }
 
-func (p *probe) tap(q wire.Query) *trial.RawWatch {
+func (p *probe) watch(q wire.Query) *trial.RawWatch {
 	q.Fields, q.Encoding = fields.OneTermEqualSelector("metadata.name", p.object.Name).String(), wire.Metadata
-	tap := p.RawWatch(p.collection, q, wire.UntilClosed)
-	p.Finally(func() { p.expectValidEvents(tap) })
-	return tap
+	watch := p.RawWatch(p.collection, q, wire.UntilClosed)
+	p.Finally(func() { p.expectValidEvents(watch) })
+	return watch
 }
 
 func (p *probe) isObject(e history.Event) bool { return e.Key == p.object.Key }
 
 // lacksObject fails a watch that did not deliver the object, unless that may have been deleted meanwhile.
-func (p *probe) lacksObject(tap *trial.RawWatch, code report.Violation, how string) {
+func (p *probe) lacksObject(watch *trial.RawWatch, code report.Violation, how string) {
 	now := p.first()
 	switch {
 	case now.Err != nil || len(now.Items) == 0 || now.Items[0].Key != p.object.Key:
 		p.Retryf("%s may have been deleted while it was watched", p.object.Key)
 	case now.Items[0].RV != p.object.RV:
-		p.FailIfRepeatedf(tap.Seen(), code, "%s %s, which exists", how, p.object.Key)
+		p.FailIfRepeatedf(watch.Seen(), code, "%s %s, which exists", how, p.object.Key)
 	}
-	p.Failf(tap.Seen(), code, "%s %s, which exists", how, p.object.Key)
+	p.Failf(watch.Seen(), code, "%s %s, which exists", how, p.object.Key)
 }
 
 func (p *probe) expectStream(stream *trial.RawWatch) {
@@ -211,16 +211,16 @@ func (p *probe) expectNoReplay(fromList *trial.RawWatch) {
 	p.Check(seen, history.Resumable(history.Record{Start: &history.Snapshot{RV: p.listed}, Events: seen.Events}))
 }
 
-func (p *probe) expectNoStreamError(tap *trial.RawWatch) {
-	if r := tap.Recording(); r.Status == http.StatusOK && !errors.Is(r.Err, wire.ErrClosed) && !p.unversioned {
-		tap.ExpectNoError()
+func (p *probe) expectNoStreamError(watch *trial.RawWatch) {
+	if r := watch.Recording(); r.Status == http.StatusOK && !errors.Is(r.Err, wire.ErrClosed) && !p.omitsRVs {
+		watch.ExpectNoError()
 	}
 }
 
 // expectValidEvents judges all that has come by the end of the probe.
-func (p *probe) expectValidEvents(tap *trial.RawWatch) {
-	seen := tap.Seen()
-	// With no ledger, an event's version stands in for its stamp.
+func (p *probe) expectValidEvents(watch *trial.RawWatch) {
+	seen := watch.Seen()
+	// With no write log, an event's resourceVersion stands in for its write ID.
 	record := history.Record{Filter: history.Filter{Namespace: p.collection.Namespace, Name: p.object.Name}, Events: slices.Clone(seen.Events)}
 	for i, e := range record.Events {
 		record.Events[i].WriteID = history.WriteID(e.RV)
@@ -228,5 +228,5 @@ func (p *probe) expectValidEvents(tap *trial.RawWatch) {
 	for _, check := range []func(history.Record) *history.Finding{history.Filtered, history.Unique, history.BookmarksBehind} {
 		p.Check(seen, check(record))
 	}
-	p.expectNoStreamError(tap)
+	p.expectNoStreamError(watch)
 }

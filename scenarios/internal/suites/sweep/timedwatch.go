@@ -41,7 +41,7 @@ type timedWatch struct {
 func (p *probe) open(q wire.Query, due arrival) timedWatch {
 	if p.collection.Client.ConnectionsLimited() {
 		q.Timeout = p.brief
-		watch := timedWatch{p.tap(q), q.Timeout, due}
+		watch := timedWatch{p.watch(q), q.Timeout, due}
 		settled := watch.Await(q.Timeout+shortWatch, func(r wire.Recording) bool { return !due(r).IsZero() })
 		if err := watch.Recording().Err; (settled || err != nil) && !watch.ranOut() {
 			return watch
@@ -49,7 +49,7 @@ func (p *probe) open(q wire.Query, due arrival) timedWatch {
 		watch.Stop()
 	}
 	q.Timeout = wire.WatchLifetime
-	return timedWatch{p.tap(q), q.Timeout, due}
+	return timedWatch{p.watch(q), q.Timeout, due}
 }
 
 // ranOut tells whether the timeout came before what was due. A proxy that buffers lets everything through when a

@@ -94,7 +94,7 @@ func restore() suite.Scenario {
 			u.objects.Rewind(kept)
 			if first := u.objects.Create().RV; first <= newest {
 				// Clients that converge all the same are lucky: the resourceVersions that they have seen are given out again.
-				clients := "resource versions are now given out twice"
+				clients := "resourceVersions are now given out twice"
 				if !u.Wait(trial.InformerTimeout, u.informer.IsCurrent) {
 					clients = fmt.Sprint("an open informer still holds what the restore undid, after ", trial.InformerTimeout)
 				}
@@ -118,7 +118,7 @@ func startEtcdUpgrade(t *suite.T) *upgradeTest {
 	return u
 }
 
-// snapshot makes sure that there is a way back, which holds every write so far.
+// snapshot makes sure that there is a backup, which holds every write so far.
 func (u *upgradeTest) snapshot() {
 	last := u.objects.Create().RV
 	revision, err := u.plane.Snapshot(u.Context())

@@ -75,7 +75,7 @@ func (u *upgradeTest) step(doing string, step func(context.Context) error) {
 	u.Must(wait.PollUntilContextTimeout(u.Context(), trial.PromptTimeout/20, recovery, true, func(ctx context.Context) (bool, error) {
 		return answers(ctx) == nil, nil
 	}), "waiting for the API server after "+doing)
-	// Control requests that the step held up say nothing of the machine.
+	// Pings that the step held up say nothing of the machine.
 	u.UseClock(clock.New(answers))
 }
 

@@ -108,12 +108,12 @@ func fallback() suite.Scenario {
 			if informer.Log().Streams == 0 {
 				t.Errorf("the informer never asked for a stream: unset KUBE_FEATURE_WatchListClient")
 			}
-			switch broken := informer.Log().StreamError; {
+			switch streamErr := informer.Log().StreamError; {
 			case informer.Path() == report.Streamed:
 				t.Notef("the informer streamed, and fell back to LIST when streaming was refused")
-			case broken != nil:
-				t.RecordStreamError(broken)
-				t.Notef("the informer's stream broke, and it fell back to LIST: %v", broken)
+			case streamErr != nil:
+				t.RecordStreamError(streamErr)
+				t.Notef("the informer's stream broke, and it fell back to LIST: %v", streamErr)
 			default:
 				t.Notef("the server offers no streaming lists, so the informer used LIST")
 			}

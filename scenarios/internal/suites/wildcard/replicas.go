@@ -132,7 +132,7 @@ func (p *pair) lagUnderLoad() (*trial.Churn, *trial.RelistingWatch) {
 	}
 }
 
-// followAhead lists on the fresh replica and watches on the other, while that has yet to hear of the LIST's version.
+// followAhead lists on the fresh replica and watches on the other, while that has yet to hear of the LIST's resourceVersion.
 func (p *pair) followAhead(churn *trial.Churn) *trial.RelistingWatch {
 	t := p.t
 	defer p.lagging.HoldEtcd()()
