@@ -35,15 +35,6 @@ func Catalogue() []Scenario {
 	)
 }
 
-// Lookup finds a scenario of the catalogue.
-func Lookup(id report.ScenarioID) (Scenario, bool) {
-	catalogue := Catalogue()
-	if i := slices.IndexFunc(catalogue, func(s Scenario) bool { return s.ID == id }); i >= 0 {
-		return catalogue[i], true
-	}
-	return Scenario{}, false
-}
-
 // Violations lists the codes with which a scenario can fail.
 func Violations() []report.Violation { return violation.All() }
 

@@ -102,8 +102,9 @@ func failsWith(code report.Violation, cause report.CauseID, message string) Omeg
 
 // withoutLive lets a scenario for live clusters run on a plain target, whose failures are not compared across connections.
 func withoutLive(t *testing.T, id report.ScenarioID) scenarios.Scenario {
-	scenario, found := scenarios.Lookup(id)
-	NewWithT(t).Expect(found).To(BeTrue(), string(id))
+	list, err := scenarios.SelectFor([]report.Setting{scenarios.LiveSetting}, nil, []string{string(id)})
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	scenario := list[0]
 	scenario.Needs = slices.DeleteFunc(scenario.Needs, func(c scenarios.Capability) bool { return c == scenarios.CapabilityLive })
 	return scenario
 }

@@ -99,8 +99,8 @@ func TestSlowKCPShowsNamesakesOfSeveralWorkspacesInBothViews(t *testing.T) {
 		resources, err := session.Resources(ctx)
 		g.Expect(err).NotTo(gomega.HaveOccurred())
 		session.Only(resources)
-		sweep, _ := scenarios.Lookup("sweep/resource")
-		sweep.Needs = nil // it would need a live cluster
-		g.Expect(scenarios.NewSchedule([]scenarios.Scenario{sweep}).Results(ctx, session, 0)).To(gomega.HaveEach(gomega.HaveField("Outcome", report.Pass)))
+		sweep, _ := scenarios.SelectFor([]report.Setting{scenarios.LiveSetting}, nil, []string{"sweep/resource"})
+		sweep[0].Needs = nil // it would need a live cluster
+		g.Expect(scenarios.NewSchedule(sweep).Results(ctx, session, 0)).To(gomega.HaveEach(gomega.HaveField("Outcome", report.Pass)))
 	}
 }

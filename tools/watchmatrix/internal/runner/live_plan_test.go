@@ -60,8 +60,8 @@ func TestTheRerunLineOfACheckAsksForNoMoreThanItsScenario(t *testing.T) {
 		"consistent-watch/idle": "--focus consistent-watch/idle --idle 1m5s",
 		"watchlist/stream":      "--focus watchlist/stream --write --resource pods,secrets",
 	} {
-		scenario, _ := scenarios.Lookup(id)
-		NewWithT(t).Expect(redact.New(nil).Command(rerunLive(options, "prod", scenario, "pods", "out/aside"))).To(
+		list, _ := scenarios.SelectFor([]report.Setting{scenarios.LiveSetting}, nil, []string{string(id)})
+		NewWithT(t).Expect(redact.New(nil).Command(rerunLive(options, "prod", list[0], "pods", "out/aside"))).To(
 			Equal("watchmatrix check --kubeconfig 'my config' --context prod " + want + " --out out/aside"))
 	}
 }
