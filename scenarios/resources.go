@@ -18,7 +18,7 @@ func (s *Session) Resources(ctx context.Context) ([]Resource, error) { return s.
 func (s *Session) Only(resources []Resource) { s.env.Known.Chosen = resources }
 
 // runOnResources runs a scenario on each resource that it is meant for.
-func (s *Session) runOnResources(ctx context.Context, env suite.Env, scenario Scenario) (results []report.Result, _ error) {
+func (s *Session) runOnResources(ctx context.Context, env suite.Env, scenario Scenario) ([]report.Result, error) {
 	chosen := env.Known.Chosen
 	if scenario.Requires(suite.Write) && env.Target.Live != nil {
 		s.announceWrites()
@@ -31,14 +31,19 @@ func (s *Session) runOnResources(ctx context.Context, env suite.Env, scenario Sc
 	case len(chosen) == 0 || !scenario.Requires(suite.Write):
 		return []report.Result{s.run(ctx, env, scenario)}, nil
 	}
-	for _, resource := range chosen {
+	return s.writeEach(ctx, env, scenario, chosen), nil
+}
+
+// writeEach runs a scenario that writes on one resource after another.
+func (s *Session) writeEach(ctx context.Context, env suite.Env, scenario Scenario, resources []Resource) (results []report.Result) {
+	for _, resource := range resources {
 		result := s.run(ctx, env.With(resource.Subject), scenario)
 		// A result with no resource is the same whatever the subject.
 		if results = append(results, result); result.Resource == "" || ctx.Err() != nil {
 			break
 		}
 	}
-	return results, nil
+	return results
 }
 
 // sweepAll looks again at the end, as a server that hides whether it is ready may have been starting.

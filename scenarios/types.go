@@ -24,6 +24,8 @@ type (
 )
 
 // What a backend or "watchmatrix check" puts into a Target.
+//
+//nolint:revive // package target documents each
 type (
 	Live              = target.Live
 	Client            = target.Client

@@ -102,8 +102,8 @@ func fallback() suite.Scenario {
 		Promise: "A real informer syncs and stays current, both as the server answers and with streaming refused. The result says whether it streamed.",
 		Needs:   []suite.Capability{suite.Write},
 		Run: func(t *suite.T) {
-			expectInformer(t, t.Objects(), wire.RefuseStreaming)
-			informer := expectInformer(t, t.Objects(), wire.AllowStreaming)
+			expectInformer(t.Objects(), wire.RefuseStreaming)
+			informer := expectInformer(t.Objects(), wire.AllowStreaming)
 			t.RecordWatchList(informer.Path())
 			if informer.Log().Streams == 0 {
 				t.Errorf("the informer never asked for a stream: unset KUBE_FEATURE_WatchListClient")
@@ -121,7 +121,7 @@ func fallback() suite.Scenario {
 	}
 }
 
-func expectInformer(t *suite.T, objects *trial.Objects, streaming wire.Streaming) *trial.Informer {
+func expectInformer(objects *trial.Objects, streaming wire.Streaming) *trial.Informer {
 	updated, deleted := objects.Create(), objects.Create()
 	informer := objects.Namespaced().Inform(streaming)
 	informer.ExpectCurrent(trial.InformerTimeout)
@@ -147,7 +147,7 @@ func aggregated() suite.Scenario {
 			t.Target.Subject = &subject
 			t.Concurrently(
 				func() { suite.ExpectPlainWatch(t.Objects()) },
-				func() { expectInformer(t, t.Objects(), wire.AllowStreaming) },
+				func() { expectInformer(t.Objects(), wire.AllowStreaming) },
 				func() {
 					objects := t.Objects()
 					objects.Seed()
