@@ -78,7 +78,7 @@ linters:
           allow:
             - github.com/watchmatrix/watchmatrix/scenarios/internal/clock
             - github.com/watchmatrix/watchmatrix/scenarios/internal/history
-            - github.com/watchmatrix/watchmatrix/scenarios/internal/panics
+            - github.com/watchmatrix/watchmatrix/internal/panics
             - github.com/watchmatrix/watchmatrix/scenarios/internal/violation
             - github.com/watchmatrix/watchmatrix/scenarios/internal/wire
           list-mode: lax

@@ -36,7 +36,7 @@ include:
     knownIssues:
       - scenario: watchlist/aggregated
         violation: informer-hang
-        cause: With the streaming options stripped, no end marker comes.
+        cause: With the streaming options stripped, no initial-events-end bookmark comes.
         link: *aggregated
   - name: aggregated-fixed
     kubernetes: [1.33, 1.36]

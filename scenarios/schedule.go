@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/watchmatrix/watchmatrix/internal/panics"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 )
 

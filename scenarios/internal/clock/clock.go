@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
+	"github.com/watchmatrix/watchmatrix/internal/panics"
 )
 
 const (

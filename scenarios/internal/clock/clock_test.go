@@ -11,7 +11,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
+	"github.com/watchmatrix/watchmatrix/internal/panics"
 )
 
 type ping = func(context.Context) error

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/watchmatrix/watchmatrix/internal/panics"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
+	"github.com/watchmatrix/watchmatrix/internal/panics"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )

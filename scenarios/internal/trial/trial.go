@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/watchmatrix/watchmatrix/internal/panics"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/watchmatrix/watchmatrix/internal/panics"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 

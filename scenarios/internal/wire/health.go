@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/watchmatrix/watchmatrix/internal/panics"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/clock"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 )
 
 const (

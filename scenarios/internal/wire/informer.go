@@ -21,9 +21,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/watchmatrix/watchmatrix/internal/panics"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 )
 
 // Streaming says what becomes of an informer's requests for a streaming list.

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/watchmatrix/watchmatrix/internal/panics"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
-	"github.com/watchmatrix/watchmatrix/scenarios/internal/panics"
 )
 
 // maxEvents is far above what any scenario writes, and bounds the memory that a runaway server can take.

@@ -23,7 +23,7 @@ type mode string
 const (
 	// forward has the WatchList gate on and passes the streaming options to the host.
 	forward mode = "forward"
-	// strip has the gate on and drops the options, so a stream never gets its end marker.
+	// strip has the gate on and drops the options, so a stream never gets its initial-events-end bookmark.
 	strip mode = "strip"
 	// gateOff lets the library refuse streams, which is right on every host.
 	gateOff mode = "gate-off"
@@ -43,7 +43,7 @@ type settings struct {
 func main() {
 	s := settings{mode: gateOff}
 	flags := flag.NewFlagSet(os.Args[0], flag.ExitOnError)
-	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the host's kubeconfig, with an administrator's rights (required)")
+	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the host's kubeconfig, with an administrator's permissions (required)")
 	flags.StringVar(&s.readyFile, "ready-file", "", "a file that is made once the host serves the API, and removed after deregistering")
 	flags.Func("mode", "forward, strip or gate-off (default gate-off)", func(text string) error {
 		if s.mode = mode(text); s.mode != forward && s.mode != strip && s.mode != gateOff {

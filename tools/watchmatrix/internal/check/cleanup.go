@@ -1,6 +1,8 @@
 package check
 
 import (
+	"github.com/watchmatrix/watchmatrix/internal/panics"
+
 	"context"
 	"fmt"
 	"slices"
@@ -19,7 +21,7 @@ func (c *Cluster) cleanUp(ctx context.Context) error {
 	c.logf("removing what was created")
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupLimit)
 	defer cancel()
-	err := safely(func() error { return c.session.Close(ctx) })
+	err := panics.Catch(func() error { return c.session.Close(ctx) })
 	if err == nil {
 		return nil
 	}

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"github.com/watchmatrix/watchmatrix/internal/panics"
+
 	"cmp"
 	"context"
 	"errors"
@@ -58,7 +60,7 @@ func (c *Cluster) Address() string { return c.fleet.kubeconfig.address(c.Context
 // Connect finds out what the cluster serves, unless that has been tried. Run reports its error too.
 func (c *Cluster) Connect(ctx context.Context) error {
 	if c.started.IsZero() {
-		err := safely(func() error { return c.connect(ctx) })
+		err := panics.Catch(func() error { return c.connect(ctx) })
 		c.problem = cmp.Or(c.problem, err)
 	}
 	return c.problem
@@ -167,7 +169,7 @@ func (c *Cluster) Run(ctx context.Context, list []scenarios.Scenario) report.Cel
 		if !c.fleet.isAlone() {
 			cell.Started = time.Now() // it may have waited for its turn
 		}
-		err := safely(func() error {
+		err := panics.Catch(func() error {
 			cell.Components = c.session.APIServers(ctx)
 			return c.session.RunAll(ctx, list, func(result report.Result) {
 				cell.Results = append(cell.Results, result)

@@ -1,9 +1,9 @@
 package check
 
 import (
+	"github.com/watchmatrix/watchmatrix/internal/panics"
+
 	"context"
-	"fmt"
-	"runtime/debug"
 	"time"
 )
 
@@ -18,7 +18,7 @@ func interruptible[T any](ctx context.Context, request func(context.Context) (T,
 	var answer T
 	ended := make(chan error, 1)
 	go func() {
-		ended <- safely(func() (err error) {
+		ended <- panics.Catch(func() (err error) {
 			answer, err = request(ctx)
 			return err
 		})
@@ -29,14 +29,4 @@ func interruptible[T any](ctx context.Context, request func(context.Context) (T,
 	case <-ctx.Done():
 		return none, context.Cause(ctx)
 	}
-}
-
-// safely gives a panic back as an error, so that the clean-up runs and the results so far are reported.
-func safely(run func() error) (err error) {
-	defer func() {
-		if thrown := recover(); thrown != nil {
-			err = fmt.Errorf("a panic in watchmatrix: %v\n%s", thrown, debug.Stack())
-		}
-	}()
-	return run()
 }
