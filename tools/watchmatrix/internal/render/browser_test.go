@@ -119,7 +119,7 @@ func TestBrowserShowsAFailingCellsCauseOnAClick(t *testing.T) {
 func TestBrowserLeadsFromAResourceToItsEvidence(t *testing.T) {
 	b := newTab(t)
 	b.open(sweep())
-	b.Expect(b.onScreen(".answers summary .badge")).To(HaveExactElements("20", "560", "10", "10"))
+	b.Expect(b.onScreen(".answers summary .badge")).To(HaveExactElements("20", "10", "560", "10"))
 	b.click(".answers dd:last-child a:last-of-type")
 	b.Expect(b.onScreen(".cell .command")).To(ConsistOf("GET /apis/kind429s.group42.example.com"))
 }
