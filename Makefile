@@ -20,7 +20,7 @@ flag = $(if $(strip $(2)),--$(1) $(call quote,$(2)))
 RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,kine,$(KINE)) $(call flag,backend,$(BACKEND)) $(call flag,out,$(OUT)) \
 	$(if $(filter-out 0 false no,$(STRICT)),--strict) $(ARGS)
 
-.PHONY: help build e2e newest incidents stacks clients client-releases test-unit test test-slow test-nightly test-browser test-kind bench bench-kind fuzz lint apidiff dist
+.PHONY: help build e2e newest robustness incidents stacks clients client-releases test-unit test test-slow test-nightly test-browser test-kind bench bench-kind fuzz lint apidiff dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -36,6 +36,9 @@ e2e: build ## Run the matrix: all 15 cells, or those of K8S and ETCD
 
 newest: build ## Run the newest releases of Kubernetes and etcd, and kine
 	bin/watchmatrix run --matrix matrix/newest.yaml $(strip $(RUN_FLAGS))
+
+robustness: build ## Inject random faults under the newest releases, with new seeds
+	bin/watchmatrix run --matrix matrix/robustness.yaml $(strip $(RUN_FLAGS))
 
 incidents: build ## Reproduce five public incidents, each beside its fix
 	bin/watchmatrix run --matrix matrix/incidents.yaml $(strip $(RUN_FLAGS))

@@ -47,6 +47,8 @@ require (
 	sigs.k8s.io/kind v0.33.0
 )
 
+require github.com/anishathalye/porcupine v1.3.1
+
 require (
 	cel.dev/expr v0.25.2 // indirect
 	github.com/BurntSushi/toml v1.4.0 // indirect

@@ -1,6 +1,8 @@
 // Package matrix says what to run: versions, cells, the matrix file, known issues and shards.
 package matrix
 
+import "time"
+
 // Cell is one control plane to test. Beyond the versions, zero values give a stock cluster.
 type Cell struct {
 	// Name tells apart cells with the same versions, and becomes part of the ID.
@@ -31,6 +33,9 @@ type Cell struct {
 	// Aggregated is how the server that watchlist/aggregated starts treats streaming lists.
 	Aggregated AggregatedMode `json:"aggregated,omitempty"`
 	Upgrade    Upgrade        `json:"upgrade,omitzero"`
+	// Seed and Duration are those of robustness/random. With no seed, each run draws one.
+	Seed     Seed          `json:"seed,omitempty"`
+	Duration time.Duration `json:"duration,omitempty"`
 	// Client, unless nil, is a program to test in place of the servers.
 	Client *Client `json:"client,omitempty"`
 

@@ -43,6 +43,8 @@ type entryKeys struct {
 	Front          scalar                       `yaml:"front"`
 	Aggregated     scalar                       `yaml:"aggregated"`
 	Upgrade        mapping[upgradeKeys]         `yaml:"upgrade"`
+	Seed           scalar                       `yaml:"seed"`
+	Duration       scalar                       `yaml:"duration"`
 	Clients        list[mapping[clientKeys]]    `yaml:"clients"`
 	Suites         list[scalar]                 `yaml:"suites"`
 	Focus          list[scalar]                 `yaml:"focus"`
@@ -102,6 +104,8 @@ func (k entryKeys) over(e entry) (entry, error) {
 		set(&cell.Upgrade.Kubernetes, upgrade.Kubernetes, kubernetesAxis().parse),
 		set(&cell.Upgrade.SkipRestart, upgrade.SkipRestart, parseBool),
 		set(&cell.Upgrade.SkipRevisionBump, upgrade.SkipRevisionBump, parseBool),
+		set(&cell.Seed, k.Seed, ParseSeed),
+		set(&cell.Duration, k.Duration, ParseDuration),
 		addItems(&e.clients, k.Clients, maxListItems, e.parseClient),
 		add(&cell.Suites, k.Suites, parseWords),
 		add(&cell.Focus, k.Focus, parseWords),

@@ -43,3 +43,32 @@
   link: https://github.com/etcd-io/etcd/issues/18089
   when:
     etcd: "<3.4.34 || >=3.5.0 <3.5.16"
+
+- scenario: storage/slow-watcher
+  violation: silent-expiry
+  cause: etcd before 3.5.13 drops its notice of a compaction if the watch's stream is full.
+  link: https://github.com/etcd-io/etcd/issues/17529
+  when:
+    etcd: "<3.4.31 || >=3.5.0 <3.5.13"
+
+- scenario: storage/future-revision
+  violation: out-of-order
+  cause: etcd before 3.5.22 and 3.6.2 reports progress from before the start of a watch.
+  link: &future-revision https://github.com/etcd-io/etcd/issues/20221
+  when:
+    etcd: &old-progress "<3.5.22 || >=3.6.0 <3.6.2"
+
+- scenario: robustness/failover
+  violation: duplicate-event
+  cause: On etcd before 3.5.22 and 3.6.2, a member that lags takes the API server's watch back, and events come again.
+  link: *future-revision
+  when:
+    etcd: *old-progress
+    watchCache: true
+
+- scenario: [storage/stale-read, robustness/paused-leader]
+  violation: not-linearizable
+  cause: Before etcd 3.5.28 and 3.6.9, a leader that was paused can answer a linearizable read with an old value.
+  link: https://github.com/etcd-io/etcd/issues/20418
+  when:
+    etcd: "<3.5.28 || >=3.6.0 <3.6.9"

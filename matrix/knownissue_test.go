@@ -9,8 +9,12 @@ import (
 
 func TestBuiltInIssuesFollowWhatWasObserved(t *testing.T) {
 	var (
-		compaction = []string{"storage/delete-at-compaction"}
-		store      = slices.Concat(compaction, []string{"storage/request-progress"})
+		staleReads = []string{"storage/stale-read", "robustness/paused-leader"}
+		faults     = slices.Concat(staleReads, []string{"storage/future-revision"})
+		failover   = []string{"robustness/failover"}
+		compaction = slices.Concat(faults, failover, []string{"storage/delete-at-compaction"})
+		uncached   = slices.Concat(faults, []string{"storage/delete-at-compaction", "storage/request-progress", "storage/slow-watcher"})
+		store      = slices.Concat(uncached, failover)
 		lists      = []string{"consistent-watch/not-older-than"}
 		watches    = []string{"consistent-watch/most-recent", "wildcard/most-recent"}
 		streams    = []string{"consistent-watch/with-bookmarks", "watchlist/stream", "watchlist/encodings"}
@@ -26,12 +30,16 @@ func TestBuiltInIssuesFollowWhatWasObserved(t *testing.T) {
 		{"3.5.12", true, "progressNotify: off", slices.Concat(store, lists, watches, streams)},
 		{"3.5.12", true, "progressNotify: 1s", slices.Concat(store, streams)},
 		{"3.5.12", true, "etcdArgs: --experimental-watch-progress-notify-interval=1s", slices.Concat(store, streams)},
-		{"3.5.12", true, "apiserverArgs: --watch-cache=false", store},
-		{"3.5.12", true, "apiserverArgs: [--watch-cache=true, --watch_cache=0]", store},
+		{"3.5.12", true, "apiserverArgs: --watch-cache=false", uncached},
+		{"3.5.12", true, "apiserverArgs: [--watch-cache=true, --watch_cache=0]", uncached},
 		{"3.5.12", false, "apiserverArgs: [--watch-cache=false, --watch-cache]", slices.Concat(store, lists)},
 		{"3.5.13", true, "", compaction},
-		{"3.5.16", true, "", nil},
-		{"3.4.34", true, "", nil},
+		{"3.5.16", true, "", slices.Concat(faults, failover)},
+		{"3.4.34", true, "", slices.Concat(faults, failover)},
+		{"3.5.22", true, "", staleReads},
+		{"3.5.28", true, "", nil},
+		{"3.6.1", true, "", slices.Concat(faults, failover)},
+		{"3.6.8", true, "", staleReads},
 		{"3.6.18", true, "progressNotify: off", nil},
 		{"", true, "", nil},
 	} {
@@ -96,7 +104,7 @@ func TestACellsOwnIssuesComeFirstAndCoverTheirPatterns(t *testing.T) {
 
 func TestKnownIssuesOfOneStoreDoNotExcuseTheOther(t *testing.T) {
 	g := gomega.NewWithT(t)
-	cells, err := parse(oneCell + "kine: [0.14.6, 0.17.6]\nknownIssues: {scenario: a/b, violation: c, when: {kine: '<0.17'}}")
+	cells, err := parse("kubernetes: 1.35\netcd: 3.6.18\nkine: [0.14.6, 0.17.6]\nknownIssues: {scenario: a/b, violation: c, when: {kine: '<0.17'}}")
 	g.Expect(cells, err).To(gomega.HaveLen(3))
 	for i, applies := range []int{0, 1, 0} {
 		seen := Observed{Etcd: cells[i].Etcd, Kine: cells[i].Kine, Gates: map[string]bool{"WatchList": true}}

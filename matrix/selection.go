@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/watchmatrix/watchmatrix/internal/xslices"
 )
@@ -28,8 +29,10 @@ type Selection struct {
 	File                        string
 	Kubernetes, Etcd, KCP, Kine []Version
 
-	// ProgressNotify, unless zero, replaces each cell's.
+	// ProgressNotify, Seed and Duration, unless zero, replace each cell's.
 	ProgressNotify ProgressInterval
+	Seed           Seed
+	Duration       time.Duration
 	// APIServerArgs and EtcdArgs come after each cell's own.
 	APIServerArgs, EtcdArgs []string
 	// Suites and Focus, if either is set, replace each cell's choice of scenarios.
@@ -55,6 +58,7 @@ func (s Selection) Cells() ([]Cell, error) {
 	for i := range cells {
 		cell := &cells[i]
 		cell.ProgressNotify = cmp.Or(s.ProgressNotify, cell.ProgressNotify)
+		cell.Seed, cell.Duration = cmp.Or(s.Seed, cell.Seed), cmp.Or(s.Duration, cell.Duration)
 		cell.APIServerArgs = slices.Concat(cell.APIServerArgs, apiServerArgs)
 		cell.EtcdArgs = slices.Concat(cell.EtcdArgs, etcdArgs)
 		if len(s.Suites)+len(s.Focus) > 0 {

@@ -103,6 +103,12 @@ func Settings() []Setting {
 		}, {
 			Key: "upgrade.skipRevisionBump", What: "an etcd restore", store: etcdStore,
 			describe: func(c Cell) string { return lineIf(c.Upgrade.SkipRevisionBump, "no revision bump on restore") },
+		}, {
+			Key: "seed", What: "a seed for random faults",
+			describe: func(c Cell) string { return labelled("seed", c.Seed.String()) },
+		}, {
+			Key: "duration", What: "a duration of random faults",
+			describe: func(c Cell) string { return lineIf(c.Duration != 0, "random faults for "+c.Duration.String()) },
 		},
 	}
 }

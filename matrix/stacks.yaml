@@ -50,7 +50,7 @@ include:
   # Proxies with a common mistake. The fixed cells run every default scenario.
   - name: nginx-buffering
     kubernetes: 1.34
-    etcd: 3.5.21
+    etcd: 3.5.37
     front: cd ../e2e/examples/nginx && ./start.sh buffering.conf
     focus: [consistent-watch/same-name, consistent-watch/expired, consistent-watch/prompt]
     knownIssues:
@@ -59,7 +59,7 @@ include:
       - {scenario: consistent-watch/prompt, violation: held-back, cause: *buffers}
   - name: nginx-timeout
     kubernetes: 1.34
-    etcd: 3.5.21
+    etcd: 3.5.37
     front: cd ../e2e/examples/nginx && ./start.sh timeout.conf
     focus: consistent-watch/idle
     knownIssues: &cuts-idle
@@ -68,17 +68,17 @@ include:
         cause: The proxy's timeout is below the minute between bookmarks.
   - name: nginx-fixed
     kubernetes: 1.34
-    etcd: 3.5.21
+    etcd: 3.5.37
     front: cd ../e2e/examples/nginx && ./start.sh sound.conf
   - name: haproxy-timeout
     kubernetes: 1.34
-    etcd: 3.5.21
+    etcd: 3.5.37
     front: cd ../e2e/examples/haproxy && ./start.sh timeout.cfg
     focus: consistent-watch/idle
     knownIssues: *cuts-idle
   - name: haproxy-timeout-fixed
     kubernetes: 1.34
-    etcd: 3.5.21
+    etcd: 3.5.37
     front: cd ../e2e/examples/haproxy && ./start.sh sound.cfg
 
   # The upgrade that turns on streaming lists, with an old etcd.

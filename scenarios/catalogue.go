@@ -12,6 +12,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/client"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/consistentwatch"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/load"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/robustness"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/storage"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/sweep"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/upgrade"
@@ -29,6 +30,7 @@ func Catalogue() []Scenario {
 		wildcard.Scenarios(),
 		upgrade.Scenarios(),
 		storage.Scenarios(),
+		robustness.Scenarios(),
 		// A store that fails under load may not recover.
 		load.Scenarios(),
 		client.Scenarios(),

@@ -36,6 +36,10 @@ type (
 	EtcdUpgrades      = target.EtcdUpgrades
 	EtcdUpgrade       = target.EtcdUpgrade
 	APIServerUpgrades = target.APIServerUpgrades
+	Testbeds          = target.Testbeds
+	Testbed           = target.Testbed
+	Member            = target.Member
+	APIServer         = target.APIServer
 	Pair              = target.Pair
 	RootedEtcd        = target.RootedEtcd
 )

@@ -21,6 +21,7 @@ jobs:
       matrix:
         include:
           - {target: newest, minutes: 55}
+          - {target: robustness, minutes: 90}
           - {target: stacks, minutes: 55}
           - {target: test-nightly, minutes: 270}
     steps:
@@ -32,7 +33,7 @@ jobs:
           go-version: "~1.26.5"
           check-latest: true
       - name: Install the proxies
-        if: matrix.target != 'newest'
+        if: matrix.target == 'stacks' || matrix.target == 'test-nightly'
         run: sudo apt-get update && sudo apt-get install -y --no-install-recommends nginx haproxy apache2-bin
       - name: Run the target
         timeout-minutes: ${{ matrix.minutes }}

@@ -32,14 +32,29 @@ func LostDelete() Bug {
 	return Bug{"a watch misses a delete at the compaction revision", []Range{between("3.0.0", "3.4.34"), between("3.5.0", "3.5.18")}}
 }
 
+// SlowWatcher shows when a client reads slowly during a compaction.
+func SlowWatcher() Bug {
+	return Bug{"a watch on a full stream loses events with no error", []Range{between("3.0.0", "3.4.31"), between("3.5.0", "3.5.13")}}
+}
+
+// FutureRevision shows when an API server fails over to a member that lags.
+func FutureRevision() Bug {
+	return Bug{"a watch from a future revision gets old events", []Range{between("3.0.0", "3.5.22"), between("3.6.0", "3.6.2")}}
+}
+
+// StaleRead shows when a leader is paused or cut off.
+func StaleRead() Bug {
+	return Bug{"a linearizable read can be stale", []Range{between("3.0.0", "3.5.28"), between("3.6.0", "3.6.9")}}
+}
+
 // all lists the bugs that touch LIST and WATCH. docs/etcd.md shows the same table, with links.
 func all() []Bug {
 	return []Bug{
 		NoProgress(),
-		{"a watch on a full stream loses events with no error", []Range{between("3.0.0", "3.4.31"), between("3.5.0", "3.5.13")}},
+		SlowWatcher(),
 		LostDelete(),
-		{"a watch from a future revision gets old events", []Range{between("3.0.0", "3.5.22"), between("3.6.0", "3.6.2")}},
-		{"a linearizable read can be stale", []Range{between("3.0.0", "3.5.28"), between("3.6.0", "3.6.9")}},
+		FutureRevision(),
+		StaleRead(),
 		{"with authentication on, only root may read the version", []Range{between("3.5.28", "3.5.32"), between("3.6.0", "3.6.12")}},
 	}
 }

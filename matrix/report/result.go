@@ -54,6 +54,8 @@ type Result struct {
 	StreamError string `json:"streamError,omitempty"`
 	// Belief is set by a scenario that tests a client.
 	Belief Belief `json:"belief,omitempty"`
+	// Seed is what a random scenario drew its choices from.
+	Seed int64 `json:"seed,omitempty"`
 	// Notes are what the scenario measured or saw, whatever its outcome.
 	Notes    []string  `json:"notes,omitempty"`
 	Evidence *Evidence `json:"evidence,omitempty"`

@@ -29,6 +29,8 @@ func TestEveryScenarioIsSeenToFail(t *testing.T) {
 		switch {
 		case slices.ContainsFunc(allFaults(), func(c faultCase) bool { return c.caught[id] != "" }):
 		case oldEtcdFailures()[id] != "":
+		case slices.ContainsFunc(slices.Concat(bugsAtEtcd(), bugsThroughTheAPI()), func(bug etcdBug) bool { return bug.id == id }):
+		case id == randomFaults:
 		case slices.ContainsFunc(incidents, inIncident):
 		case slices.ContainsFunc(inBackend, func(c backendFault) bool { return c.id == id }):
 		default:

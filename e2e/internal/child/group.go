@@ -95,6 +95,14 @@ func (g *group) signal(signal syscall.Signal) {
 	}
 }
 
+func (g *group) resumeGuard() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.guard != nil {
+		_ = g.guard.Process.Signal(syscall.SIGCONT) // fails only if it is gone already
+	}
+}
+
 // end kills what is left of the group and forgets it.
 func (g *group) end() {
 	g.signal(syscall.SIGKILL)

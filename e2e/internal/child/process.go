@@ -90,6 +90,15 @@ func (p *Process) Terminate(grace time.Duration) {
 	}
 }
 
+// Pause stops the process until Resume. Its guard goes on, so that it still ends with its owner.
+func (p *Process) Pause() {
+	p.group.signal(syscall.SIGSTOP)
+	p.group.resumeGuard()
+}
+
+// Resume lets a paused process go on.
+func (p *Process) Resume() { p.group.signal(syscall.SIGCONT) }
+
 func (p *Process) death(what string) error {
 	if p.state.Success() {
 		what += ", perhaps by going to the background, which it must not"

@@ -22,14 +22,20 @@ type Supervisor struct {
 	// Detach lets the servers outlive this process.
 	Detach bool
 
-	mu      sync.Mutex
-	servers []*Process
-	nested  []*Supervisor
+	mu        sync.Mutex
+	servers   []*Process
+	nested    []*Supervisor
+	unwatched bool
 }
 
 // Nested gives a supervisor whose servers can be ended by themselves. They count as this one's too.
-func (s *Supervisor) Nested() *Supervisor {
-	nested := &Supervisor{StateDir: s.StateDir, LogDir: s.LogDir}
+func (s *Supervisor) Nested() *Supervisor { return s.nest(false) }
+
+// Unwatched is Nested for servers whose deaths are left to its own Health.
+func (s *Supervisor) Unwatched() *Supervisor { return s.nest(true) }
+
+func (s *Supervisor) nest(unwatched bool) *Supervisor {
+	nested := &Supervisor{StateDir: s.StateDir, LogDir: s.LogDir, unwatched: unwatched}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.nested = append(s.nested, nested)
@@ -90,7 +96,9 @@ func (s *Supervisor) Health() error {
 		}
 	}
 	for _, nested := range s.nested {
-		deaths = append(deaths, nested.Health())
+		if !nested.unwatched {
+			deaths = append(deaths, nested.Health())
+		}
 	}
 	return errors.Join(deaths...)
 }

@@ -27,9 +27,10 @@ type kindCluster struct {
 	images images
 	ports  ports
 
-	admin   *rest.Config
-	etcdTLS *tls.Config
-	health  health
+	admin    *rest.Config
+	etcdTLS  *tls.Config
+	health   health
+	testbeds scenarios.Testbeds
 }
 
 // connect takes the credentials of a cluster that is up.
@@ -62,6 +63,9 @@ func (c *kindCluster) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("reading etcd's client certificate: %w", err)
 	}
+	if c.testbeds, err = c.storeTestbeds(ctx); err != nil {
+		return err
+	}
 	if err := c.startHealth(ctx); err != nil {
 		return err
 	}
@@ -73,7 +77,7 @@ func (c *kindCluster) Kubeconfig() string { return filepath.Join(c.spec.StateDir
 
 // Target implements cluster.Cluster.
 func (c *kindCluster) Target() scenarios.Target {
-	return scenarios.Target{Config: rest.CopyConfig(c.admin), Etcd: c}
+	return scenarios.Target{Config: rest.CopyConfig(c.admin), Etcd: c, Testbeds: c.testbeds}
 }
 
 // ClientConfig implements scenarios.Etcd.

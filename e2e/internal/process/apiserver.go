@@ -39,7 +39,7 @@ type apiServer struct {
 func apiServerDefinition() definition {
 	return definition{
 		wanted:   func(cell matrix.Cell) bool { return cell.KCP.IsZero() },
-		settings: []report.Setting{"apiserverArgs", "binaries.apiserver", "aggregated", "upgrade.kubernetes"},
+		settings: []report.Setting{"apiserverArgs", "binaries.apiserver", "aggregated", "upgrade.kubernetes", "seed", "duration"},
 		prepare:  prepareServer,
 		start: func(ctx context.Context, env *environment, store endpoint) (component, error) {
 			s, err := startAPIServer(ctx, env, cluster.APIServerName, store)

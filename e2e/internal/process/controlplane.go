@@ -25,13 +25,20 @@ type controlPlane struct {
 	instances atomic.Int32
 }
 
-func startControlPlane(ctx context.Context, spec cluster.Spec) (*controlPlane, error) {
+func newControlPlane(spec cluster.Spec) (*controlPlane, error) {
 	keys, err := newKeys(filepath.Join(spec.StateDir, "pki"), spec.Cell.EtcdAuth)
 	if err != nil {
 		return nil, err
 	}
 	supervisor := &child.Supervisor{StateDir: spec.StateDir, LogDir: spec.LogDir, Detach: spec.Detach}
-	c := &controlPlane{environment: &environment{spec: spec, supervisor: supervisor, keys: keys, dir: spec.StateDir}}
+	return &controlPlane{environment: &environment{spec: spec, supervisor: supervisor, keys: keys, dir: spec.StateDir}}, nil
+}
+
+func startControlPlane(ctx context.Context, spec cluster.Spec) (*controlPlane, error) {
+	c, err := newControlPlane(spec)
+	if err != nil {
+		return nil, err
+	}
 	if err = c.start(ctx, c.environment, definitionsOf(spec.Cell)...); err == nil {
 		err = c.writeKubeconfig(topKubeconfig, c.top().config)
 	}
@@ -42,26 +49,37 @@ func startControlPlane(ctx context.Context, spec cluster.Spec) (*controlPlane, e
 	return c, nil
 }
 
-// startScratch starts an empty control plane beside this one, with the same keys. It is ended by discard.
-// It has no front: the user's line need not bear being run twice at once.
-func (c *controlPlane) startScratch(ctx context.Context, cell matrix.Cell) (*controlPlane, error) {
-	cell.Front = matrix.Front{}
-	name := fmt.Sprintf("upgrade-%d", c.instances.Add(1))
-	env := &environment{spec: c.spec, supervisor: c.supervisor.Nested(), keys: c.keys, dir: filepath.Join(c.dir, name), prefix: name + "-"}
+// newScratch is an empty control plane beside this one, with the same keys. It is ended by discard.
+func (c *controlPlane) newScratch(purpose string, cell matrix.Cell, supervisor *child.Supervisor) (*controlPlane, error) {
+	name := fmt.Sprintf("%s-%d", purpose, c.instances.Add(1))
+	env := &environment{spec: c.spec, supervisor: supervisor, keys: c.keys, dir: filepath.Join(c.dir, name), prefix: name + "-"}
 	env.spec.Cell = cell
 	if err := os.Mkdir(env.dir, 0o700); err != nil {
 		return nil, fmt.Errorf("making a folder for a second instance of the cell: %w", err)
 	}
-	scratch := &controlPlane{environment: env}
-	if err := scratch.start(ctx, env, definitionsOf(cell)...); err != nil {
+	return &controlPlane{environment: env}, nil
+}
+
+// startScratch starts one to upgrade. It has no front: the user's line need not bear being run twice at once.
+func (c *controlPlane) startScratch(ctx context.Context, cell matrix.Cell) (*controlPlane, error) {
+	cell.Front = matrix.Front{}
+	scratch, err := c.newScratch("upgrade", cell, c.supervisor.Nested())
+	if err != nil {
+		return nil, err
+	}
+	if err := scratch.start(ctx, scratch.environment, definitionsOf(cell)...); err != nil {
 		scratch.discard()
 		return nil, err
 	}
 	return scratch, nil
 }
 
+// quorumMembers is the fewest that keep a quorum while one is down.
+const quorumMembers = 3
+
 func (c *controlPlane) discard() {
 	c.end()
+	c.cleanUp()
 	_ = os.RemoveAll(c.dir) // what is left goes with the cell's folder
 }
 
@@ -80,6 +98,8 @@ func (c *controlPlane) Target() scenarios.Target {
 	if componentOf[*etcd](c.stack) != nil && componentOf[*apiServer](c.stack) != nil {
 		target.EtcdUpgrades = c
 	}
+	target.Testbeds = c
+	target.Random.Seed, target.Random.Duration = int64(c.spec.Cell.Seed), c.spec.Cell.Duration
 	if !c.spec.Cell.Upgrade.Kubernetes.IsZero() {
 		target.APIServerUpgrades = c
 	}

@@ -20,6 +20,9 @@ type environment struct {
 	keys       *keys
 	// dir holds the servers' data, and prefix starts their names. Both set apart a stack that a scenario starts.
 	dir, prefix string
+	// relayPeers puts a relay between etcd's members.
+	relayPeers bool
+	cleanups
 }
 
 // kubeconfig is the path of a file that writeKubeconfig writes.

@@ -38,6 +38,8 @@ type member struct {
 	server
 	advertiseHost string
 	peer          child.Port
+	// relay is set in a testbed.
+	relay *peerRelay
 }
 
 func etcdDefinition() definition {
@@ -86,6 +88,11 @@ func startEtcd(ctx context.Context, env *environment, _ endpoint) (component, er
 		}
 		e.members = append(e.members, m)
 	}
+	if env.relayPeers {
+		if err := e.startPeerRelays(ctx); err != nil {
+			return nil, err
+		}
+	}
 	err := child.WithPorts(ctx, 2*len(e.members), func(ports []child.Port) error {
 		for i, m := range e.members {
 			m.port, m.peer = ports[i], ports[len(e.members)+i]
@@ -127,13 +134,13 @@ func (e *etcd) run(ctx context.Context, members ...*member) error {
 }
 
 func (e *etcd) args(m *member) []string {
-	ca, server := e.keys.etcdCA.CertFile, e.keys.etcdServer
+	ca, server, peer := e.keys.etcdCA.CertFile, e.keys.etcdServer, m.peerCertificate()
 	return cluster.Override(append(e.identity(m),
 		"--listen-client-urls="+m.port.URL(),
 		"--advertise-client-urls=https://"+net.JoinHostPort(m.advertiseHost, m.port.String()),
 		"--listen-peer-urls="+m.peer.URL(),
 		"--client-cert-auth=true", "--trusted-ca-file="+ca, "--cert-file="+server.CertFile, "--key-file="+server.KeyFile,
-		"--peer-client-cert-auth=true", "--peer-trusted-ca-file="+ca, "--peer-cert-file="+server.CertFile, "--peer-key-file="+server.KeyFile,
+		"--peer-client-cert-auth=true", "--peer-trusted-ca-file="+ca, "--peer-cert-file="+peer.CertFile, "--peer-key-file="+peer.KeyFile,
 		// The data need not survive the machine, and a shared disk would stall every cell at once.
 		"--unsafe-no-fsync=true",
 	), cluster.EtcdSettings(e.spec.Cell, m.program.Version))
@@ -143,12 +150,12 @@ func (e *etcd) args(m *member) []string {
 func (e *etcd) identity(m *member) []string {
 	var peers []string
 	for _, peer := range e.members {
-		peers = append(peers, peer.name+"="+peer.peer.URL())
+		peers = append(peers, peer.name+"="+peer.advertisedPeerURL())
 	}
 	return []string{
 		"--name=" + m.name,
 		"--data-dir=" + e.dataDir(m),
-		"--initial-advertise-peer-urls=" + m.peer.URL(),
+		"--initial-advertise-peer-urls=" + m.advertisedPeerURL(),
 		"--initial-cluster=" + strings.Join(peers, ","),
 	}
 }

@@ -3,6 +3,7 @@ package process
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -14,7 +15,9 @@ import (
 // replica is a further API server on the cell's store, which it reaches through a relay to each member.
 type replica struct {
 	relays []*relay.Relay
-	server *apiServer
+	// fromStore is the gate of all that etcd sends to it.
+	fromStore relay.Gate
+	server    *apiServer
 }
 
 // StartReplica implements scenarios.Replicas.
@@ -27,7 +30,9 @@ func (s *apiServer) StartReplica(ctx context.Context) (_ scenarios.Replica, err 
 	}()
 	var ports []child.Port
 	for _, member := range s.store.ports {
-		toMember, err := relay.Start(ctx, relay.To(member.Address()), nil)
+		toMember, err := relay.Start(ctx, func(string) relay.Route {
+			return relay.Route{Address: member.Address(), Responses: []*relay.Gate{&r.fromStore}}
+		}, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -45,15 +50,8 @@ func (r *replica) Config() *rest.Config { return r.server.endpoint().config }
 
 // HoldEtcd implements scenarios.Replica.
 func (r *replica) HoldEtcd() (release func()) {
-	var releases []func()
-	for _, toMember := range r.relays {
-		releases = append(releases, toMember.HoldResponses())
-	}
-	return func() {
-		for _, release := range releases {
-			release()
-		}
-	}
+	r.fromStore.HoldAfter(time.Now())
+	return r.fromStore.Open
 }
 
 // Restart implements scenarios.Replica.

@@ -35,7 +35,7 @@ func (c *controlPlane) StartPair(ctx context.Context) (scenarios.Pair, error) {
 	second, err := startAPIServer(ctx, plane.environment, first.name+"-2", first.store)
 	p := &pair{plane: plane, servers: [2]*apiServer{first, second}}
 	if err == nil {
-		p.balancer, err = relay.Start(ctx, p.upstream, nil)
+		p.balancer, err = relay.Start(ctx, func(string) relay.Route { return relay.Route{Address: p.upstream()} }, nil)
 	}
 	if err != nil {
 		plane.discard()

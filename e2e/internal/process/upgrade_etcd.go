@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// upgradeTestMembers is the fewest that keep a quorum while one is down.
-	upgradeTestMembers = 3
 	// defaultUpgrade is where a cell that names no version goes, if its etcd is older. One that etcd does not let go
 	// straight there goes to defaultFirstStep.
 	defaultUpgrade   = "3.6"
@@ -49,7 +47,7 @@ func (c *controlPlane) CanUpgrade() bool { return !upgradeVersion(c.spec.Cell).I
 // StartEtcdUpgrade implements scenarios.EtcdUpgrades.
 func (c *controlPlane) StartEtcdUpgrade(ctx context.Context) (scenarios.EtcdUpgrade, error) {
 	cell := c.spec.Cell
-	cell.EtcdMembers = slices.Concat(cell.EtcdMembers, make([]matrix.EtcdMember, max(0, upgradeTestMembers-len(cell.EtcdMembers))))
+	cell.EtcdMembers = slices.Concat(cell.EtcdMembers, make([]matrix.EtcdMember, max(0, quorumMembers-len(cell.EtcdMembers))))
 	plane, err := c.startScratch(ctx, cell)
 	if err != nil {
 		return nil, err

@@ -15,14 +15,16 @@ import (
 )
 
 // relayed starts a relay to a server that answers one request, and closes asked when it comes.
-func relayed(t *testing.T) (r *relay.Relay, asked chan struct{}) {
+func relayed(t *testing.T, responses *relay.Gate) (r *relay.Relay, asked chan struct{}) {
 	asked = make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		close(asked)
 		_, _ = w.Write([]byte("answer"))
 	}))
 	t.Cleanup(server.Close)
-	r, err := relay.Start(t.Context(), relay.To(server.Listener.Addr().String()), nil)
+	r, err := relay.Start(t.Context(), func(string) relay.Route {
+		return relay.Route{Address: server.Listener.Addr().String(), Responses: []*relay.Gate{responses}}
+	}, nil)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(r.Close)
 	return r, asked
@@ -30,9 +32,10 @@ func relayed(t *testing.T) (r *relay.Relay, asked chan struct{}) {
 
 func TestHeldResponseArrivesWholeOnRelease(t *testing.T) {
 	g := NewWithT(t)
-	r, asked := relayed(t)
+	var responses relay.Gate
+	r, asked := relayed(t, &responses)
 
-	release := r.HoldResponses()
+	responses.HoldAfter(time.Now())
 	answers := make(chan string, 1)
 	go func() {
 		body, _ := child.Get(t.Context(), http.DefaultClient, "http://"+r.Port().Address())
@@ -40,13 +43,13 @@ func TestHeldResponseArrivesWholeOnRelease(t *testing.T) {
 	}()
 	g.Eventually(asked, time.Minute).Should(BeClosed())
 	g.Consistently(answers).ShouldNot(Receive())
-	release()
+	responses.Open()
 	g.Eventually(answers, time.Minute).Should(Receive(Equal("answer")))
 }
 
 func TestRelayNoticesAClientAndDropsItAtClose(t *testing.T) {
 	g := NewWithT(t)
-	r, _ := relayed(t)
+	r, _ := relayed(t, &relay.Gate{})
 	g.Expect(r.Used()).To(BeFalse())
 
 	client, err := new(net.Dialer).DialContext(t.Context(), "tcp", r.Port().Address())
@@ -57,4 +60,14 @@ func TestRelayNoticesAClientAndDropsItAtClose(t *testing.T) {
 	r.Close()
 	g.Expect(client.SetReadDeadline(time.Now().Add(time.Minute))).To(Succeed())
 	g.Expect(io.ReadAll(client)).To(BeEmpty())
+}
+
+func TestACutGateLetsNoRequestThroughUntilItIsOpened(t *testing.T) {
+	g := NewWithT(t)
+	var gate relay.Gate
+	r, _ := relayed(t, &gate)
+	gate.Cut()
+	g.Expect(child.Get(t.Context(), http.DefaultClient, "http://"+r.Port().Address())).Error().To(HaveOccurred())
+	gate.Open()
+	g.Expect(child.Get(t.Context(), http.DefaultClient, "http://"+r.Port().Address())).To(BeEquivalentTo("answer"))
 }

@@ -42,6 +42,8 @@ type Failure struct {
 	Aggregated bool
 	// InEtcd is set if the request went straight to etcd.
 	InEtcd bool
+	// UnderFaults is set if servers or the network between them were made to fail.
+	UnderFaults bool
 	// Uncached tells whether the type has no watch cache. It may be nil.
 	Uncached func() bool
 }
@@ -68,7 +70,7 @@ func Diagnose(failure Failure, facts Facts) Cause {
 	switch cause.ID {
 	case noProgressInterval:
 		cause.Fix = intervalFix(facts.EtcdVersion())
-	case etcdTooOld, etcdLosesDelete:
+	case etcdTooOld, etcdLosesDelete, etcdStaleRead, etcdFutureRevision, etcdSlowWatcher:
 		cause.Fix = upgradeEtcd(facts.EtcdVersion())
 	case etcdDeniesVersion:
 		cause.Fix = deniedVersionFix(facts.EtcdVersion())
@@ -83,6 +85,9 @@ func Diagnose(failure Failure, facts Facts) Cause {
 func specificCause(f Failure, facts Facts) report.CauseID {
 	if restoreCanCause(f) && facts.Restored() {
 		return restoreWithoutBump
+	}
+	if cause := causeUnderFaults(f, facts); cause != "" {
+		return cause
 	}
 	switch f.Violation {
 	case violation.SilentExpiry:

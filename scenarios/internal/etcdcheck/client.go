@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/Masterminds/semver/v3"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -49,6 +50,12 @@ func keepConnectionError(ctx context.Context, method string, request, reply any,
 		return fmt.Errorf("%w: %s", context.DeadlineExceeded, why)
 	}
 	return err
+}
+
+// Status asks on the connection of a client of one endpoint. The client's own Status would open another.
+func Status(ctx context.Context, client *clientv3.Client) (*clientv3.StatusResponse, error) {
+	status, err := pb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+	return (*clientv3.StatusResponse)(status), err
 }
 
 // Endpoint is what one of the store's addresses says of itself.

@@ -32,6 +32,8 @@ const (
 	// Aggregator and Replicas start an aggregated API server, and further API servers.
 	Aggregator Capability = "aggregator"
 	Replicas   Capability = "replicas"
+	// Testbed is a second control plane in which faults can be injected.
+	Testbed Capability = "testbed"
 	// Program is a client to test.
 	Program Capability = "program"
 )
@@ -53,7 +55,7 @@ func (t *T) require(c Capability) {
 	case c == Compaction && isKine():
 		t.Inapplicablef("the store is kine, which does not compact its latest revisions")
 	case c == Members && isKine():
-		t.Inapplicablef("the store is kine, which has no members to upgrade or restore")
+		t.Inapplicablef("the store is kine, which has no members")
 	case (c == EtcdControl || c == Snapshots) && on.EtcdUpgrades == nil:
 		t.Skipf("the target cannot upgrade or restore its etcd")
 	case c == NewerEtcd && !on.EtcdUpgrades.CanUpgrade():
@@ -64,6 +66,8 @@ func (t *T) require(c Capability) {
 		t.Skipf("the target cannot start an aggregated API server")
 	case c == Replicas && on.Replicas == nil:
 		t.Skipf("the target cannot start further API servers")
+	case c == Testbed && (on.Testbeds == nil || !on.Testbeds.HasAPIServers()):
+		t.Skipf("the target cannot start a control plane to inject faults into")
 	case c == Program && on.Client == nil:
 		t.Skipf("the target has no program to test")
 	}

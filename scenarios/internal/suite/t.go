@@ -24,6 +24,8 @@ type T struct {
 	Env
 	// InEtcd is set once the scenario talks to etcd itself.
 	InEtcd bool
+	// UnderFaults is set once the scenario injects faults between the servers.
+	UnderFaults bool
 
 	owner       fixture.Owner
 	usedSubject atomic.Bool
@@ -63,7 +65,7 @@ func (t *T) Subject() target.Subject {
 
 // Diagnose gives a failure its cause and its fix.
 func (t *T) Diagnose(ctx context.Context, result *report.Result) {
-	failure := diagnosis.Failure{Result: *result, InEtcd: t.InEtcd}
+	failure := diagnosis.Failure{Result: *result, InEtcd: t.InEtcd, UnderFaults: t.UnderFaults}
 	if subject := t.Target.Subject; subject != nil && t.usedSubject.Load() {
 		failure.Aggregated = apiserver.OriginOf(ctx, t.Client, subject.Resource.GroupVersion()) == apiserver.Aggregated
 		failure.Uncached = func() bool { return apiserver.LacksWatchCache(ctx, t.Readable(ctx, *subject)) }

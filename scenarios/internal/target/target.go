@@ -25,6 +25,8 @@ type Target struct {
 	LogicalClusters LogicalClusters
 	Replicas        Replicas
 	EtcdUpgrades    EtcdUpgrades
+	Testbeds        Testbeds
+	Random          Random
 	// APIServerUpgrades is nil if there is no version to upgrade to.
 	APIServerUpgrades APIServerUpgrades
 	// MemberDialer reaches the addresses that etcd's members advertise. By default this machine's network does.

@@ -36,7 +36,7 @@ func Run(ctx context.Context, clk *clock.Clock, scenario func(*T)) report.Result
 	result := last.Result
 	if last.kind.retriable() {
 		result = report.Result{
-			Outcome: report.Error, Evidence: last.Evidence, Notes: last.Notes,
+			Outcome: report.Error, Evidence: last.Evidence, Notes: last.Notes, Seed: last.Seed,
 			Message: fmt.Sprintf("no verdict in %d attempts; in the last, %s", len(retried)+1, last.Message),
 		}
 	}
@@ -79,7 +79,7 @@ func runAttempt(ctx context.Context, clk *clock.Clock, scenario func(*T), earlie
 	if ctx.Err() != nil && result.kind != proven {
 		result = errorResult("stopped: %v", context.Cause(ctx))
 	}
-	result.Notes, result.WatchList, result.StreamError = t.notes, t.watchList, t.streamError
+	result.Notes, result.WatchList, result.StreamError, result.Seed = t.notes, t.watchList, t.streamError, t.seed
 	return result
 }
 

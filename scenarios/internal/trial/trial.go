@@ -30,6 +30,7 @@ type T struct {
 	timeline    []wire.TimelineEntry
 	watchList   report.WatchList
 	streamError string
+	seed        int64
 	cleanups    []func(context.Context) error
 	finalChecks []func()
 }
@@ -85,6 +86,9 @@ func (t *T) RecordWatchList(answer report.WatchList) { t.locked(func() { t.watch
 
 // RecordStreamError records the error on which an informer fell back to LIST.
 func (t *T) RecordStreamError(err error) { t.locked(func() { t.streamError = err.Error() }) }
+
+// RecordSeed records what a random scenario drew its choices from.
+func (t *T) RecordSeed(seed int64) { t.locked(func() { t.seed = seed }) }
 
 func (t *T) locked(change func()) {
 	t.mu.Lock()

@@ -15,6 +15,7 @@ const (
 	WrongInitialState report.Violation = "wrong-initial-state"
 	WrongList         report.Violation = "wrong-list"
 	StaleList         report.Violation = "stale-list"
+	NotLinearizable   report.Violation = "not-linearizable"
 	CacheDiverged     report.Violation = "cache-diverged"
 )
 
@@ -76,7 +77,7 @@ const AssertionFailed report.Violation = "assertion-failed"
 func All() []report.Violation {
 	return []report.Violation{
 		OutOfOrder, DuplicateEvent, LostEvent, ReplayedEvent, UnexpectedEvent, BookmarkAhead, FilterLeak,
-		WrongInitialState, WrongList, StaleList, CacheDiverged,
+		WrongInitialState, WrongList, StaleList, NotLinearizable, CacheDiverged,
 		RequestRefused, InStreamError, TooLarge, MalformedStream, KeepsClosing, IdleCut, RelistStorm,
 		Stalled, CacheFrozen, HeldBack, SlowList, NoEndMarker, SilentExpiry, TimeoutIgnored, NoBookmarks, BookmarksStalled,
 		InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify,

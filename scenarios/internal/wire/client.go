@@ -35,6 +35,8 @@ type Client struct {
 	health      *health
 	// http1 is set if the client refuses HTTP/2.
 	http1 bool
+	// once is set if no request is sent again.
+	once bool
 }
 
 // NewClient connects with the config's credentials, and keeps any path in its host.
@@ -90,6 +92,13 @@ func (c *Client) WithQPS(perSecond int) *Client {
 	limited := *c
 	limited.rateLimiter = rate.NewLimiter(rate.Limit(perSecond), perSecond)
 	return &limited
+}
+
+// WithoutRetries returns a client on the same connection that sends each request once, whatever comes of it.
+func (c *Client) WithoutRetries() *Client {
+	once := *c
+	once.once = true
+	return &once
 }
 
 // IsWildcard tells whether the address is kcp's /clusters/*, which spans logical clusters.

@@ -114,6 +114,20 @@ func (c Collection) Request(q Query) Request {
 
 func (c Collection) records(key history.Key) bool { return strings.HasPrefix(key.Name, c.Prefix) }
 
+// Get reads an object.
+func (c Collection) Get(ctx context.Context, name string) (history.Object, error) {
+	return c.Object(ctx, Request{Path: c.Path(name)})
+}
+
+// Object sends a request whose response is one object.
+func (c Collection) Object(ctx context.Context, r Request) (history.Object, error) {
+	var found object
+	if err := c.Client.Do(ctx, r, &found); err != nil {
+		return history.Object{}, err
+	}
+	return found.summary(c.ByCluster)
+}
+
 // Delete deletes an object.
 func (c Collection) Delete(ctx context.Context, name string) error {
 	return c.Client.Do(ctx, Request{Method: http.MethodDelete, Path: c.Path(name)}, nil)

@@ -20,6 +20,9 @@ const (
 // retry is the one retry policy for requests. It calls try until the result is one that a verdict may rest on, and
 // returns the error that persists. Except after a 429, it waits for the server to be ready before it tries again.
 func (c *Client) retry(ctx context.Context, method string, maxTries int, try func() error) error {
+	if c.once {
+		return try()
+	}
 	trace := traceOf(ctx)
 	var throttledSince time.Time
 	failures, checkedReady := 0, false

@@ -71,7 +71,7 @@ func TestNightlyCheckNamesTheCauseInEachEnvironment(t *testing.T) {
 	parallelSubtest(t, "grpc-proxy", func(u *user) {
 		c := u.startCell("kubernetes: 1.34, etcd: 3.5.21, etcdProxy: true")
 		u.failsWith("", "progress-dropped", "", "straight at the etcd members")
-		u.failsWith(c.etcdFlags(), "progress-dropped", report.RoleStoreProxy, "straight at the etcd members")
+		u.failsWith("--skip storage/future-revision "+c.etcdFlags(), "progress-dropped", report.RoleStoreProxy, "straight at the etcd members")
 	})
 	parallelSubtest(t, "etcd 3.6.8 with authentication", func(u *user) {
 		c := u.startCell("kubernetes: 1.35, etcd: 3.6.8, etcdAuth: true")

@@ -18,10 +18,10 @@ func TestSlowCheckWritesThroughAnHTTP1ProxyAndReadsEtcd(t *testing.T) {
 	t.Parallel()
 	c := newUser(t).liveCluster("1.36", "3.6")
 	c.writeKubeconfig("proxied", c.http1Proxy())
-	c.run(0, "watchmatrix check --kubeconfig proxied --write"+c.etcdFlags())
+	c.run(0, "watchmatrix check --kubeconfig proxied --write --skip storage/stale-read"+c.etcdFlags())
 
 	c.Expect(c.checkOutcomes("_artifacts")).To(And(
-		HaveEach(report.Pass), HaveKey("wildcard/informer"), HaveKey("storage/request-progress"), HaveKey("storage/members"),
+		HaveEach(report.Pass), HaveKey("wildcard/informer"), HaveKey("storage/request-progress"), HaveKey("storage/members"), HaveKey("storage/future-revision"),
 		Not(HaveKey("storage/delete-at-compaction")), Not(HaveKey("upgrade/rolling")),
 	))
 	c.Expect(c.leftovers()).To(BeEmpty())

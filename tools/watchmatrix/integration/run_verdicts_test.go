@@ -29,15 +29,17 @@ func TestOldEtcdFailsAsIsKnownAndNewEtcdPasses(t *testing.T) {
 kubernetes: 1.33
 etcd: [3.5.12, 3.6]
 include:
-  - {name: streaming, kubernetes: 1.33, etcd: [3.5.12, 3.5.21], apiserverArgs: --feature-gates=WatchList=true}
+  - {name: streaming, kubernetes: 1.33, etcd: [3.5.12, 3.5.21, 3.6], apiserverArgs: --feature-gates=WatchList=true}
 `)
 	run := u.run(0, "watchmatrix run --matrix matrix.yaml")
 	lines := strings.Split(strings.TrimSpace(run.out()), "\n")
-	u.Expect(lines[len(lines)-1]).To(And(ContainSubstring("2 cells pass, 2 cells fail"), ContainSubstring("--strict")))
+	u.Expect(lines[len(lines)-1]).To(And(ContainSubstring("2 cells pass, 3 cells fail"), ContainSubstring("--strict")))
 	u.Expect(run.out()).To(And(ContainSubstring("RequestWatchProgress is disabled"), ContainSubstring("3.5.13")))
 	u.Expect(u.report("_artifacts").Gaps()).To(BeEmpty())
 
+	underFaults := map[report.ScenarioID]report.Violation{"storage/future-revision": "out-of-order", "storage/stale-read": "not-linearizable"}
 	onOldEtcd := map[report.ScenarioID]report.Violation{
+		"storage/slow-watcher":            "silent-expiry",
 		"consistent-watch/not-older-than": "too-large-resource-version",
 		"storage/request-progress":        "progress-unanswered",
 		"storage/delete-at-compaction":    "lost-event",
@@ -49,6 +51,7 @@ include:
 		"watchlist/stream":                "in-stream-error",
 		"watchlist/encodings":             "in-stream-error",
 	}
+	maps.Copy(onOldEtcd, underFaults)
 	maps.Copy(streamingOnOldEtcd, onOldEtcd)
 
 	for id, want := range map[report.CellID]struct {
@@ -59,7 +62,8 @@ include:
 		"k8s-1.33_etcd-3.5.12":           {report.Fail, onOldEtcd, report.FellBack},
 		"k8s-1.33_etcd-3.6":              {report.Pass, map[report.ScenarioID]report.Violation{}, report.FellBack},
 		"k8s-1.33_etcd-3.5.12_streaming": {report.Fail, streamingOnOldEtcd, report.FellBack},
-		"k8s-1.33_etcd-3.5.21_streaming": {report.Pass, map[report.ScenarioID]report.Violation{}, report.Streamed},
+		"k8s-1.33_etcd-3.5.21_streaming": {report.Fail, underFaults, report.Streamed},
+		"k8s-1.33_etcd-3.6_streaming":    {report.Pass, map[report.ScenarioID]report.Violation{}, report.Streamed},
 	} {
 		cell := u.cell("_artifacts", id)
 		u.Expect(cell.Status).To(Equal(want.status), "%s", id)

@@ -21,9 +21,12 @@ func Scenarios() []suite.Scenario {
 	return []suite.Scenario{
 		requestProgress(),
 		progressNotify(),
+		futureRevision(),
+		staleRead(),
 		members(),
-		// Compaction expires old resourceVersions, so it comes after all that could need them.
+		// Compaction expires old resourceVersions, so these come after all that could need them.
 		deleteAtCompaction(),
+		slowWatcher(),
 	}
 }
 

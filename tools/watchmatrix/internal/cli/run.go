@@ -27,6 +27,7 @@ type runFlags struct {
 	parallel, repeat     int
 	cellTimeout          time.Duration
 	strict, keep, resume bool
+	shrink               bool
 }
 
 func newRunCommand(app *app) *cobra.Command {
@@ -52,6 +53,7 @@ func newRunCommand(app *app) *cobra.Command {
 	flags.BoolVar(&f.strict, "strict", false, "exit 1 on any failure, even a known issue, and 3 if anything is untested")
 	flags.BoolVar(&f.resume, "resume", false, "keep the verdicts in --out that still hold, and run the other cells")
 	flags.IntVar(&f.repeat, "repeat", 1, "run each scenario `N` times; any failure makes it fail")
+	flags.BoolVar(&f.shrink, "shrink", false, "if robustness/random fails, drop faults for as long as it still fails")
 	flags.BoolVar(&f.keep, "keep", false, "leave the clusters running, and print their kubeconfigs")
 	flags.IntVar(&f.parallel, "parallel", 0, "run at most `N` cells at once (default: what memory and cores bear)")
 	flags.DurationVar(&f.cellTimeout, "cell-timeout", 0, "give up on a cell after this `time` (default: 15m per repeat, and 1h more with --exec)")
@@ -94,6 +96,7 @@ func (a *app) run(ctx context.Context, f runFlags, chosen selected) error {
 			Backend:     chosen.backend,
 			Parallel:    f.parallel,
 			Repeat:      f.repeat,
+			Shrink:      f.shrink,
 			Exec:        f.exec,
 			Keep:        f.keep,
 			CellTimeout: f.cellTimeout,

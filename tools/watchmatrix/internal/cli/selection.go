@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,8 @@ import (
 // selectionFlags choose cells and scenarios, for run and plan alike.
 type selectionFlags struct {
 	versions                versionFlags
+	seed                    matrix.Seed
+	duration                time.Duration
 	file, progressNotify    string
 	apiServerArgs, etcdArgs []string
 	suites, focus           []string
@@ -47,6 +50,14 @@ func (f *selectionFlags) register(command *cobra.Command) {
 	flags.StringSliceVar(&f.suites, "suite", nil, "`suites` to run, or all (default: "+strings.Join(suitesOf(defaults), ", ")+")")
 	flags.StringSliceVar(&f.focus, "focus", nil, "run only the scenarios that match these `globs`, such as 'watchlist/*'")
 	flags.StringVar(&f.progressNotify, "progress-notify", "", "the store's progress `interval`, or off (default 5s)")
+	flags.Func("seed", "the `number` from which robustness/random draws its faults (default: a new one)", func(text string) (err error) {
+		f.seed, err = matrix.ParseSeed(text)
+		return err
+	})
+	flags.Func("duration", "the `time` for which robustness/random injects faults (default 30s)", func(text string) (err error) {
+		f.duration, err = matrix.ParseDuration(text)
+		return err
+	})
 	flags.StringArrayVar(&f.apiServerArgs, "apiserver-arg", nil, "a further `flag` for the API server; may be repeated")
 	flags.StringArrayVar(&f.etcdArgs, "etcd-arg", nil, "a further `flag` for etcd; may be repeated")
 	flags.StringVar(&f.exec, "exec", "", "a shell `command` to run in each cell after the suites, with KUBECONFIG set")
@@ -108,6 +119,7 @@ func (f *selectionFlags) selection() (matrix.Selection, error) {
 			return selection, fmt.Errorf("--progress-notify: %w", err)
 		}
 	}
+	selection.Seed, selection.Duration = f.seed, f.duration
 	selection.File, selection.Client = f.file, f.client
 	selection.APIServerArgs, selection.EtcdArgs = f.apiServerArgs, f.etcdArgs
 	selection.Suites, selection.Focus = trimEach(f.suites), trimEach(f.focus)

@@ -96,6 +96,6 @@ func TestExpectationsFollowWhatWasObserved(t *testing.T) {
 		return matrix.Cell{Etcd: requested}.Expectations(matrix.ObservedIn(report.Environment{Etcd: report.Component{Observed: observed}}))
 	}
 	g.Expect(onEtcd("3.5.12")).To(gomega.ContainElement(gomega.HaveField("Scenario", "storage/request-progress")))
-	g.Expect(onEtcd("3.5.21")).To(gomega.BeEmpty())
+	g.Expect(onEtcd("3.5.37")).To(gomega.BeEmpty())
 	g.Expect(onEtcd("")).To(gomega.BeEmpty())
 }

@@ -41,8 +41,8 @@ func (c *command) pass(flag string, values ...string) {
 }
 
 // rerunStarted runs one scenario of one cell again.
-func (o Options) rerunStarted(cell matrix.Cell, chosen e2e.Backend, scenario report.ScenarioID, out string) command {
-	words := newCommand("run")
+func (o Options) rerunStarted(cell matrix.Cell, chosen e2e.Backend, result report.Result, out string) command {
+	words, scenario := newCommand("run"), result.Scenario
 	if o.Selection.File != "" {
 		words.pass("--matrix", o.Selection.File)
 		words.add("--cell", string(cell.ID()))
@@ -68,6 +68,10 @@ func (o Options) rerunStarted(cell matrix.Cell, chosen e2e.Backend, scenario rep
 		words.pass("--exec", o.Exec)
 	} else {
 		words.add("--focus", string(scenario))
+		words.add("--seed", matrix.Seed(result.Seed).String())
+		if result.Seed != 0 && o.Selection.Duration != 0 {
+			words.add("--duration", o.Selection.Duration.String())
+		}
 		if o.Repeat > 1 {
 			words.add("--repeat", strconv.Itoa(o.Repeat))
 		}

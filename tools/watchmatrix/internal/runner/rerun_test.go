@@ -53,7 +53,7 @@ func TestRerunCommandAsAShellReadsIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := gomega.NewWithT(t)
-			script := `watchmatrix() { printf '%s\n' "$@"; }; ` + redact.New(nil).Command(test.options.rerunStarted(cell, test.chosen, test.scenario, "my results/aside"))
+			script := `watchmatrix() { printf '%s\n' "$@"; }; ` + redact.New(nil).Command(test.options.rerunStarted(cell, test.chosen, report.Result{Scenario: test.scenario}, "my results/aside"))
 			words, err := exec.CommandContext(t.Context(), "/bin/sh", "-c", script).Output()
 			g.Expect(err).NotTo(gomega.HaveOccurred())
 			g.Expect(string(words)).To(gomega.Equal("run\n" + strings.Join(test.want, "\n") + "\n--out\nmy results/aside\n"))

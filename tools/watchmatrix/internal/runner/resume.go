@@ -18,6 +18,9 @@ func (o Options) whyStale(stored report.Cell, cell matrix.Cell, inputs map[strin
 		return "it ran on the backend " + stored.Backend
 	}
 	for _, result := range stored.Results {
+		if result.Seed != 0 && (cell.Seed == 0 || o.Shrink) {
+			return "its faults are drawn anew, or are to be shrunk"
+		}
 		runs := 0
 		for _, count := range result.Repeats {
 			runs += count

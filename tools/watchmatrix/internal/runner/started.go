@@ -19,6 +19,8 @@ type Options struct {
 	Parallel int
 	// Repeat is how often each scenario runs, at least once.
 	Repeat int
+	// Shrink has a run with random faults that fails repeated with fewer.
+	Shrink bool
 	Exec   string
 	Keep   bool
 	// CellTimeout counts from a cell's start, not from the preparation of its binaries. Zero means a default.

@@ -18,6 +18,8 @@ import (
 const (
 	timeoutPerRound = 15 * time.Minute
 	timeoutForExec  = time.Hour
+	// shrinkRounds is above how often a scenario runs itself again with fewer faults.
+	shrinkRounds = 25
 )
 
 // startedCell is the job of starting one cell and testing it.
@@ -44,6 +46,7 @@ func (s *Started) newCell(dir *resultdir.Dir, cell matrix.Cell, programs map[str
 		Source:   s.Binaries.Source(),
 		Keep:     s.Keep,
 		Repeat:   s.Repeat,
+		Shrink:   s.Shrink,
 		Exec:     s.Exec,
 	}}
 }
@@ -72,7 +75,7 @@ func (c *startedCell) knownIssues(environment report.Environment, _ report.Resul
 }
 
 func (c *startedCell) rerun(result report.Result, out string) command {
-	return c.rerunStarted(c.job.Cell, c.job.Backend, result.Scenario, out)
+	return c.rerunStarted(c.job.Cell, c.job.Backend, result, out)
 }
 
 func (c *startedCell) run(ctx context.Context) report.Cell {
@@ -145,7 +148,10 @@ func (c *startedCell) timeout() time.Duration {
 	if c.CellTimeout > 0 {
 		return c.CellTimeout
 	}
-	limit := time.Duration(c.Repeat) * timeoutPerRound
+	limit := time.Duration(c.Repeat) * (timeoutPerRound + 2*c.job.Cell.Duration)
+	if c.Shrink {
+		limit *= shrinkRounds
+	}
 	if c.job.Cell.Client != nil {
 		limit *= 3 // its instances may have to run in turn
 	}

@@ -33,6 +33,7 @@ type Job struct {
 	Source   binaries.Source
 	Keep     bool
 	Repeat   int
+	Shrink   bool
 	// Exec is the user's own shell command, if any.
 	Exec string
 }

@@ -123,7 +123,9 @@ func (w *worker) test(ctx context.Context, cluster *e2e.Cluster) error {
 		}
 	}
 
-	session, err := scenarios.Open(ctx, cluster.Target())
+	target := cluster.Target()
+	target.Random.Shrink = w.job.Shrink
+	session, err := scenarios.Open(ctx, target)
 	if err != nil {
 		return guard.blame(ctx, fmt.Errorf("setting up the scenarios: %w", err))
 	}

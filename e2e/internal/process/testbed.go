@@ -1,0 +1,155 @@
+package process
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/relay"
+	"github.com/watchmatrix/watchmatrix/matrix"
+	"github.com/watchmatrix/watchmatrix/scenarios"
+)
+
+// snapshotCount lets a member that was away for some thousand writes catch up by snapshot. etcd's default is up to 100,000.
+const snapshotCount = "--snapshot-count=1000"
+
+// StoreTestbeds gives testbeds with no API server to a cell of another backend. Their servers end with this process.
+func StoreTestbeds(spec cluster.Spec) (scenarios.Testbeds, error) {
+	spec.Detach = false
+	return newControlPlane(spec)
+}
+
+// HasAPIServers implements scenarios.Testbeds.
+func (c *controlPlane) HasAPIServers() bool { return componentOf[*apiServer](c.stack) != nil }
+
+// StartTestbed implements scenarios.Testbeds.
+func (c *controlPlane) StartTestbed(ctx context.Context, apiServers int) (_ *scenarios.Testbed, err error) {
+	// Known issues go by the oldest member's version, so that is the one whose faults must show.
+	cell := c.spec.Cell
+	oldest := slices.MinFunc(cluster.EtcdMembers(cell), func(a, b matrix.EtcdMember) int { return a.Version.Compare(b.Version) })
+	cell.EtcdMembers = slices.Repeat([]matrix.EtcdMember{{Version: oldest.Version}}, quorumMembers)
+	cell.EtcdArgs = cluster.Override([]string{snapshotCount}, cell.EtcdArgs)
+	plane, err := c.newScratch("testbed", cell, c.supervisor.Unwatched())
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			plane.discard()
+		}
+	}()
+	plane.relayPeers = true
+	if err := plane.start(ctx, plane.environment, definitionsOf(cell)[0]); err != nil {
+		return nil, err
+	}
+	bed := &scenarios.Testbed{
+		Members: plane.testbedMembers(), APIServers: make([]scenarios.APIServer, apiServers), Health: plane.supervisor.Health, Stop: plane.discard,
+		LogDir: c.spec.LogDir,
+	}
+	var starting errgroup.Group
+	for n := range apiServers {
+		starting.Go(func() (err error) {
+			bed.APIServers[n], err = plane.startRelayedAPIServer(ctx, n)
+			return err
+		})
+	}
+	return bed, starting.Wait()
+}
+
+func (c *controlPlane) testbedMembers() (members []scenarios.Member) {
+	if k := componentOf[*kine](c.stack); k != nil {
+		return []scenarios.Member{{Name: k.name, Process: restartable{&k.server, func(context.Context) error { return k.spawn(k.args()) }}, Etcd: c.access(k.endpoint())}}
+	}
+	store := componentOf[*etcd](c.stack)
+	for _, m := range store.members {
+		start := func(context.Context) error { return m.spawn(store.args(m)) }
+		member := scenarios.Member{Name: m.name, Process: restartable{&m.server, start}, Etcd: c.access(store.endpoint().movedTo(m.port))}
+		for i := range store.members {
+			member.To, member.EntriesTo = append(member.To, &m.relay.to[i]), append(member.EntriesTo, &m.relay.entriesTo[i])
+			member.MessagesTo = append(member.MessagesTo, &m.relay.messagesTo[i])
+		}
+		members = append(members, member)
+	}
+	return members
+}
+
+func (c *controlPlane) startRelayedAPIServer(ctx context.Context, n int) (scenarios.APIServer, error) {
+	store := c.top()
+	var toStore, fromStore relay.Gate
+	// Each choice of member has a gate of its own, whose cut ends the connections that were made under it.
+	type choice struct {
+		port child.Port
+		gate relay.Gate
+	}
+	var current atomic.Pointer[choice]
+	current.Store(&choice{port: store.ports[n%len(store.ports)]})
+	link, err := relay.Start(ctx, func(string) relay.Route {
+		chosen := current.Load()
+		return relay.Route{Address: chosen.port.Address(), Requests: []*relay.Gate{&toStore, &chosen.gate}, Responses: []*relay.Gate{&fromStore}}
+	}, nil)
+	if err != nil {
+		return scenarios.APIServer{}, err
+	}
+	c.onDiscard(link.Close)
+	// The members count the version checks of all API servers together, so no server can wait for its own.
+	s, err := startAPIServer(ctx, c.environment, fmt.Sprintf("%s-%d", cluster.APIServerName, n+1), endpoint{ports: []child.Port{link.Port()}})
+	if err != nil {
+		return scenarios.APIServer{}, err
+	}
+	return scenarios.APIServer{
+		Name: s.name, Process: restartable{&s.server, s.runUntilReady}, Config: s.endpoint().config, ToStore: &toStore, FromStore: &fromStore,
+		MoveTo: func(member int) { current.Swap(&choice{port: store.ports[member]}).gate.Cut() },
+	}, nil
+}
+
+// startTries bounds how often an API server is started before it is ready.
+const startTries = 10
+
+// runUntilReady does as a kubelet does: an API server exits if its store fails it while it starts.
+func (s *apiServer) runUntilReady(ctx context.Context) (err error) {
+	for range startTries {
+		if err = s.run(ctx); err == nil || ctx.Err() != nil {
+			break
+		}
+		s.stop()
+	}
+	return err
+}
+
+// restartable implements scenarios.Process.
+type restartable struct {
+	server *server
+	start  func(context.Context) error
+}
+
+func (r restartable) Kill()                           { r.server.stop() }
+func (r restartable) Start(ctx context.Context) error { return r.start(ctx) }
+func (r restartable) Pause()                          { r.server.process.Pause() }
+func (r restartable) Resume()                         { r.server.process.Resume() }
+
+// cleanups are what a stack has to close beside its processes.
+type cleanups struct {
+	mu  sync.Mutex
+	all []func()
+}
+
+func (c *cleanups) onDiscard(cleanup func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.all = append(c.all, cleanup)
+}
+
+func (c *cleanups) cleanUp() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, cleanup := range slices.Backward(c.all) {
+		cleanup()
+	}
+	c.all = nil
+}
