@@ -20,8 +20,8 @@ const (
 	// watch had caught up, which happens within 100 ms. One stream can miss that moment; staggered ones cannot all.
 	Streams = 8
 	stagger = 15 * time.Millisecond
-	// askEvery lets a healthy etcd, which also ignores a request that comes too early, answer the next.
-	askEvery   = 200 * time.Millisecond
+	// AskEvery lets a healthy etcd, which also ignores a request that comes too early, answer the next.
+	AskEvery   = 200 * time.Millisecond
 	answerTime = 2 * time.Second
 )
 
@@ -84,7 +84,7 @@ func askUntilAnswered(ctx context.Context, client *clientv3.Client, create *pb.W
 	go func() {
 		ask := &pb.WatchRequest{RequestUnion: &pb.WatchRequest_ProgressRequest{ProgressRequest: &pb.WatchProgressRequest{}}}
 		for stream.Send(ask) == nil {
-			if clock.Sleep(ctx, askEvery) != nil {
+			if clock.Sleep(ctx, AskEvery) != nil {
 				return
 			}
 		}

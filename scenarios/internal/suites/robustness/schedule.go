@@ -208,30 +208,29 @@ func (i *injector) take(ctx context.Context, s step) {
 	}
 	injecting, cancel := context.WithTimeout(ctx, injectTimeout)
 	defer cancel()
-	i.log(fault.Name, func() {})
+	i.log(fault.Name)
 	if err := fault.Inject(injecting); err != nil {
-		i.log("it did not land that "+fault.Name, func() {})
+		i.log("it did not land that " + fault.Name)
 		return
 	}
-	if fault.Heal == nil {
-		i.log("", func() { i.landed[kind.name]++ })
-		return
+	var unhealed error
+	if fault.Heal != nil {
+		_ = clock.Sleep(ctx, s.lasts) // it is healed all the same
+		unhealed = fault.Heal(ctx)
+		i.log("healed: " + fault.Name)
 	}
-	_ = clock.Sleep(ctx, s.lasts) // it is healed all the same
-	err := fault.Heal(ctx)
-	i.log("healed: "+fault.Name, func() {
-		if i.landed[kind.name]++; err != nil {
-			i.unhealed = err
-		}
-	})
-}
-
-func (i *injector) log(text string, update func()) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if update(); text != "" {
-		i.timeline = append(i.timeline, wire.TimelineEntry{At: time.Now(), Kind: report.MomentFault, Text: text})
+	i.landed[kind.name]++
+	if unhealed != nil {
+		i.unhealed = unhealed
 	}
+}
+
+func (i *injector) log(text string) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.timeline = append(i.timeline, wire.TimelineEntry{At: time.Now(), Kind: report.MomentFault, Text: text})
 }
 
 // storeTraffic is one direction between an API server and its store.

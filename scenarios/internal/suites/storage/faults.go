@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,12 +47,12 @@ func futureRevision() suite.Scenario {
 				var asked time.Time
 				toldOf := func(streams ...*stream) func() bool {
 					return func() bool {
-						if time.Since(asked) > askEvery {
+						if time.Since(asked) > etcdcheck.AskEvery {
 							asked = time.Now()
 							future.requestProgress()
 							present.requestProgress()
 						}
-						return streams[0].first(isProgress) != nil || streams[len(streams)-1].first(isProgress) != nil
+						return slices.ContainsFunc(streams, func(s *stream) bool { return s.first(isProgress) != nil })
 					}
 				}
 				if !t.Wait(notifyLimit, toldOf(future, present)) {
@@ -65,9 +66,6 @@ func futureRevision() suite.Scenario {
 		},
 	}
 }
-
-// askEvery lets a healthy etcd, which ignores a request that comes too early, answer the next.
-const askEvery = 200 * time.Millisecond
 
 func isProgress(r *pb.WatchResponse) bool {
 	return !r.Created && !r.Canceled && len(r.Events) == 0 && r.CompactRevision == 0
