@@ -12,8 +12,8 @@ type Seed int64
 const (
 	// maxSeed is the largest number that every reader of JSON keeps exactly.
 	maxSeed = 1<<53 - 1
-	// The shortest duration has room for a fault. The longest bounds the memory that its history takes.
-	minDuration, maxDuration = 5 * time.Second, 30 * time.Minute
+	// The shortest duration has room for a fault.
+	minDuration, maxDuration = 5 * time.Second, 24 * time.Hour
 )
 
 // ParseSeed reads a seed.

@@ -40,6 +40,9 @@ type (
 	Testbed           = target.Testbed
 	Member            = target.Member
 	APIServer         = target.APIServer
+	Server            = target.Server
+	Gate              = target.Gate
+	Random            = target.Random
 	Pair              = target.Pair
 	RootedEtcd        = target.RootedEtcd
 )

@@ -24,3 +24,8 @@ func Unsupported(cell matrix.Cell, supported ...report.Setting) (names []string)
 func Scenarios(cell matrix.Cell) ([]scenarios.Scenario, error) {
 	return scenarios.SelectFor(cell.Asked(), cell.Suites, cell.Focus)
 }
+
+// RandomOf is the cell's seed and duration, as scenarios take them.
+func RandomOf(cell matrix.Cell) scenarios.Random {
+	return scenarios.Random{Seed: int64(cell.Seed), Duration: cell.Duration}
+}

@@ -27,10 +27,10 @@ type kindCluster struct {
 	images images
 	ports  ports
 
-	admin    *rest.Config
-	etcdTLS  *tls.Config
-	health   health
-	testbeds scenarios.Testbeds
+	admin   *rest.Config
+	etcdTLS *tls.Config
+	health  health
+	stores  storeTestbeds
 }
 
 // connect takes the credentials of a cluster that is up.
@@ -63,9 +63,6 @@ func (c *kindCluster) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("reading etcd's client certificate: %w", err)
 	}
-	if c.testbeds, err = c.storeTestbeds(ctx); err != nil {
-		return err
-	}
 	if err := c.startHealth(ctx); err != nil {
 		return err
 	}
@@ -77,7 +74,7 @@ func (c *kindCluster) Kubeconfig() string { return filepath.Join(c.spec.StateDir
 
 // Target implements cluster.Cluster.
 func (c *kindCluster) Target() scenarios.Target {
-	return scenarios.Target{Config: rest.CopyConfig(c.admin), Etcd: c, Testbeds: c.testbeds}
+	return scenarios.Target{Config: rest.CopyConfig(c.admin), Etcd: c, Testbeds: c, Random: cluster.RandomOf(c.spec.Cell)}
 }
 
 // ClientConfig implements scenarios.Etcd.

@@ -26,6 +26,8 @@ type health struct {
 	servers []*watched
 	// confirmed says that the node listed the processes after their present connections were made.
 	confirmed bool
+	// suspended is set while a scenario kills the servers itself.
+	suspended bool
 }
 
 // watched is a server's process in the node, and a connection to it that is kept open.
@@ -46,7 +48,7 @@ func (c *kindCluster) startHealth(ctx context.Context) error {
 	}
 	c.health.servers = []*watched{watch(etcdServer, c.ports.etcd.URL(), c.etcdTLS.Clone()), watch(apiServer, c.admin.Host, adminTLS)}
 	for _, s := range c.health.servers {
-		if s.pid, err = c.node.exec(ctx, "pgrep", "--oldest", "--exact", string(s.name)); err != nil {
+		if s.pid, err = c.pidOf(ctx, s.name); err != nil {
 			return fmt.Errorf("finding the process of %s: %w\n%s", s.name, err, c.lastLines(ctx, s.name))
 		}
 		if err := c.confirmFlags(ctx, s.name, s.pid); err != nil {
@@ -56,12 +58,37 @@ func (c *kindCluster) startHealth(ctx context.Context) error {
 	return nil
 }
 
+func (c *kindCluster) pidOf(ctx context.Context, s server) (string, error) {
+	return c.node.exec(ctx, "pgrep", "--oldest", "--exact", string(s))
+}
+
+func (h *health) suspend() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.suspended = true
+}
+
+// resumeHealth watches the processes that run now.
+func (c *kindCluster) resumeHealth(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	c.health.mu.Lock()
+	defer c.health.mu.Unlock()
+	for _, s := range c.health.servers {
+		s.pid, _ = c.pidOf(ctx, s.name) // one that has none counts as dead
+	}
+	c.health.suspended, c.health.confirmed = false, false
+}
+
 // Health implements cluster.Cluster. Asking the engine is too slow to do every few seconds,
 // and needless while each server answers on its old connection: none outlives its process.
 func (c *kindCluster) Health(ctx context.Context) error {
 	h := &c.health
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.suspended {
+		return nil
+	}
 	for _, s := range h.servers {
 		h.confirmed = s.answersOnOldConnection(ctx) && h.confirmed
 	}

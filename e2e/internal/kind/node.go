@@ -12,6 +12,8 @@ const (
 	// clusterLabel is what kind marks a cluster's containers with.
 	clusterLabel  = "io.x-k8s.kind.cluster"
 	removeTimeout = time.Minute
+	// killedLogsDir has the logs of the pods that a fault has ended.
+	killedLogsDir = "/var/log/killed"
 )
 
 // server is a static pod, by the name of its container and its process.
@@ -39,7 +41,7 @@ func (n node) exec(ctx context.Context, command ...string) (string, error) {
 
 // copyLog writes the log of every run of a server, oldest first, without the prefix that containerd gives each line.
 func (n node) copyLog(ctx context.Context, s server, to io.Writer) error {
-	script := fmt.Sprintf(`cat $(ls -tr /var/log/pods/kube-system_%[1]s-*/%[1]s/*.log) </dev/null | cut -d' ' -f4-`, s)
+	script := fmt.Sprintf(`cat $(ls -tr /var/log/pods/kube-system_%[1]s-*/%[1]s/*.log %[2]s/%[1]s-*/*.log 2>/dev/null) </dev/null | cut -d' ' -f4-`, s, killedLogsDir)
 	return n.engine.Stream(ctx, nil, to, "exec", n.name(), "sh", "-c", script)
 }
 

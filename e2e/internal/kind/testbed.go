@@ -6,14 +6,35 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/process"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
+// OneNode implements scenarios.Testbeds.
+func (*kindCluster) OneNode() bool { return true }
+
+// StartTestbed implements scenarios.Testbeds.
+func (c *kindCluster) StartTestbed(ctx context.Context, apiServers int) (*scenarios.Testbed, error) {
+	if apiServers > 0 {
+		return c.nodeAsTestbed(ctx)
+	}
+	testbeds, err := c.storeTestbeds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return testbeds.StartTestbed(ctx, 0)
+}
+
 // storeTestbeds runs the cell's etcd as three processes beside the node, which has room for only one member. On Linux
 // that is the very program of the node's etcd, which needs no libraries. Elsewhere it is the same release, from the cache.
-func (c *kindCluster) storeTestbeds(ctx context.Context) (scenarios.Testbeds, error) {
+func (c *kindCluster) storeTestbeds(ctx context.Context) (_ scenarios.Testbeds, err error) {
+	c.stores.mu.Lock()
+	defer c.stores.mu.Unlock()
+	if c.stores.Testbeds != nil {
+		return c.stores.Testbeds, nil
+	}
 	spec := c.spec
 	if runtime.GOOS == "linux" {
 		spec.Cell.Binaries.Etcd = filepath.Join(spec.StateDir, "etcd")
@@ -21,7 +42,17 @@ func (c *kindCluster) storeTestbeds(ctx context.Context) (scenarios.Testbeds, er
 			return nil, fmt.Errorf("copying etcd from the node: %w", err)
 		}
 	}
-	return process.StoreTestbeds(spec)
+	testbeds, err := process.StoreTestbeds(spec)
+	if err == nil {
+		c.stores.Testbeds = testbeds
+	}
+	return testbeds, err
+}
+
+// storeTestbeds are made when a scenario first asks for one.
+type storeTestbeds struct {
+	mu sync.Mutex
+	scenarios.Testbeds
 }
 
 func (c *kindCluster) copyEtcd(ctx context.Context, path string) error {

@@ -20,7 +20,7 @@ func (Backend) Validate(cell matrix.Cell) error {
 }
 
 func unhonoured(cell matrix.Cell) []string {
-	settings := cluster.Unsupported(cell, "progressNotify", "apiserverArgs", "etcdArgs", "images.node", "images.etcd")
+	settings := cluster.Unsupported(cell, "progressNotify", "apiserverArgs", "etcdArgs", "images.node", "images.etcd", "seed", "duration")
 	if lacksProbes(cell.Etcd) {
 		settings = append(settings, "an etcd before 3.5.11, which does not answer kubeadm's probes")
 	}

@@ -98,8 +98,7 @@ func (c *controlPlane) Target() scenarios.Target {
 	if componentOf[*etcd](c.stack) != nil && componentOf[*apiServer](c.stack) != nil {
 		target.EtcdUpgrades = c
 	}
-	target.Testbeds = c
-	target.Random.Seed, target.Random.Duration = int64(c.spec.Cell.Seed), c.spec.Cell.Duration
+	target.Testbeds, target.Random = c, cluster.RandomOf(c.spec.Cell)
 	if !c.spec.Cell.Upgrade.Kubernetes.IsZero() {
 		target.APIServerUpgrades = c
 	}

@@ -8,12 +8,18 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 )
 
 // statusAnswers counts the Status calls that the etcd member at url has answered or refused.
 func statusAnswers(ctx context.Context, client *http.Client, url string) (int, error) {
+	return counter(ctx, client, url, "grpc_server_handled_total", labels.Set{"grpc_method": "Status"})
+}
+
+// counter sums the series of a metric that have these labels.
+func counter(ctx context.Context, client *http.Client, url, name string, wanted labels.Set) (int, error) {
 	body, err := child.Get(ctx, client, url+"/metrics")
 	if err != nil {
 		return 0, err
@@ -24,12 +30,12 @@ func statusAnswers(ctx context.Context, client *http.Client, url string) (int, e
 		return 0, fmt.Errorf("reading the metrics of %s: %w", url, err)
 	}
 	count := 0
-	for _, metric := range families["grpc_server_handled_total"].GetMetric() {
-		labels := map[string]string{}
+	for _, metric := range families[name].GetMetric() {
+		has := labels.Set{}
 		for _, label := range metric.GetLabel() {
-			labels[label.GetName()] = label.GetValue()
+			has[label.GetName()] = label.GetValue()
 		}
-		if labels["grpc_method"] == "Status" {
+		if wanted.AsSelector().Matches(has) {
 			count += int(metric.GetCounter().GetValue())
 		}
 	}

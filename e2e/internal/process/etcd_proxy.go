@@ -12,6 +12,8 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
+const etcdProxyName = "etcd-proxy"
+
 // etcdProxy is "etcd grpc-proxy", of the first member's release.
 type etcdProxy struct {
 	server
@@ -22,16 +24,18 @@ func etcdProxyDefinition() definition {
 	return definition{
 		wanted:   func(cell matrix.Cell) bool { return cell.EtcdProxy },
 		settings: []report.Setting{"etcdProxy"},
-		start:    startEtcdProxy,
+		start: func(ctx context.Context, env *environment, store endpoint) (component, error) {
+			return startEtcdProxy(ctx, env, etcdProxyName, store)
+		},
 	}
 }
 
-func startEtcdProxy(ctx context.Context, env *environment, store endpoint) (component, error) {
+func startEtcdProxy(ctx context.Context, env *environment, name string, store endpoint) (*etcdProxy, error) {
 	program, err := etcdProgram(ctx, env.spec, cluster.EtcdMembers(env.spec.Cell)[0].Version)
 	if err != nil {
 		return nil, err
 	}
-	p := &etcdProxy{server: server{environment: env, name: "etcd-proxy", program: program}, store: store}
+	p := &etcdProxy{server: server{environment: env, name: name, program: program}, store: store}
 	return p, child.WithPorts(ctx, 1, func(ports []child.Port) error {
 		p.port = ports[0]
 		if err := p.spawn(p.args()); err != nil {

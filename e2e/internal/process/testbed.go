@@ -16,8 +16,19 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// snapshotCount lets a member that was away for some thousand writes catch up by snapshot. etcd's default is up to 100,000.
-const snapshotCount = "--snapshot-count=1000"
+// shortLog gives the flags by which a member that was away for some seconds must catch up by snapshot, and the most
+// log entries that a leader then keeps. etcd's own limit is up to 105,000.
+func shortLog(version matrix.Version) (flags []string, entries int) {
+	const betweenSnapshots, catchUp, defaultCatchUp = 200, 600, 5000
+	flags = []string{fmt.Sprint("--snapshot-count=", betweenSnapshots)}
+	switch {
+	case version.Minor() > 5:
+		return append(flags, fmt.Sprint("--snapshot-catchup-entries=", catchUp)), betweenSnapshots + catchUp
+	case version.Minor() == 5 && version.Patch() >= 21:
+		return append(flags, fmt.Sprint("--experimental-snapshot-catchup-entries=", catchUp)), betweenSnapshots + catchUp
+	}
+	return flags, betweenSnapshots + defaultCatchUp
+}
 
 // StoreTestbeds gives testbeds with no API server to a cell of another backend. Their servers end with this process.
 func StoreTestbeds(spec cluster.Spec) (scenarios.Testbeds, error) {
@@ -25,8 +36,8 @@ func StoreTestbeds(spec cluster.Spec) (scenarios.Testbeds, error) {
 	return newControlPlane(spec)
 }
 
-// HasAPIServers implements scenarios.Testbeds.
-func (c *controlPlane) HasAPIServers() bool { return componentOf[*apiServer](c.stack) != nil }
+// OneNode implements scenarios.Testbeds.
+func (*controlPlane) OneNode() bool { return false }
 
 // StartTestbed implements scenarios.Testbeds.
 func (c *controlPlane) StartTestbed(ctx context.Context, apiServers int) (_ *scenarios.Testbed, err error) {
@@ -34,7 +45,16 @@ func (c *controlPlane) StartTestbed(ctx context.Context, apiServers int) (_ *sce
 	cell := c.spec.Cell
 	oldest := slices.MinFunc(cluster.EtcdMembers(cell), func(a, b matrix.EtcdMember) int { return a.Version.Compare(b.Version) })
 	cell.EtcdMembers = slices.Repeat([]matrix.EtcdMember{{Version: oldest.Version}}, quorumMembers)
-	cell.EtcdArgs = cluster.Override([]string{snapshotCount}, cell.EtcdArgs)
+	var logEntries int
+	if !cell.Etcd.IsZero() {
+		program, err := etcdProgram(ctx, c.spec, oldest.Version)
+		if err != nil {
+			return nil, err
+		}
+		var flags []string
+		flags, logEntries = shortLog(program.Version)
+		cell.EtcdArgs = cluster.Override(flags, cell.EtcdArgs)
+	}
 	plane, err := c.newScratch("testbed", cell, c.supervisor.Unwatched())
 	if err != nil {
 		return nil, err
@@ -49,27 +69,31 @@ func (c *controlPlane) StartTestbed(ctx context.Context, apiServers int) (_ *sce
 		return nil, err
 	}
 	bed := &scenarios.Testbed{
-		Members: plane.testbedMembers(), APIServers: make([]scenarios.APIServer, apiServers), Health: plane.supervisor.Health, Stop: plane.discard,
+		Members: plane.testbedMembers(logEntries), APIServers: make([]scenarios.APIServer, apiServers), Health: plane.supervisor.Health, Stop: plane.discard,
 		LogDir: c.spec.LogDir,
+	}
+	if cell.EtcdProxy {
+		bed.Proxies = make([]scenarios.Server, apiServers)
 	}
 	var starting errgroup.Group
 	for n := range apiServers {
-		starting.Go(func() (err error) {
-			bed.APIServers[n], err = plane.startRelayedAPIServer(ctx, n)
-			return err
-		})
+		starting.Go(func() error { return plane.startRelayedAPIServer(ctx, bed, n) })
 	}
 	return bed, starting.Wait()
 }
 
-func (c *controlPlane) testbedMembers() (members []scenarios.Member) {
+func (c *controlPlane) testbedMembers(logEntries int) (members []scenarios.Member) {
 	if k := componentOf[*kine](c.stack); k != nil {
-		return []scenarios.Member{{Name: k.name, Process: restartable{&k.server, func(context.Context) error { return k.spawn(k.args()) }}, Etcd: c.access(k.endpoint())}}
+		return []scenarios.Member{{Server: k.respawned(k.args), Etcd: c.access(k.endpoint())}}
 	}
 	store := componentOf[*etcd](c.stack)
 	for _, m := range store.members {
-		start := func(context.Context) error { return m.spawn(store.args(m)) }
-		member := scenarios.Member{Name: m.name, Process: restartable{&m.server, start}, Etcd: c.access(store.endpoint().movedTo(m.port))}
+		member := scenarios.Member{
+			Server: m.respawned(func() []string { return store.args(m) }), Etcd: c.access(store.endpoint().movedTo(m.port)), LogEntries: logEntries,
+			SnapshotsReceived: func(ctx context.Context) (int, error) {
+				return counter(ctx, store.http, m.port.URL(), "etcd_network_snapshot_receive_success", nil)
+			},
+		}
 		for i := range store.members {
 			member.To, member.EntriesTo = append(member.To, &m.relay.to[i]), append(member.EntriesTo, &m.relay.entriesTo[i])
 			member.MessagesTo = append(member.MessagesTo, &m.relay.messagesTo[i])
@@ -79,7 +103,8 @@ func (c *controlPlane) testbedMembers() (members []scenarios.Member) {
 	return members
 }
 
-func (c *controlPlane) startRelayedAPIServer(ctx context.Context, n int) (scenarios.APIServer, error) {
+// startRelayedAPIServer puts the relay right before the store, and any proxy before the relay.
+func (c *controlPlane) startRelayedAPIServer(ctx context.Context, bed *scenarios.Testbed, n int) error {
 	store := c.top()
 	var toStore, fromStore relay.Gate
 	// Each choice of member has a gate of its own, whose cut ends the connections that were made under it.
@@ -94,18 +119,28 @@ func (c *controlPlane) startRelayedAPIServer(ctx context.Context, n int) (scenar
 		return relay.Route{Address: chosen.port.Address(), Requests: []*relay.Gate{&toStore, &chosen.gate}, Responses: []*relay.Gate{&fromStore}}
 	}, nil)
 	if err != nil {
-		return scenarios.APIServer{}, err
+		return err
 	}
 	c.onDiscard(link.Close)
 	// The members count the version checks of all API servers together, so no server can wait for its own.
-	s, err := startAPIServer(ctx, c.environment, fmt.Sprintf("%s-%d", cluster.APIServerName, n+1), endpoint{ports: []child.Port{link.Port()}})
-	if err != nil {
-		return scenarios.APIServer{}, err
+	below := endpoint{ports: []child.Port{link.Port()}}
+	if bed.Proxies != nil {
+		p, err := startEtcdProxy(ctx, c.environment, fmt.Sprintf("%s-%d", etcdProxyName, n+1), below)
+		if err != nil {
+			return err
+		}
+		below, bed.Proxies[n] = p.endpoint(), p.respawned(p.args)
 	}
-	return scenarios.APIServer{
-		Name: s.name, Process: restartable{&s.server, s.runUntilReady}, Config: s.endpoint().config, ToStore: &toStore, FromStore: &fromStore,
+	s, err := startAPIServer(ctx, c.environment, fmt.Sprintf("%s-%d", cluster.APIServerName, n+1), below)
+	if err != nil {
+		return err
+	}
+	bed.APIServers[n] = scenarios.APIServer{
+		Server: scenarios.Server{Name: s.name, Process: restartable{&s.server, s.runUntilReady}},
+		Config: s.endpoint().config, ToStore: &toStore, FromStore: &fromStore,
 		MoveTo: func(member int) { current.Swap(&choice{port: store.ports[member]}).gate.Cut() },
-	}, nil
+	}
+	return nil
 }
 
 // startTries bounds how often an API server is started before it is ready.
@@ -120,6 +155,11 @@ func (s *apiServer) runUntilReady(ctx context.Context) (err error) {
 		s.stop()
 	}
 	return err
+}
+
+// respawned is a server that is not waited for when it starts again.
+func (s *server) respawned(args func() []string) scenarios.Server {
+	return scenarios.Server{Name: s.name, Process: restartable{s, func(context.Context) error { return s.spawn(args()) }}}
 }
 
 // restartable implements scenarios.Process.

@@ -18,6 +18,9 @@ type Gate struct {
 	changed chan struct{}
 }
 
+// Hold holds what arrives from now on.
+func (g *Gate) Hold() { g.HoldAfter(time.Now()) }
+
 // HoldAfter holds what arrives after that moment, and lets all else pass. A later call with a later moment so
 // releases a part of what is held.
 func (g *Gate) HoldAfter(moment time.Time) { g.change(func() { g.heldAfter = moment }) }

@@ -70,32 +70,30 @@ func AskProgress(ctx context.Context, client *clientv3.Client, clk *clock.Clock,
 	return int(answered.Load()), err
 }
 
-// askUntilAnswered uses gRPC directly, as the etcd client waits for a watch to be created before it can ask.
 func askUntilAnswered(ctx context.Context, client *clientv3.Client, create *pb.WatchCreateRequest) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	stream, err := pb.NewWatchClient(client.ActiveConnection()).Watch(ctx)
+	stream, err := OpenWatchStream(ctx, client)
 	if err != nil {
 		return err
 	}
-	if err := stream.Send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CreateRequest{CreateRequest: create}}); err != nil {
+	if err := stream.Watch(create); err != nil {
 		return err
 	}
 	go func() {
-		ask := &pb.WatchRequest{RequestUnion: &pb.WatchRequest_ProgressRequest{ProgressRequest: &pb.WatchProgressRequest{}}}
-		for stream.Send(ask) == nil {
+		for stream.RequestProgress() == nil {
 			if clock.Sleep(ctx, AskEvery) != nil {
 				return
 			}
 		}
 	}()
 	for {
-		response, err := stream.Recv()
+		response, err := stream.Next()
 		switch {
 		case err != nil:
 			return err
 		case response.Canceled:
-			return fmt.Errorf("the watch was cancelled: %s", response.CancelReason)
+			return fmt.Errorf("the watch was cancelled, as revision %d is compacted", create.StartRevision)
 		// An answer is for the whole stream, and periodic progress for one watch.
 		case response.WatchId == clientv3.InvalidWatchID && response.Header.GetRevision() >= create.StartRevision:
 			return nil

@@ -155,7 +155,7 @@ const eventsShown = 6
 func (r *replay) checkStream(s Stream) *Contradiction {
 	record := Record{Start: &Snapshot{RV: s.From}, Events: s.Events}
 	var first *Finding
-	for _, finding := range []*Finding{Resumable(record), BookmarksBehind(record), Ordered(record), r.gapless(s)} {
+	for _, finding := range []*Finding{Resumable(record), bookmarksAfterStart(s), BookmarksBehind(record), Ordered(record), r.gapless(s)} {
 		if finding != nil && (first == nil || finding.At.Before(first.At)) {
 			first = finding
 		}
@@ -170,6 +170,16 @@ func (r *replay) checkStream(s Stream) *Contradiction {
 		found.Evidence = append(found.Evidence, Entry{At: e.At, Text: e.String()})
 	}
 	return found
+}
+
+// bookmarksAfterStart holds if no bookmark takes a client back before the resourceVersion that it already had.
+func bookmarksAfterStart(s Stream) *Finding {
+	for _, e := range s.Events {
+		if e.Type == Bookmark && e.RV < s.From {
+			return found(violation.OutOfOrder, e.At, "%s is before the watch's start: a client that resumed from it would get old events", e)
+		}
+	}
+	return nil
 }
 
 // gapless holds if the events are the commits after the watch's start, with none left out.

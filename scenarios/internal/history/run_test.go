@@ -104,6 +104,7 @@ func TestReplay(t *testing.T) {
 		"all agree":                         {operation: listed(AnyState, 25, 9, written(2)), watch: []Event{added, modified, bookmark}},
 		"a watch skips an event":            {watch: []Event{added, again}, want: violation.LostEvent},
 		"a bookmark passes an event":        {watch: []Event{added, bookmark}, want: violation.LostEvent},
+		"a bookmark is before the start":    {member: []Event{{Type: Bookmark, Object: Object{RV: 4}}}, want: violation.OutOfOrder},
 		"a watch repeats an event":          {watch: []Event{added, modified, added}, want: violation.OutOfOrder},
 		"an event has another type":         {watch: []Event{event(Modified, 1)}, want: violation.UnexpectedEvent},
 		"a member skips an event":           {member: []Event{commits[0], commits[2]}, want: violation.LostEvent},

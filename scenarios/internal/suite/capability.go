@@ -8,7 +8,7 @@ import (
 // Capability is something that a scenario needs of its target, beyond reading from an API server.
 type Capability string
 
-// The capabilities. NewerEtcd counts on EtcdControl coming before it.
+// The capabilities. NewerEtcd counts on EtcdControl coming before it, and Quorum on Testbed.
 const (
 	// Write is creating objects through the API server.
 	Write Capability = "write"
@@ -32,8 +32,9 @@ const (
 	// Aggregator and Replicas start an aggregated API server, and further API servers.
 	Aggregator Capability = "aggregator"
 	Replicas   Capability = "replicas"
-	// Testbed is a second control plane in which faults can be injected.
+	// Testbed is a control plane in which faults can be injected, and Quorum three members in its store.
 	Testbed Capability = "testbed"
+	Quorum  Capability = "quorum"
 	// Program is a client to test.
 	Program Capability = "program"
 )
@@ -66,8 +67,10 @@ func (t *T) require(c Capability) {
 		t.Skipf("the target cannot start an aggregated API server")
 	case c == Replicas && on.Replicas == nil:
 		t.Skipf("the target cannot start further API servers")
-	case c == Testbed && (on.Testbeds == nil || !on.Testbeds.HasAPIServers()):
+	case c == Testbed && on.Testbeds == nil:
 		t.Skipf("the target cannot start a control plane to inject faults into")
+	case c == Quorum && on.Testbeds.OneNode():
+		t.Skipf("it needs three etcd members, and a kind node has one: pass --backend process")
 	case c == Program && on.Client == nil:
 		t.Skipf("the target has no program to test")
 	}

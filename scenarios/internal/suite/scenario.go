@@ -112,8 +112,6 @@ func (s Scenario) Covers(setting report.Setting, role report.Role) bool {
 		return true
 	case role == report.RoleFront:
 		return s.PassesProxy()
-	case s.Requires(Testbed) && role == report.RoleStoreProxy:
-		return false
 	case s.Scope == Store:
 		return role == report.RoleStore || role == report.RoleStoreProxy
 	}

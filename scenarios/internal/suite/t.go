@@ -1,8 +1,10 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"sync/atomic"
 
 	"k8s.io/client-go/rest"
@@ -45,6 +47,14 @@ func (t *T) On(own target.Target) *T {
 	// The scenario restarts these servers itself, so their outages excuse nothing.
 	env.Clock = clock.New(env.Client.Ping)
 	return env.newT(t.T)
+}
+
+// Seed is what a random scenario draws its choices from: the target's, or else a new one. The result gives it.
+func (t *T) Seed() int64 {
+	seed := cmp.Or(t.Target.Random.Seed, 1+rand.Int64N(1<<31))
+	t.RecordSeed(seed)
+	t.Notef("the seed is %d", seed)
+	return seed
 }
 
 // Connect gives a client for another server or user.

@@ -8,6 +8,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
@@ -29,23 +30,23 @@ func instantly(do func()) func(context.Context) error {
 }
 
 // Kill ends a server with no warning, and starts it again.
-func Kill(name string, server target.Process) Fault {
-	return Fault{Name: name + " is killed", Process: name, Inject: instantly(server.Kill), Heal: server.Start}
+func Kill(server target.Server) Fault {
+	return Fault{Name: server.Name + " is killed", Process: server.Name, Inject: instantly(server.Kill), Heal: server.Start}
 }
 
 // Pause stops a server, as a stall of its machine does.
-func Pause(name string, server target.Process) Fault {
-	return Fault{Name: name + " is paused", Process: name, Inject: instantly(server.Pause), Heal: instantly(server.Resume)}
+func Pause(server target.Server) Fault {
+	return Fault{Name: server.Name + " is paused", Process: server.Name, Inject: instantly(server.Pause), Heal: instantly(server.Resume)}
 }
 
 // Hold keeps traffic back, and delivers all of it afterwards.
 func Hold(traffic string, gates ...target.Gate) Fault {
-	return onGates(traffic+" is held", gates, func(gate target.Gate) { gate.HoldAfter(time.Now()) })
+	return onGates(traffic+" is held", gates, target.Gate.Hold)
 }
 
 // Delay slows traffic down.
-func Delay(traffic string, by time.Duration, gates ...target.Gate) Fault {
-	return onGates(fmt.Sprintf("%s is delayed by %s", traffic, by), gates, func(gate target.Gate) { gate.Delay(by) })
+func Delay(traffic string, by time.Duration, gate target.RelayGate) Fault {
+	return Fault{Name: fmt.Sprintf("%s is delayed by %s", traffic, by), Inject: instantly(func() { gate.Delay(by) }), Heal: instantly(gate.Open)}
 }
 
 // Cut ends connections, and refuses new ones.
@@ -110,35 +111,47 @@ func (b *Testbed) Defragment(member int) Fault {
 	}}
 }
 
-// catchUpEntries is above the 5,000 entries that a leader keeps behind its last snapshot, by the entries between two snapshots.
-const catchUpEntries, fillers = 6200, 100
-
-// CatchUpBySnapshot cuts a member off until the others' log no longer has what it lacks.
+// CatchUpBySnapshot cuts a member off until the others' logs no longer have what it lacks. It has landed once the member
+// has received a snapshot, which a leader does not send within 30 s of its last.
 func (b *Testbed) CatchUpBySnapshot(member int) Fault {
-	fault := Cut("", b.PeerGates(member)...)
-	cut, client := fault.Inject, b.Clients[(member+1)%len(b.Clients)]
-	fault.Name = b.Members[member].Name + " is cut off until it must catch up by snapshot"
-	fault.Inject = func(ctx context.Context) error {
-		_ = cut(ctx) // it cannot fail
-		if err := fillLog(ctx, client, etcdcheck.QuietKey(b.Members[member].Etcd)); err != nil {
-			return errors.Join(err, fault.Heal(ctx))
+	behind, cut := b.Members[member], Cut("", b.PeerGates(member)...)
+	return Fault{Name: behind.Name + " is cut off until it must catch up by snapshot", Inject: func(ctx context.Context) error {
+		before, err := behind.SnapshotsReceived(ctx)
+		if err != nil {
+			return err
 		}
-		return nil
-	}
-	return fault
+		err = errors.Join(cut.Inject(ctx), fillLog(ctx, b.Clients[(member+1)%len(b.Clients)], behind), cut.Heal(ctx))
+		if err != nil {
+			return err
+		}
+		return wait.PollUntilContextTimeout(ctx, settle, snapshotLimit, false, func(ctx context.Context) (bool, error) {
+			received, err := behind.SnapshotsReceived(ctx)
+			return received > before, err
+		})
+	}}
 }
 
-// fillLog deletes a key that does not exist, which takes a log entry and no revision.
-func fillLog(ctx context.Context, client *clientv3.Client, absentKey string) error {
-	group, ctx := errgroup.WithContext(ctx)
+const (
+	// snapshotLimit allows for an election, which the member that comes back may cause.
+	snapshotLimit = 4 * time.Second
+	fillers       = 100
+)
+
+// fillLog deletes a key that does not exist, which takes a log entry and no revision. It goes on through elections.
+func fillLog(ctx context.Context, client *clientv3.Client, behind target.Member) error {
+	var group errgroup.Group
 	for range fillers {
 		group.Go(func() error {
-			for range catchUpEntries / fillers {
-				if _, err := client.Delete(ctx, absentKey); err != nil {
-					return err
+			for left := behind.LogEntries / fillers; left >= 0 && ctx.Err() == nil; {
+				attempt, cancel := context.WithTimeout(ctx, time.Second)
+				if _, err := client.Delete(attempt, etcdcheck.QuietKey(behind.Etcd)); err == nil {
+					left--
+				} else {
+					<-attempt.Done()
 				}
+				cancel()
 			}
-			return nil
+			return ctx.Err()
 		})
 	}
 	return group.Wait()

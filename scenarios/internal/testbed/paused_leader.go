@@ -81,8 +81,8 @@ func (b *Testbed) deposeOnce(steps DeposedRead) (missed string) {
 		steps.Isolate()
 	}
 	for peer := range b.Members {
-		if leader.To[peer].HoldAfter(time.Now()); peer != follower {
-			b.Members[peer].To[OldLeader].HoldAfter(time.Now())
+		if leader.To[peer].Hold(); peer != follower {
+			b.Members[peer].To[OldLeader].Hold()
 		}
 	}
 	leader.Pause()
@@ -126,7 +126,7 @@ func (b *Testbed) deposeOnce(steps DeposedRead) (missed string) {
 func (b *Testbed) queueStaleAcknowledgement() (heldSince, acknowledged time.Time, missed string) {
 	t := b.t
 	toFollower, fromFollower := b.Members[OldLeader].To[follower], b.Members[follower].To[OldLeader]
-	toFollower.HoldAfter(time.Now())
+	toFollower.Hold()
 	var err error
 	read := &background{}
 	sent := time.Now()

@@ -41,8 +41,12 @@ func Start(t *suite.T, apiServers int) *Testbed {
 		t.Must(err, "reaching "+member.Name)
 		b.Clients = append(b.Clients, client)
 	}
-	// The scenario stops these servers itself, so their outages excuse nothing. The target's own show a starved machine.
-	t.UseClock(clock.New(t.Client.Ping))
+	// The scenario stops these servers itself, so their outages excuse nothing. The target's, if they are others, show a starved machine.
+	ping := t.Client.Ping
+	if b.OneNode {
+		ping = func(context.Context) error { return nil }
+	}
+	t.UseClock(clock.New(ping))
 	t.UnderFaults = true
 	return b
 }

@@ -35,6 +35,11 @@ func WithTrace(ctx context.Context) (context.Context, *Trace) {
 	return context.WithValue(ctx, traceKey{}, trace), trace
 }
 
+// WithoutTrace is for requests that are meant to meet faults. Their retries say nothing about the target.
+func WithoutTrace(ctx context.Context) context.Context {
+	return context.WithValue(ctx, traceKey{}, &Trace{})
+}
+
 func traceOf(ctx context.Context) *Trace {
 	if trace, ok := ctx.Value(traceKey{}).(*Trace); ok {
 		return trace

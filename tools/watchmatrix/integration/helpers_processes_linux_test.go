@@ -26,6 +26,11 @@ func (p process) role() string {
 	return filepath.Base(p.args[0])
 }
 
+func (p process) isStopped() bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
+	return bytes.Contains(status, []byte("T (stopped)"))
+}
+
 // processes finds them by the mark in their environment, which those that have ended no longer have.
 func (u *user) processes() []process {
 	entries, _ := os.ReadDir("/proc")

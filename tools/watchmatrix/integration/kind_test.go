@@ -147,6 +147,36 @@ func TestOnKindServerThatDiesIsNamedThoughTheKubeletRestartsIt(t *testing.T) {
 	u.Expect(u.cell("_artifacts", kindCell).Problem).To(ContainSubstring("etcd died"))
 }
 
+func TestOnKindRandomFaultsAreThoseThatOneNodeAllows(t *testing.T) {
+	u := newKindUser(t)
+
+	run := u.run(3, "watchmatrix run --backend kind --k8s 1.36 --etcd 3.6 --suite robustness --seed 1")
+
+	cell := u.cell("_artifacts", kindCell)
+	u.Expect(u.result(cell, "robustness/failover")).To(And(HaveField("Outcome", report.Skip), HaveField("Message", ContainSubstring("three etcd members"))))
+	u.Expect(u.result(cell, "robustness/random")).To(And(
+		HaveField("Outcome", report.Pass),
+		HaveField("Notes", ContainElement(And(
+			HavePrefix("not injected: failover, delaying an API server's traffic, partitioning a member"),
+			Not(MatchRegexp("killing|pausing|cutting|compaction|defragmentation|slow")),
+		))),
+	), run.transcript())
+	t.Log(run.out())
+}
+
+// The user's cleanup checks that nothing is left.
+func TestOnKindKillDuringAPauseLeavesNothing(t *testing.T) {
+	u := newKindUser(t)
+	run := u.start("watchmatrix run --backend kind --k8s 1.36 --etcd 3.6 --focus robustness/random --seed 1 --duration 5m")
+	u.Eventually(func() string {
+		return u.run(0, `sh -c 'podman exec "$(podman ps --quiet)" pgrep --runstates T || true'`).out()
+	}).ShouldNot(BeEmpty(), run.transcript)
+
+	u.Expect(run.process.Process.Kill()).To(Succeed())
+
+	u.Eventually(func() string { return u.podman("ps --all --quiet") + u.podman("volume ls --quiet") }).Should(BeEmpty())
+}
+
 func TestOnKindSettingsReachTheServersAndCleanRemovesOnlyOurs(t *testing.T) {
 	u := newKindUser(t)
 	node := strings.Fields(u.podman("images --format '{{.Repository}}:{{.Tag}}' localhost/watchmatrix/node"))[0]

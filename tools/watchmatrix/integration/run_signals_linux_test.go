@@ -49,9 +49,13 @@ func (u *user) signal(pid int, signal syscall.Signal) {
 // stateDir is where the user's one running cluster has its keys and data.
 func (u *user) stateDir() string {
 	u.t.Helper()
-	dir := regexp.MustCompile(`/[^=]*/clusters/watchmatrix-[^/ ]+`).FindString(strings.Join(u.processOf("etcd").args, " "))
+	dir := stateDirOf(u.processOf("etcd"))
 	u.Expect(dir).To(BeADirectory())
 	return dir
+}
+
+func stateDirOf(etcd process) string {
+	return regexp.MustCompile(`/[^=]*/clusters/watchmatrix-[^/ ]+`).FindString(strings.Join(etcd.args, " "))
 }
 
 func (u *user) expectNothingLeft(stateDir string) {
@@ -180,6 +184,29 @@ func TestSlowKillOfTheParentLeavesNoServerAndWholeResults(t *testing.T) {
 	u.Expect(u.cell("merged", healthyCell).Status).To(Equal(report.Pass))
 	u.Expect(u.cell("merged", slowCell).Status).To(Equal(report.Missing))
 	u.run(0, quickRun)
+}
+
+// While the scenario has etcd's leader paused, it also holds all of that member's traffic.
+func TestSlowNothingIsLeftOfAPauseAndAPartition(t *testing.T) {
+	for name, end := range map[string]func(*user, *command){
+		"Ctrl-C":                func(u *user, run *command) { u.signal(-run.process.Process.Pid, syscall.SIGINT); run.exits(130) },
+		"kill -9 of the run":    func(u *user, run *command) { u.signal(run.process.Process.Pid, syscall.SIGKILL) },
+		"kill -9 of its worker": func(u *user, run *command) { u.signal(u.processOf("worker").pid, syscall.SIGKILL); run.exits(3) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			u.ownCache()
+			run := u.start("watchmatrix run --k8s 1.33 --etcd 3.6 --focus robustness/paused-leader --repeat 100")
+			var paused process
+			u.Eventually(u.processes).Should(ContainElement(Satisfy(process.isStopped), &paused), run.transcript)
+			stateDir := stateDirOf(paused)
+			u.Expect(stateDir).To(BeADirectory())
+			end(u, run)
+
+			u.expectNothingLeft(stateDir)
+			u.Expect(u.run(0, "watchmatrix clean").out()).To(Equal("nothing to remove\n"))
+		})
+	}
 }
 
 func TestSlowCtrlCWhileServersStartLeavesTheRestMissing(t *testing.T) {

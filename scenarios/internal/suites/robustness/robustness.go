@@ -8,6 +8,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/testbed"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
@@ -27,7 +28,7 @@ func pausedLeader() suite.Scenario {
 	return suite.Scenario{
 		ID:      "robustness/paused-leader",
 		Promise: "An object that was deleted while etcd's leader was paused does not come back at the API server of that member.",
-		Needs:   []suite.Capability{suite.Write, suite.Members, suite.Testbed},
+		Needs:   []suite.Capability{suite.Write, suite.Members, suite.Testbed, suite.Quorum},
 		Cost:    suite.Servers,
 		Scope:   suite.OwnServers,
 		OptIn:   true,
@@ -38,6 +39,7 @@ func pausedLeader() suite.Scenario {
 			reader := wire.Collection{
 				Client: t.Connect(server.Config).WithoutRetries(), Resource: objects.Resource, Namespace: objects.Locations[0].Namespace,
 			}
+			toStore := server.ToStore.(target.RelayGate)
 			var object *trial.Object
 			var seen trial.Exchange
 			var found history.Object
@@ -48,15 +50,15 @@ func pausedLeader() suite.Scenario {
 					_, err := reader.Get(t.Context(), object.Name)
 					t.Must(err, "reading the object")
 				},
-				Isolate: func() { server.ToStore.HoldAfter(time.Now()) },
+				Isolate: toStore.Hold,
 				Write:   func(int) { object.Delete() },
 				Admit: func(startRead func()) bool {
-					defer server.ToStore.Open()
-					if server.ToStore.Queued() > 0 {
+					defer toStore.Open()
+					if toStore.Queued() > 0 {
 						return false
 					}
 					startRead()
-					return t.Wait(trial.PromptTimeout, func() bool { return server.ToStore.Queued() > 0 })
+					return t.Wait(trial.PromptTimeout, func() bool { return toStore.Queued() > 0 })
 				},
 				Read: func() {
 					seen = trial.Exchange{Request: "GET " + reader.Path(object.Name), Sent: time.Now(), Writes: objects.Writes()}
@@ -83,7 +85,7 @@ func failover() suite.Scenario {
 	return suite.Scenario{
 		ID:      "robustness/failover",
 		Promise: "A watch stays exact when its API server fails over to an etcd member that lags, and back.",
-		Needs:   []suite.Capability{suite.Write, suite.Members, suite.Testbed},
+		Needs:   []suite.Capability{suite.Write, suite.Members, suite.Testbed, suite.Quorum},
 		Cost:    suite.Servers,
 		Scope:   suite.OwnServers,
 		OptIn:   true,
@@ -91,7 +93,7 @@ func failover() suite.Scenario {
 			const leader, lagging = 0, 1
 			bed := testbed.Start(t, 1)
 			bed.MakeLeader(leader)
-			server := bed.APIServers[0]
+			fromStore := bed.APIServers[0].FromStore.(target.RelayGate)
 			t = bed.Via(0)
 			objects := t.ObjectsOf(suite.ConfigMaps(), 1)
 			view := objects.Namespaced()
@@ -102,11 +104,11 @@ func failover() suite.Scenario {
 			newest := objects.Create().RV
 			watch.ExpectExact()
 
-			server.FromStore.HoldAfter(time.Now())
+			fromStore.Hold()
 			inject(t, bed.Failover(0, lagging))
-			t.Wait(trial.PromptTimeout, func() bool { return server.FromStore.Queued() == 0 })
-			connected := t.Wait(trial.PromptTimeout, func() bool { return server.FromStore.Queued() > 0 })
-			server.FromStore.Open()
+			t.Wait(trial.PromptTimeout, func() bool { return fromStore.Queued() == 0 })
+			connected := t.Wait(trial.PromptTimeout, func() bool { return fromStore.Queued() > 0 })
+			fromStore.Open()
 			// A LIST that is ahead of the cache has the API server ask the member for progress.
 			ahead := wire.Collection{Client: t.Client.WithoutRetries(), Resource: objects.Resource}
 			go func() { _, _ = ahead.List(t.Context(), wire.Query{RV: (newest + 1000).String(), NotOlderThan: true}) }()

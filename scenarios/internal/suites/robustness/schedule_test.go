@@ -6,6 +6,8 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 )
 
 func kindsOf(steps []step) (found []int) {
@@ -15,16 +17,36 @@ func kindsOf(steps []step) (found []int) {
 	return found
 }
 
-func TestASeedFixesTheScheduleAndALongOneHasEveryKind(t *testing.T) {
+func TestASeedFixesTheScheduleAndALongOneHasEveryKindThatTheTestbedAllows(t *testing.T) {
 	g := NewWithT(t)
-	possible := []int{0, 3, 5, 8}
-	for seed := range int64(50) {
-		steps := draw(seed, time.Minute, possible, 3, 2)
-		g.Expect(draw(seed, time.Minute, possible, 3, 2)).To(Equal(steps))
-		g.Expect(draw(seed+1, time.Minute, possible, 3, 2)).NotTo(Equal(steps))
-		g.Expect(slices.Compact(slices.Sorted(slices.Values(kindsOf(steps))))).To(Equal(possible))
-		g.Expect(steps[len(steps)-1].at).To(BeNumerically("<", time.Minute))
+	full := &target.Testbed{Members: make([]target.Member, 3), APIServers: make([]target.APIServer, 2), Proxies: make([]target.Server, 2)}
+	node := &target.Testbed{Members: make([]target.Member, 1), APIServers: make([]target.APIServer, 1), OneNode: true}
+	names := func(steps []step) (found []string) {
+		for _, kind := range slices.Compact(slices.Sorted(slices.Values(kindsOf(steps)))) {
+			found = append(found, kinds()[kind].name)
+		}
+		return found
 	}
+	for seed := range int64(50) {
+		steps := draw(seed, 2*time.Minute, full)
+		g.Expect(draw(seed, 2*time.Minute, full)).To(Equal(steps))
+		g.Expect(draw(seed+1, 2*time.Minute, full)).NotTo(Equal(steps))
+		g.Expect(names(steps)).To(HaveLen(len(kinds())))
+		g.Expect(steps[len(steps)-1].at).To(BeNumerically("<", 2*time.Minute))
+		g.Expect(names(draw(seed, time.Minute, node))).To(And(
+			ContainElements("killing a member", "cutting an API server's traffic", "defragmentation"),
+			Not(ContainElement(BeElementOf("failover", "delaying an API server's traffic", "killing a proxy"))),
+		))
+	}
+}
+
+func TestAnyRoundCanBeRunAlone(t *testing.T) {
+	g := NewWithT(t)
+	rounds := roundsOf(7, 100*time.Second)
+	g.Expect(rounds).To(And(HaveLen(4), HaveEach(Satisfy(func(r roundPlan) bool { return r.duration == 25*time.Second }))))
+	g.Expect(rounds[0].seed).To(BeEquivalentTo(7))
+	g.Expect(rounds[2].seed).NotTo(BeElementOf(rounds[0].seed, rounds[1].seed))
+	g.Expect(roundsOf(rounds[2].seed, rounds[2].duration)).To(Equal(rounds[2:3]))
 }
 
 func TestShrinkKeepsTheFaultsThatAreNeeded(t *testing.T) {

@@ -20,6 +20,8 @@ import (
 const (
 	// Few names make the clients meet.
 	names = 8
+	// namePrefix tells their objects from those of a cluster's controllers.
+	namePrefix = "object-"
 	// These are the clients of each API server. Those that read only its cache go on while its store is out of reach.
 	writers, cacheReaders, watchers = 10, 2, 2
 	// requestPause holds the clients to some 700 requests a second.
@@ -32,8 +34,10 @@ const (
 
 // server is an API server as the clients see it. It retries nothing, so each operation is one request.
 type server struct {
-	name       string
-	configMaps wire.Collection
+	name string
+	// watched is configMaps on the connection of the readers.
+	configMaps, watched wire.Collection
+	readers             *slowReaders
 }
 
 // workload is concurrent clients, and the record of all that they do.
@@ -47,9 +51,8 @@ type workload struct {
 	run history.Run
 }
 
-// start runs the clients until the context ends, and returns a wait for their last requests.
-func (w *workload) start(ctx context.Context, seed int64, servers []server) (wait func()) {
-	var running sync.WaitGroup
+// start runs the clients until the context ends.
+func (w *workload) start(ctx context.Context, running *group, seed int64, servers []server) {
 	stream := uint64(0)
 	for _, at := range servers {
 		for n := range writers + cacheReaders + watchers {
@@ -68,7 +71,6 @@ func (w *workload) start(ctx context.Context, seed int64, servers []server) (wai
 			})
 		}
 	}
-	return running.Wait
 }
 
 func (w *workload) record(o history.Operation, err error) history.Operation {
@@ -113,7 +115,7 @@ func (c client) request(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	name := fmt.Sprint("object-", c.random.IntN(names))
+	name := fmt.Sprint(namePrefix, c.random.IntN(names))
 	last, exists := c.known.Load(name)
 	switch choice := c.random.IntN(100); {
 	case choice < 25:
@@ -214,7 +216,7 @@ func (c client) watch(ctx context.Context) {
 	}
 	// A server sends a bookmark 2 s before the end of a watch.
 	query.Timeout = time.Duration(3+c.random.IntN(5)) * time.Second
-	watch := c.configMaps.Watch(ctx, query, wire.ThroughRestarts)
+	watch := c.watched.Watch(ctx, query, wire.ThroughRestarts)
 	defer time.AfterFunc(time.Duration(c.random.Int64N(int64(longestWatch))), watch.Disconnect).Stop()
 	for watch.Recording().Err == nil && clock.Sleep(ctx, requestPause) == nil {
 		continue

@@ -9,7 +9,6 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"google.golang.org/grpc"
 
 	"github.com/watchmatrix/watchmatrix/internal/etcdbugs"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -52,30 +51,25 @@ func futureRevision() suite.Scenario {
 							future.requestProgress()
 							present.requestProgress()
 						}
-						return slices.ContainsFunc(streams, func(s *stream) bool { return s.first(isProgress) != nil })
+						return slices.ContainsFunc(streams, func(s *stream) bool { return s.first(etcdcheck.IsProgress) != nil })
 					}
 				}
 				if !t.Wait(notifyLimit, toldOf(future, present)) {
-					t.Inapplicablef("the store reports no progress to any watch, so it reports no wrong one")
+					t.Skipf("the store reported no progress to an ordinary watch either")
 				}
-				if t.Wait(time.Second, toldOf(future)); future.first(isProgress) != nil {
+				if t.Wait(time.Second, toldOf(future)); future.first(etcdcheck.IsProgress) != nil {
 					t.Failf(seen, violation.OutOfOrder, "the watch was told of progress to revision %d, so a client would resume from there and get old events",
-						future.first(isProgress).Header.Revision)
+						future.first(etcdcheck.IsProgress).Header.Revision)
 				}
 			}
 		},
 	}
 }
 
-func isProgress(r *pb.WatchResponse) bool {
-	return !r.Created && !r.Canceled && len(r.Events) == 0 && r.CompactRevision == 0
-}
-
 func slowWatcher() suite.Scenario {
 	const (
 		// Their responses are far more than the stream's window and the 128 that etcd queues for a stream.
 		noisyWatches, noisyWrites, noiseSize = 20, 12, 8 << 10
-		window                               = 64 << 10
 		// catchUp is four rounds of the loop in which etcd serves watches that are behind.
 		catchUp = 400 * time.Millisecond
 	)
@@ -92,17 +86,14 @@ func slowWatcher() suite.Scenario {
 				return response.Header.Revision
 			}
 			noisy, victim := etcdcheck.Key(t.Target.Etcd, "noisy"), etcdcheck.Key(t.Target.Etcd, "victim")
-			config := t.Target.Etcd.ClientConfig()
-			// A window of a fixed size does not grow to take what is not read.
-			config.DialOptions = append(config.DialOptions, grpc.WithInitialWindowSize(window))
-			reader, err := etcdcheck.Dial(config, etcdEndpoints(t)[0])
+			reader, err := etcdcheck.DialWithSmallWindow(t.Target.Etcd.ClientConfig(), etcdEndpoints(t)[0])
 			t.Must(err, "reaching etcd")
 			t.Cleanup(func(context.Context) error { _ = reader.Close(); return nil }) // it reports its own cancellation
 
 			slow := openStream(t, reader)
 			for range noisyWatches {
 				slow.watch(&pb.WatchCreateRequest{Key: []byte(noisy)})
-				_, err := slow.Recv()
+				_, err := slow.Next()
 				t.Must(err, "opening a watch")
 			}
 			missed, newest := put(victim, "missed"), int64(0)

@@ -1,18 +1,18 @@
 package storage
 
 import (
-	"fmt"
 	"sync"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 )
 
-// stream is one gRPC stream of watches. Unlike etcd's client, it reads only when it is told to.
+// stream keeps the responses of a stream of watches, and ends the scenario if it breaks.
 type stream struct {
-	pb.Watch_WatchClient
+	etcdcheck.WatchStream
 	t *suite.T
 
 	mu        sync.Mutex
@@ -21,27 +21,21 @@ type stream struct {
 }
 
 func openStream(t *suite.T, client *clientv3.Client) *stream {
-	opened, err := pb.NewWatchClient(client.ActiveConnection()).Watch(t.Context())
+	opened, err := etcdcheck.OpenWatchStream(t.Context(), client)
 	t.Must(err, "opening a stream of watches")
-	return &stream{Watch_WatchClient: opened, t: t}
+	return &stream{WatchStream: opened, t: t}
 }
 
-func (s *stream) watch(request *pb.WatchCreateRequest) {
-	s.t.Must(s.Send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CreateRequest{CreateRequest: request}}), "opening a watch")
-}
+func (s *stream) watch(request *pb.WatchCreateRequest) { s.t.Must(s.Watch(request), "opening a watch") }
 
-func (s *stream) requestProgress() {
-	s.t.Must(s.Send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_ProgressRequest{ProgressRequest: &pb.WatchProgressRequest{}}}), "requesting progress")
-}
+func (s *stream) requestProgress() { s.t.Must(s.RequestProgress(), "requesting progress") }
 
 // read records all that comes from now on.
 func (s *stream) read() {
 	go func() {
 		for err := error(nil); err == nil; {
 			var response *pb.WatchResponse
-			if response, err = s.Recv(); err == nil && response.Canceled && response.CompactRevision == 0 {
-				err = fmt.Errorf("the watch was cancelled: %s", response.CancelReason)
-			}
+			response, err = s.Next()
 			s.mu.Lock()
 			if s.err = err; err == nil {
 				s.responses = append(s.responses, response)

@@ -40,6 +40,7 @@ func Text(w io.Writer, r report.Report, options Options) error {
 		if len(v.Cells) == 1 || cell.Status != report.Pass {
 			t.answers(cell)
 		}
+		t.seeds(cell)
 		t.repeats(cell)
 		t.retries(cell)
 	}

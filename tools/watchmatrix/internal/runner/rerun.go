@@ -40,6 +40,9 @@ func (c *command) pass(flag string, values ...string) {
 	}
 }
 
+// seededRepeats has a rerun say how often it reproduced, as a seed does not fix the servers' timing.
+const seededRepeats = "3"
+
 // rerunStarted runs one scenario of one cell again.
 func (o Options) rerunStarted(cell matrix.Cell, chosen e2e.Backend, result report.Result, out string) command {
 	words, scenario := newCommand("run"), result.Scenario
@@ -74,6 +77,8 @@ func (o Options) rerunStarted(cell matrix.Cell, chosen e2e.Backend, result repor
 		}
 		if o.Repeat > 1 {
 			words.add("--repeat", strconv.Itoa(o.Repeat))
+		} else if result.Seed != 0 {
+			words.add("--repeat", seededRepeats)
 		}
 	}
 	words.pass("--out", out)
