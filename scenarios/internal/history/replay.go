@@ -25,6 +25,8 @@ type Run struct {
 	Watches    []Stream
 	// Store has the watches at the store's members, whose events have no WriteID. Together they cover every revision.
 	Store []Stream
+	// StoreReads are the linearizable reads that a member answered. Each has only the member's revision.
+	StoreReads []Operation
 }
 
 // Replay finds nothing if the members agree on one history, and every write, LIST and watch agrees with that. It gives the

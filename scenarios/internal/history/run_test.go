@@ -128,3 +128,15 @@ func TestReplay(t *testing.T) {
 		g.Expect(found[0].InStore).To(Equal(c.member != nil || c.want == violation.LostWrite), name)
 	}
 }
+
+func TestFreshStoreReads(t *testing.T) {
+	writes := []Operation{op(Create, 0, 1, 0, 4, Succeeded), op(Update, 1, 2, 2, 3, Succeeded), op(Update, 2, 3, 4, 5, Unknown)}
+	for _, c := range []struct {
+		at    RV
+		sent  int
+		holds bool
+	}{{1, 2, true}, {10, 3, true}, {10, 6, false}, {20, 6, true}} {
+		stale := FreshStoreReads(Run{Operations: writes, StoreReads: []Operation{{RV: c.at, Sent: second(c.sent)}}})
+		NewWithT(t).Expect(stale == nil).To(Equal(c.holds), "%+v", c)
+	}
+}

@@ -1,6 +1,7 @@
 package robustness
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -50,6 +51,7 @@ func runRound(t *suite.T, bed *testbed.Testbed, seed int64, duration time.Durati
 	busy, stop := context.WithCancel(ctx)
 	defer stop()
 	r.clients.start(busy, &clients, seed, r.servers)
+	r.clients.startReading(busy, &clients, bed)
 	r.store.startResuming(busy, &clients, seed, bed)
 	began := time.Now()
 	unhealed := r.faults.run(ctx, steps)
@@ -60,7 +62,8 @@ func runRound(t *suite.T, bed *testbed.Testbed, seed int64, duration time.Durati
 	r.ran = time.Since(began)
 
 	defer r.judgeIfCutShort()
-	t.Must(unhealed, "healing the faults")
+	// A member that has died keeps its API server from starting again.
+	t.Must(cmp.Or(bed.Health(), unhealed), "after the faults")
 	unconverged := r.converge()
 	end()
 	t.Must(followers.Wait(), "watching the store")
@@ -100,9 +103,7 @@ func (r *round) judge() {
 	ctx, cancel := context.WithTimeout(r.t.Context(), judgingLimit)
 	defer cancel()
 	stale, undecided := history.Linearizable(ctx, run.Operations)
-	if r.found = history.Replay(*run); stale != nil {
-		r.found = append(r.found, stale)
-	}
+	r.found = slices.DeleteFunc(append(history.Replay(*run), stale, history.FreshStoreReads(*run)), func(c *history.Contradiction) bool { return c == nil })
 	// A later finding may only follow from an earlier one.
 	slices.SortStableFunc(r.found, func(a, b *history.Contradiction) int { return a.At.Compare(b.At) })
 	if r.judging = time.Since(start); len(r.found) == 0 && undecided != nil {

@@ -62,6 +62,34 @@ func (s *storeWatch) resume(ctx context.Context, member string, client *clientv3
 	return watches.read()
 }
 
+// readPause is between two reads at a member.
+const readPause = 50 * time.Millisecond
+
+// startReading waits for no answer before its next read, so that a member in trouble has reads of every age to answer.
+func (w *workload) startReading(ctx context.Context, running *group, bed *testbed.Testbed) {
+	for n, member := range bed.Members {
+		read := func() {
+			ctx, cancel := context.WithTimeout(ctx, longTimeout)
+			defer cancel()
+			sent := time.Now()
+			response, err := bed.Clients[n].Get(ctx, etcdcheck.QuietKey(member.Etcd))
+			if err != nil {
+				return
+			}
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.run.StoreReads = append(w.run.StoreReads, history.Operation{
+				Server: member.Name, Verb: history.Get, Sent: sent, Answered: time.Now(), Response: history.Succeeded, RV: history.RV(response.Header.GetRevision()),
+			})
+		}
+		running.Go(func() {
+			for clock.Sleep(ctx, readPause) == nil {
+				running.Go(read)
+			}
+		})
+	}
+}
+
 const (
 	// slowWatches share one stream, as the watches of one client do. Their events soon fill it.
 	slowWatches = 40
