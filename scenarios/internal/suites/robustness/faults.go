@@ -14,8 +14,11 @@ type kind struct {
 	name string
 	// needs tells whether a testbed can have it.
 	needs func(*target.Testbed) bool
-	// routine ones happen in a healthy cluster too, so they come all the time, beside the bursts of the others.
-	routine bool
+	// routineGap is set for those that happen in a healthy cluster too. They come all the time, at most that far apart,
+	// beside the bursts of the others.
+	routineGap time.Duration
+	// onFollower ones do nothing to a leader.
+	onFollower bool
 	// optional ones are aimed at a component that few cells have, and are not missed without it.
 	optional bool
 	fault    func(*injector, step) testbed.Fault
@@ -25,6 +28,8 @@ const (
 	// failoverKind is the first of the kinds.
 	failoverKind = 0
 	longestDelay = 700 * time.Millisecond
+	// longGap is for a routine fault that holds writes up.
+	shortGap, longGap = 4 * time.Second, 10 * time.Second
 )
 
 func kinds() []kind {
@@ -66,19 +71,19 @@ func kinds() []kind {
 			traffic, gate := i.peerTraffic(s)
 			return testbed.Delay(traffic, delay(s), gate)
 		}},
-		{name: "a lagging member", needs: peers, fault: func(i *injector, s step) testbed.Fault { return i.Lag(s.member) }},
 		{name: "leader transfer", needs: peers, fault: func(i *injector, s step) testbed.Fault { return i.Transfer(s.member) }},
 		{name: "catching up by snapshot", needs: peers, fault: func(i *injector, s step) testbed.Fault { return i.CatchUpBySnapshot(s.member) }},
 
-		{name: "compaction", needs: always, routine: true, fault: func(i *injector, s step) testbed.Fault {
+		{name: "a lagging member", needs: peers, routineGap: longGap, onFollower: true, fault: func(i *injector, s step) testbed.Fault { return i.Lag(s.member) }},
+		{name: "compaction", needs: always, routineGap: shortGap, fault: func(i *injector, s step) testbed.Fault {
 			// The store's own history must stay whole.
 			_, seen := i.store.progress()
 			return i.Compact(s.member, int64(seen))
 		}},
-		{name: "a slow consumer of the store", needs: always, routine: true, fault: func(i *injector, s step) testbed.Fault {
+		{name: "a slow consumer of the store", needs: always, routineGap: shortGap, fault: func(i *injector, s step) testbed.Fault {
 			return i.store.slowConsumer(i.Members[s.member], s.lasts, rand.New(rand.NewPCG(uint64(s.lasts), 0)))
 		}},
-		{name: "slow consumers of an API server", needs: always, routine: true, fault: func(i *injector, s step) testbed.Fault {
+		{name: "slow consumers of an API server", needs: always, routineGap: shortGap, fault: func(i *injector, s step) testbed.Fault {
 			return i.servers[s.server].readers.stall(i.servers[s.server].name)
 		}},
 	}

@@ -44,10 +44,12 @@ func (i *injector) run(ctx context.Context, steps []step) error {
 }
 
 func (i *injector) take(ctx context.Context, s step) {
-	if s.onLeader && len(i.Members) > 1 {
+	kind := kinds()[s.kind]
+	if kind.onFollower && i.Leads(ctx, s.member) {
+		s.member = (s.member + 1) % len(i.Members)
+	} else if !kind.onFollower && s.onLeader && len(i.Members) > 1 {
 		s.member = max(0, i.Leader(ctx))
 	}
-	kind := kinds()[s.kind]
 	fault := kind.fault(i, s)
 	if fault.Process != "" {
 		if _, stopped := i.stopped.LoadOrStore(fault.Process, true); stopped {

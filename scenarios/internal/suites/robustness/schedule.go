@@ -15,8 +15,6 @@ const (
 	longestGap, calm = 800 * time.Millisecond, time.Second
 	shortestFault    = 200 * time.Millisecond
 	longestFault     = 3 * time.Second
-	// routineGap is the longest time between two routine faults of one kind.
-	routineGap = 4 * time.Second
 )
 
 // step is a fault at its time. Its parties are numbers, and roles are settled only when it is due.
@@ -36,7 +34,7 @@ func draw(seed int64, duration time.Duration, bed *target.Testbed) []step {
 	d := drawing{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), bed: bed}
 	var failures []int
 	for n, kind := range kinds() {
-		if kind.needs(bed) && kind.routine {
+		if kind.needs(bed) && kind.routineGap > 0 {
 			d.routine(n, duration)
 		} else if kind.needs(bed) {
 			failures = append(failures, n)
@@ -67,7 +65,8 @@ func (d *drawing) step(kind int, at time.Duration) step {
 }
 
 func (d *drawing) routine(kind int, duration time.Duration) {
-	for at := calm + d.within(routineGap); at < duration; at += d.within(routineGap) {
+	gap := kinds()[kind].routineGap
+	for at := calm + d.within(gap); at < duration; at += d.within(gap) {
 		s := d.step(kind, at)
 		d.steps, at = append(d.steps, s), at+s.lasts
 	}
