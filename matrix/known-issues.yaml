@@ -72,3 +72,10 @@
   link: https://github.com/etcd-io/etcd/issues/20418
   when:
     etcd: "<3.5.28 || >=3.6.0 <3.6.9"
+
+- scenario: storage/progress-order
+  violation: out-of-order
+  cause: kine 0.17.8 can answer a progress request with a revision that later events have passed.
+  link: https://github.com/k3s-io/kine/blob/v0.17.8/pkg/server/watch.go
+  when:
+    kine: 0.17.8

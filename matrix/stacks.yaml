@@ -96,3 +96,11 @@ include:
     etcd: 3.5.21
     upgrade: {kubernetes: 1.34}
     focus: upgrade/apiserver
+
+  # A race between kine's events and its answers to progress requests.
+  - name: kine-old-progress
+    kubernetes: 1.36
+    kine: 0.17.8
+    focus: storage/progress-order
+    knownIssues: {scenario: storage/progress-order, violation: out-of-order}
+  - {name: kine-old-progress-fixed, kubernetes: 1.36, etcd: 3.6, focus: storage/progress-order}

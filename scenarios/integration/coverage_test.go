@@ -17,6 +17,10 @@ func TestEveryScenarioIsSeenToFail(t *testing.T) {
 	// "make incidents" is red unless each of its known issues shows.
 	incidents, err := matrix.Load("../../matrix/incidents.yaml")
 	g.Expect(err).NotTo(HaveOccurred())
+	// So is "make stacks".
+	stacks, err := matrix.Load("../../matrix/stacks.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	incidents = append(incidents, stacks...)
 	inBackend := slices.Collect(maps.Values(backendFaults(t)))
 
 	all, err := scenarios.Select([]string{"all"}, nil)

@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/watchmatrix/watchmatrix/internal/etcdbugs"
@@ -13,6 +14,7 @@ const (
 	etcdStaleRead      report.CauseID = "etcd-stale-read"
 	etcdFutureRevision report.CauseID = "etcd-future-revision"
 	etcdSlowWatcher    report.CauseID = "etcd-slow-watcher"
+	kineOldProgress    report.CauseID = "kine-old-progress"
 	proxySharesWatches report.CauseID = "proxy-shares-watches"
 	faultUnknown       report.CauseID = "unknown-under-faults"
 )
@@ -35,6 +37,11 @@ func faultCauses() []Cause {
 			Component: report.RoleStore,
 			Cause:     "this etcd drops its notice of a compaction if the watch's stream is full, and goes on as if no event were missing (etcd-io/etcd#17529)",
 			Fix:       upgradeEtcd(nil),
+		}, {
+			ID:        kineOldProgress,
+			Component: report.RoleStore,
+			Cause:     "kine reads the revision for a progress request before it sends the answer, and events can pass it meanwhile, so the watch's position goes back",
+			Fix:       "no kine release up to 0.17.8 is known to fix this; try a later one, or use etcd",
 		}, {
 			ID:        proxySharesWatches,
 			Component: report.RoleStoreProxy,
@@ -60,6 +67,8 @@ func causeUnderFaults(f Failure, facts Facts) report.CauseID {
 		return etcdFutureRevision
 	case f.InEtcd && (f.Violation == violation.SilentExpiry || f.UnderFaults && f.Violation == violation.LostEvent) && etcdbugs.SlowWatcher().Affects(facts.EtcdVersion()):
 		return etcdSlowWatcher
+	case f.InEtcd && f.Violation == violation.OutOfOrder && oldProgress.MatchString(f.Message) && facts.Store() == etcdcheck.Kine:
+		return kineOldProgress
 	case !f.UnderFaults && f.Violation == violation.OutOfOrder && facts.Store() == etcdcheck.Proxy:
 		return proxySharesWatches
 	case !f.UnderFaults:
@@ -67,3 +76,5 @@ func causeUnderFaults(f Failure, facts Facts) report.CauseID {
 	}
 	return faultUnknown
 }
+
+var oldProgress = regexp.MustCompile(`(BOOKMARK at|progress to revision) \d+ came after`)

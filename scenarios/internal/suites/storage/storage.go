@@ -27,6 +27,7 @@ func Scenarios() []suite.Scenario {
 		// Compaction expires old resourceVersions, so these come after all that could need them.
 		deleteAtCompaction(),
 		slowWatcher(),
+		progressOrder(),
 	}
 }
 
