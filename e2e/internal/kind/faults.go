@@ -81,7 +81,9 @@ func (p staticPod) Resume() { p.run(p.signal("CONT")) }
 
 // Kill takes the manifest away, so that the kubelet leaves the server down. It then removes the pod's logs, which are kept.
 func (p staticPod) Kill() {
-	p.run(fmt.Sprintf(`mkdir -p %[3]s; cp /var/log/pods/kube-system_%[1]s-*/%[1]s/*.log --target-directory "$(mktemp -d %[3]s/%[1]s-XXXX)" --preserve=timestamps
+	p.run(fmt.Sprintf(`for log in /var/log/pods/kube-system_%[1]s-*/%[1]s/*.log; do
+			kept=%[3]s/$(echo "$log" | cut -d _ -f 2,3 | cut -d / -f 1); mkdir -p "$kept"; cp --preserve=timestamps "$log" "$kept" || true
+		done
 		mv /etc/kubernetes/manifests/%[1]s.yaml /etc/kubernetes; %[2]s`, p.name, p.signal("KILL"), killedLogsDir))
 }
 

@@ -175,6 +175,9 @@ func TestOnKindKillDuringAPauseLeavesNothing(t *testing.T) {
 	u.Expect(run.process.Process.Kill()).To(Succeed())
 
 	u.Eventually(func() string { return u.podman("ps --all --quiet") + u.podman("volume ls --quiet") }).Should(BeEmpty())
+	var cleaned string
+	u.Eventually(func() string { cleaned = u.run(0, "watchmatrix clean").out(); return cleaned }).ShouldNot(ContainSubstring("a live run"))
+	u.Expect(cleaned).To(Equal("nothing to remove\n"))
 }
 
 func TestOnKindSettingsReachTheServersAndCleanRemovesOnlyOurs(t *testing.T) {
