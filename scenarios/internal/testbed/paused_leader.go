@@ -24,7 +24,9 @@ const (
 	// settle is many times what a member needs to take in a message.
 	settle = 200 * time.Millisecond
 	// deposeRounds bounds the rounds in which the servers' timing was not as it must be.
-	deposeRounds = 6
+	deposeRounds = 8
+	// judgedRounds must pass. On a starved machine, one round in some dozens misses the bug with no sign of that.
+	judgedRounds = 2
 )
 
 // DeposedRead is a write through a new leader, and then a read at the old one, which has yet to hear of the election.
@@ -35,6 +37,8 @@ type DeposedRead struct {
 	Write func(leader int)
 	// Read comes after it, and must not call the methods that end a scenario.
 	Read func()
+	// Judge comes after each round in which the faults landed, and the read has ended.
+	Judge func()
 	// Isolate and Admit, unless nil, keep other reads from the old leader. Admit is called with Read under way, and
 	// tells whether Read will be the first. Only one batch of reads can meet the old acknowledgement.
 	Isolate func()
@@ -43,16 +47,20 @@ type DeposedRead struct {
 
 // ReadAtDeposedLeader has the old leader receive, late but in order, a follower's repeated request for a read index and its
 // acknowledgement of the heartbeat that the first request caused. etcd-io/etcd#20418 took that for proof of its leadership.
-// It returns once a Read has met them and has ended.
 func (b *Testbed) ReadAtDeposedLeader(steps DeposedRead) {
 	var missed string
-	for range deposeRounds {
-		if missed = b.deposeOnce(steps); missed == "" {
+	for round, judged := 0, 0; round < deposeRounds; round++ {
+		if why := b.deposeOnce(steps); why != "" {
+			missed = why
+			b.t.Logf(report.MomentFault, "the round is repeated: %s", missed)
+			continue
+		}
+		steps.Judge()
+		if judged++; judged == judgedRounds {
 			return
 		}
-		b.t.Logf(report.MomentFault, "the round is repeated: %s", missed)
 	}
-	b.t.Retryf("the faults did not land in %d rounds; in the last, %s", deposeRounds, missed)
+	b.t.Retryf("the faults landed too seldom in %d rounds; at last, %s", deposeRounds, missed)
 }
 
 // deposeOnce says why the round showed nothing, if it did not.

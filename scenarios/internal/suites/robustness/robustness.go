@@ -64,16 +64,18 @@ func pausedLeader() suite.Scenario {
 					seen = trial.Exchange{Request: "GET " + reader.Path(object.Name), Sent: time.Now(), Writes: objects.Writes()}
 					found, err = reader.Get(t.Context(), object.Name)
 				},
+				Judge: func() {
+					switch code := wire.Code(err); {
+					case err == nil:
+						seen.Status = http.StatusOK
+						elsewhere.Failf(seen, violation.NotLinearizable, "a GET found %s as stored at %s, after its delete had been acknowledged", found.Key, found.RV)
+					case code >= http.StatusInternalServerError:
+						t.Notef("the read was refused, as it may be: %v", err)
+					case code != http.StatusNotFound:
+						t.Must(err, "reading the object")
+					}
+				},
 			})
-			switch code := wire.Code(err); {
-			case err == nil:
-				seen.Status = http.StatusOK
-				elsewhere.Failf(seen, violation.NotLinearizable, "a GET found %s as stored at %s, after its delete had been acknowledged", found.Key, found.RV)
-			case code >= http.StatusInternalServerError:
-				t.Notef("the read was refused, as it may be: %v", err)
-			case code != http.StatusNotFound:
-				t.Must(err, "reading the object")
-			}
 		},
 	}
 }

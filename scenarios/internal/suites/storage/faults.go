@@ -70,8 +70,8 @@ func slowWatcher() suite.Scenario {
 	const (
 		// Their responses are far more than the stream's window and the 128 that etcd queues for a stream.
 		noisyWatches, noisyWrites, noiseSize = 20, 12, 8 << 10
-		// catchUp is four rounds of the loop in which etcd serves watches that are behind.
-		catchUp = 400 * time.Millisecond
+		// catchUp is in rounds of the loop in which etcd serves watches that are behind, one each 100 ms.
+		catchUp = 4
 	)
 	return suite.Scenario{
 		ID:      "storage/slow-watcher",
@@ -105,11 +105,19 @@ func slowWatcher() suite.Scenario {
 
 			seen := trial.Exchange{Request: fmt.Sprintf("etcd watch of %s from revision %d, on a stream that is not being read", victim, missed), Sent: time.Now()}
 			slow.watch(&pb.WatchCreateRequest{Key: []byte(victim), StartRevision: missed})
-			t.Wait(catchUp, func() bool { return false })
+			// A starved etcd takes longer, so each round is seen to end on another stream.
+			for range catchUp {
+				control := openStream(t, reader)
+				control.watch(&pb.WatchCreateRequest{Key: []byte(victim), StartRevision: missed})
+				control.read()
+				if !t.Wait(trial.WaitTimeout, func() bool { return control.first(isCompacted) != nil }) {
+					t.Failf(seen, violation.SilentExpiry, "in %s, even a stream that is read had no word of the compaction", trial.WaitTimeout)
+				}
+			}
 			slow.read()
 			later := put(victim, "later")
 			ofVictim := func(r *pb.WatchResponse) bool {
-				return r.CompactRevision != 0 || len(r.Events) > 0 && string(r.Events[0].Kv.Key) == victim
+				return isCompacted(r) || len(r.Events) > 0 && string(r.Events[0].Kv.Key) == victim
 			}
 			switch answered := t.Wait(trial.WaitTimeout, func() bool { return slow.first(ofVictim) != nil }); {
 			case !answered:
@@ -120,6 +128,8 @@ func slowWatcher() suite.Scenario {
 		},
 	}
 }
+
+func isCompacted(r *pb.WatchResponse) bool { return r.CompactRevision != 0 }
 
 func staleRead() suite.Scenario {
 	return suite.Scenario{
@@ -154,12 +164,14 @@ func staleRead() suite.Scenario {
 					seen.Sent = time.Now()
 					found, err = bed.Clients[testbed.OldLeader].Get(t.Context(), key)
 				},
+				Judge: func() {
+					if err != nil {
+						t.Notef("the read was refused, as it may be: %v", err)
+					} else if len(found.Kvs) == 0 || string(found.Kvs[0].Value) != "new" {
+						t.Failf(seen, violation.NotLinearizable, "the read found the state at revision %d, though a later write had been acknowledged", found.Header.Revision)
+					}
+				},
 			})
-			if err != nil {
-				t.Notef("the read was refused, as it may be: %v", err)
-			} else if len(found.Kvs) == 0 || string(found.Kvs[0].Value) != "new" {
-				t.Failf(seen, violation.NotLinearizable, "the read found the state at revision %d, though a later write had been acknowledged", found.Header.Revision)
-			}
 		},
 	}
 }
