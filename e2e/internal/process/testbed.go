@@ -7,8 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/relay"
@@ -75,11 +73,13 @@ func (c *controlPlane) StartTestbed(ctx context.Context, apiServers int) (_ *sce
 	if cell.EtcdProxy {
 		bed.Proxies = make([]scenarios.Server, apiServers)
 	}
-	var starting errgroup.Group
+	// In turn: of two that start on an empty store, one may exit because the other has made the Service IP allocator.
 	for n := range apiServers {
-		starting.Go(func() error { return plane.startRelayedAPIServer(ctx, bed, n) })
+		if err := plane.startRelayedAPIServer(ctx, bed, n); err != nil {
+			return nil, err
+		}
 	}
-	return bed, starting.Wait()
+	return bed, nil
 }
 
 func (c *controlPlane) testbedMembers(logEntries int) (members []scenarios.Member) {
