@@ -150,7 +150,7 @@ func TestOnKindServerThatDiesIsNamedThoughTheKubeletRestartsIt(t *testing.T) {
 func TestOnKindRandomFaultsAreThoseThatOneNodeAllows(t *testing.T) {
 	u := newKindUser(t)
 
-	run := u.run(3, "watchmatrix run --backend kind --k8s 1.36 --etcd 3.6 --suite robustness --seed 1")
+	run := u.run(0, "watchmatrix run --backend kind --k8s 1.36 --etcd 3.6 --suite robustness --seed 1")
 
 	cell := u.cell("_artifacts", kindCell)
 	u.Expect(u.result(cell, "robustness/failover")).To(And(HaveField("Outcome", report.Skip), HaveField("Message", ContainSubstring("three etcd members"))))

@@ -3,6 +3,7 @@ package robustness
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -18,8 +19,10 @@ type injector struct {
 	*testbed.Testbed
 	servers []server
 	store   *storeWatch
-	// stopped has the names of the servers that are killed or paused.
+	// stopped has a mutex for each server's name, which is held while it is killed or paused.
 	stopped sync.Map
+	// healing counts the faults that are being healed.
+	healing atomic.Int32
 
 	mu       sync.Mutex
 	timeline []wire.TimelineEntry
@@ -34,6 +37,7 @@ func (i *injector) run(ctx context.Context, steps []step) error {
 	var running group
 	for _, s := range steps {
 		if clock.Sleep(ctx, s.at-time.Since(start)) == nil {
+			start = start.Add(i.waitForNode(ctx))
 			running.Go(func() { i.take(ctx, s) })
 		}
 	}
@@ -41,6 +45,18 @@ func (i *injector) run(ctx context.Context, steps []step) error {
 		return err
 	}
 	return i.unhealed
+}
+
+// waitForNode stops the schedule's clock while a kubelet starts a server again. That takes many seconds, in which one
+// node has nothing left for a fault to land on.
+func (i *injector) waitForNode(ctx context.Context) time.Duration {
+	began := time.Now()
+	for i.OneNode && i.healing.Load() > 0 {
+		if clock.Sleep(ctx, shortestFault) != nil {
+			break
+		}
+	}
+	return time.Since(began)
 }
 
 func (i *injector) take(ctx context.Context, s step) {
@@ -52,10 +68,15 @@ func (i *injector) take(ctx context.Context, s step) {
 	}
 	fault := kind.fault(i, s)
 	if fault.Process != "" {
-		if _, stopped := i.stopped.LoadOrStore(fault.Process, true); stopped {
+		held, _ := i.stopped.LoadOrStore(fault.Process, &sync.Mutex{})
+		stopped := held.(*sync.Mutex)
+		if i.OneNode {
+			// Every such fault has the same two servers to choose from, so most would be dropped.
+			stopped.Lock()
+		} else if !stopped.TryLock() {
 			return
 		}
-		defer i.stopped.Delete(fault.Process)
+		defer stopped.Unlock()
 	}
 	injecting, cancel := context.WithTimeout(ctx, injectTimeout)
 	defer cancel()
@@ -67,7 +88,9 @@ func (i *injector) take(ctx context.Context, s step) {
 	var unhealed error
 	if fault.Heal != nil {
 		_ = clock.Sleep(ctx, s.lasts) // it is healed all the same
+		i.healing.Add(1)
 		unhealed = fault.Heal(ctx)
+		i.healing.Add(-1)
 		i.log("healed: " + fault.Name)
 	}
 	i.mu.Lock()
