@@ -20,7 +20,7 @@ flag = $(if $(strip $(2)),--$(1) $(call quote,$(2)))
 RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,kine,$(KINE)) $(call flag,backend,$(BACKEND)) $(call flag,out,$(OUT)) \
 	$(if $(filter-out 0 false no,$(STRICT)),--strict) $(ARGS)
 
-.PHONY: help build e2e newest robustness incidents stacks clients client-releases test-unit test test-slow test-nightly test-browser test-kind bench bench-kind fuzz lint apidiff dist
+.PHONY: help build e2e newest robustness incidents stacks clients client-releases controllers test-unit test test-slow test-nightly test-browser test-kind bench bench-kind fuzz lint apidiff dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -61,6 +61,10 @@ client-releases: build ## Run client releases with known defects, each beside a 
 	e2e/examples/clients/install.sh e2e/examples/clients/releases.yaml
 	bin/watchmatrix run --matrix e2e/examples/clients/releases.yaml --repeat 5 $(strip $(RUN_FLAGS))
 	RUN_OUT=$(call quote,$(or $(OUT),_artifacts)) go test -tags external -count 1 -run '^TestReleases' ./e2e/examples/clients
+
+controllers: build ## Run controllers with classic bugs, and their fixes; needs Python 3.10
+	go build -o bin/example-controller ./e2e/examples/controllers/controller-runtime
+	bin/watchmatrix run --matrix e2e/examples/controllers/matrix.yaml $(strip $(RUN_FLAGS))
 
 test-unit: ## Run the tests that start no server, in seconds
 	go test -short ./...

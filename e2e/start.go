@@ -87,5 +87,5 @@ func (o Options) withDefaults() (_ Options, err error) {
 }
 
 func (o Options) spec(cell matrix.Cell) cluster.Spec {
-	return cluster.Spec{Cell: cell, Name: o.Name, Binaries: o.Binaries, Detach: o.Keep, PodNetwork: o.Exec != "", Logf: o.Logf}
+	return cluster.Spec{Cell: cell, Name: o.Name, Binaries: o.Binaries, Detach: o.Keep, PodNetwork: o.Exec != "" || cell.Client != nil, Logf: o.Logf}
 }

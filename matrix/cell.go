@@ -33,7 +33,7 @@ type Cell struct {
 	// Aggregated is how the server that watchlist/aggregated starts treats streaming lists.
 	Aggregated AggregatedMode `json:"aggregated,omitempty"`
 	Upgrade    Upgrade        `json:"upgrade,omitzero"`
-	// Seed and Duration are those of robustness/random. With no seed, each run draws one.
+	// Seed and Duration are those of robustness/random and the controller suite. With no seed, each run draws one.
 	Seed     Seed          `json:"seed,omitempty"`
 	Duration time.Duration `json:"duration,omitempty"`
 	// Client, unless nil, is a program to test in place of the servers.
@@ -112,7 +112,7 @@ type Upgrade struct {
 	SkipRevisionBump bool `json:"skipRevisionBump,omitempty"`
 }
 
-// Client is a program that watches. A cell that has one runs the client scenarios on it, in place of all others.
+// Client is a program that watches. A cell that has one runs the client and controller scenarios on it, in place of all others.
 type Client struct {
 	// Name becomes part of the cell's ID.
 	Name string `json:"name"`
@@ -121,11 +121,13 @@ type Client struct {
 	Verify string `json:"verify,omitempty" redact:"line"`
 	// Dir is where they run, and where relative paths start. By default it is the working folder.
 	Dir string `json:"dir,omitempty"`
-	// Resource picks one of several types that the program watches.
+	// Resource, unless empty, is the only type to test.
 	Resource string `json:"resource,omitempty"`
 	// Sample is a file with a valid object of that type. Apply are files or folders of what the program needs.
 	Sample string   `json:"sample,omitempty"`
 	Apply  []string `json:"apply,omitempty"`
+	// Workload is a folder with a file for each step of the controller suite.
+	Workload string `json:"workload,omitempty"`
 	// Restart starts the program again when it exits.
 	Restart bool `json:"restart,omitempty"`
 

@@ -182,6 +182,7 @@ type clientKeys struct {
 	Resource    scalar                       `yaml:"resource"`
 	Sample      scalar                       `yaml:"sample"`
 	Apply       list[scalar]                 `yaml:"apply"`
+	Workload    scalar                       `yaml:"workload"`
 	Restart     scalar                       `yaml:"restart"`
 	KnownIssues list[mapping[cellIssueKeys]] `yaml:"knownIssues"`
 }
@@ -198,6 +199,7 @@ func (e entry) parseClient(item mapping[clientKeys]) ([]Client, error) {
 		set(&client.Resource, k.Resource, parseNonEmpty),
 		set(&client.Sample, k.Sample, parseNonEmpty),
 		add(&client.Apply, k.Apply, single(parseNonEmpty)),
+		set(&client.Workload, k.Workload, parseNonEmpty),
 		set(&client.Restart, k.Restart, parseBool),
 		addItems(&client.knownIssues, k.KnownIssues, maxListItems, parseCellIssue),
 	)

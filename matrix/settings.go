@@ -86,6 +86,9 @@ func Settings() []Setting {
 			Key: "clients", What: "a client to test", Component: report.RoleClient,
 			describe: describeClient,
 		}, {
+			Key: "clients.workload", What: "a controller's workload",
+			describe: func(c Cell) string { return labelled("workload", cmp.Or(c.Client, &Client{}).Workload) },
+		}, {
 			Key: "front", What: "a proxy of your own", Component: report.RoleFront,
 			describe: func(c Cell) string { return labelled("front", strings.Fields(c.Front.Run)...) },
 		}, {

@@ -11,6 +11,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/client"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/consistentwatch"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/controller"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/load"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/robustness"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/storage"
@@ -34,6 +35,7 @@ func Catalogue() []Scenario {
 		// A store that fails under load may not recover.
 		load.Scenarios(),
 		client.Scenarios(),
+		controller.Scenarios(),
 	)
 }
 

@@ -54,7 +54,7 @@ func join[S ~string](words []S, separator string) string {
 func TestTheDocsNameEveryViolationAndCapability(t *testing.T) {
 	g := NewWithT(t)
 	var docs string
-	for _, name := range []string{"scenarios", "clients", "check"} {
+	for _, name := range []string{"scenarios", "clients", "controllers", "check"} {
 		page, err := os.ReadFile("../docs/" + name + ".md")
 		g.Expect(err).NotTo(HaveOccurred())
 		docs += string(page)

@@ -12,7 +12,8 @@ import (
 
 // Schedule orders scenarios, and overlaps those that may:
 //
-//   - A list is cut into rounds. One ends before a scenario comes again, and wherever Disruptive ones begin or end.
+//   - A list is cut into rounds. One ends before a scenario comes again, and wherever Disruptive ones, or those of a
+//     controller's writes, begin or end.
 //   - A round has two phases. The scenarios that are only for a live cluster come first, as they need nothing to be written.
 //   - Background scenarios start with their phase, and are waited for at its end. One that Idles spans the round.
 //
@@ -39,9 +40,12 @@ type step struct {
 // NewSchedule starts nothing.
 func NewSchedule(list []Scenario) *Schedule {
 	s := &Schedule{}
+	mayOverlap := func(a, b Scenario) bool {
+		return a.Disruptive() == b.Disruptive() && (a.Scope == suite.Controller) == (b.Scope == suite.Controller)
+	}
 	for len(list) > 0 {
 		end := 1
-		for end < len(list) && list[end].Disruptive() == list[0].Disruptive() && !slices.Contains(ids(list[:end]), string(list[end].ID)) {
+		for end < len(list) && mayOverlap(list[0], list[end]) && !slices.Contains(ids(list[:end]), string(list[end].ID)) {
 			end++
 		}
 		s.addRound(list[:end])

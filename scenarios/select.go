@@ -27,9 +27,12 @@ func Select(suites, focus []string) ([]Scenario, error) { return SelectFor(nil, 
 // With "clients" it selects only from those that test a program, and with LiveSetting from those that are safe on a live cluster.
 func SelectFor(settings []report.Setting, suites, focus []string) ([]Scenario, error) {
 	catalogue := keep(Catalogue(), func(s Scenario) bool { return suits(s, settings) })
-	namesClients := slices.ContainsFunc(slices.Concat(suites, focus), func(name string) bool { return strings.HasPrefix(name+"/", "client/") })
+	namesClients := slices.ContainsFunc(slices.Concat(suites, focus), func(name string) bool {
+		named, _, _ := strings.Cut(name, "/")
+		return slices.ContainsFunc(Catalogue(), func(s Scenario) bool { return s.Requires(suite.Program) && s.Suite() == named })
+	})
 	if namesClients && !slices.Contains(settings, clientSetting) && !slices.Contains(settings, LiveSetting) {
-		return nil, errors.New(`the client scenarios need a program to test: use "watchmatrix client", or clients in a matrix file`)
+		return nil, errors.New(`the client and controller scenarios need a program to test: use "watchmatrix client", or clients in a matrix file`)
 	}
 	var wanted, unwanted []string
 	for _, pattern := range focus {

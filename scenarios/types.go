@@ -30,6 +30,7 @@ type (
 	Live              = target.Live
 	Client            = target.Client
 	Program           = target.Program
+	Step              = target.Step
 	Wildcard          = target.Wildcard
 	Replicas          = target.Replicas
 	Replica           = target.Replica
@@ -47,16 +48,20 @@ type (
 	RootedEtcd        = target.RootedEtcd
 )
 
+// ErrKilled is the cause of a context's end that leaves its Program no time to shut down.
+var ErrKilled = target.ErrKilled
+
 // The capabilities by which a run is planned.
 const (
-	CapabilityWrite          = suite.Write
-	CapabilityLive           = suite.Live
-	CapabilityEtcd           = suite.Etcd
-	CapabilitySnapshots      = suite.Snapshots
-	CapabilityNewerEtcd      = suite.NewerEtcd
-	CapabilityNewerAPIServer = suite.NewerAPIServer
-	CapabilityAggregator     = suite.Aggregator
-	CapabilityProgram        = suite.Program
+	CapabilityWrite            = suite.Write
+	CapabilityLive             = suite.Live
+	CapabilityEtcd             = suite.Etcd
+	CapabilitySnapshots        = suite.Snapshots
+	CapabilityNewerEtcd        = suite.NewerEtcd
+	CapabilityNewerAPIServer   = suite.NewerAPIServer
+	CapabilityAggregator       = suite.Aggregator
+	CapabilityProgram          = suite.Program
+	CapabilityGarbageCollector = suite.GarbageCollector
 )
 
 // The costs by which a run is planned. Later ones take more.
@@ -73,6 +78,8 @@ const (
 	ScopeEachResource = suite.EachResource
 	// ScopeCluster says nothing of any one type.
 	ScopeCluster = suite.Cluster
+	// ScopeController judges what a program writes, at many points of a workload.
+	ScopeController = suite.Controller
 )
 
 // The settings of a live cluster, for SelectFor and a scenario's Exercises.

@@ -22,6 +22,7 @@ jobs:
         include:
           - {target: newest, minutes: 55}
           - {target: robustness, minutes: 90}
+          - {target: controllers, minutes: 55}
           - {target: stacks, minutes: 55}
           - {target: test-nightly, minutes: 270}
     steps:

@@ -56,6 +56,10 @@ type Result struct {
 	Belief Belief `json:"belief,omitempty"`
 	// Seed is what a random scenario drew its choices from.
 	Seed int64 `json:"seed,omitempty"`
+	// Point names the place in a controller's workload at which a fault made it fail. --point takes it.
+	Point string `json:"point,omitempty"`
+	// LeftOut says what the scenario should also have covered, and why it did not.
+	LeftOut []string `json:"leftOut,omitempty"`
 	// Notes are what the scenario measured or saw, whatever its outcome.
 	Notes    []string  `json:"notes,omitempty"`
 	Evidence *Evidence `json:"evidence,omitempty"`
@@ -92,8 +96,9 @@ type Belief string
 
 // The ways to judge a client's observed state.
 const (
-	BeliefFromEvents Belief = "events" // the events that it prints
-	BeliefVerified   Belief = "verify" // a command of the user's, and any events
+	BeliefFromEvents Belief = "events"    // the events that it prints
+	BeliefVerified   Belief = "verify"    // a command of the user's, and any events
+	BeliefCompared   Belief = "reference" // the objects that it leaves in its runs with no fault
 	BeliefNotJudged  Belief = "not-judged"
 )
 

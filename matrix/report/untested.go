@@ -49,6 +49,8 @@ func (r Result) whyUntested() string {
 		return "no request: the command never connected to the server in its KUBECONFIG, so its result says nothing of the cell"
 	case r.Outcome == Pass && r.Belief == BeliefNotJudged:
 		return "only the program's requests were judged, not its state: have it print events, or give --verify"
+	case r.Outcome == Pass:
+		return strings.Join(r.LeftOut, "; ")
 	}
 	return ""
 }

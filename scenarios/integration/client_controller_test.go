@@ -123,7 +123,7 @@ func testController(t *testing.T, target scenarios.Target) {
 	}
 	results := tryClient(t, target, client, "*close", "*missed-delete", "*no-streaming", "*expired-page", "*split-event")
 	expectPasses(t, results, report.BeliefVerified)
-	NewWithT(t).Expect(results["client/close"].Notes).To(ContainElement("judged on widgets.example.test; its watches of configmaps were not"))
+	NewWithT(t).Expect(results["client/close"].Notes).To(ContainElement("its types under test are widgets.example.test, configmaps"))
 
 	vacuous := scenarios.Client{Run: watcher{silent: true}.run, Verify: func(ctx context.Context, _ []string, _, _ io.Writer) error {
 		return clock.Sleep(ctx, 4*time.Second)

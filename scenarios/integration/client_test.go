@@ -57,7 +57,11 @@ func flawsCaught() map[flaw]caught {
 func tryClient(t *testing.T, target scenarios.Target, client scenarios.Client, focus ...string) map[report.ScenarioID]report.Result {
 	client.TempDir, target.Client = t.TempDir(), &client
 	session := open(t, target)
-	list, err := scenarios.SelectFor([]report.Setting{"clients"}, nil, focus)
+	var suites []string
+	if len(focus) == 0 {
+		suites = []string{"client"}
+	}
+	list, err := scenarios.SelectFor([]report.Setting{"clients"}, suites, focus)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	results := map[report.ScenarioID]report.Result{}
 	var mu sync.Mutex
@@ -134,6 +138,11 @@ func TestEachClientFlawIsCaught(t *testing.T) {
 		expectFailure(t, result, v.ClientExited)
 		NewWithT(t).Expect(result.Message).To(HavePrefix("the API server restarts: it ended"))
 	})
+	tests.run(t, "each type that a program watches gets the fault", func(t *testing.T) {
+		both := together(watcher{}.run, watcher{flaw: neverAdvances, path: "/api/v1/secrets?"}.run)
+		NewWithT(t).Expect(tryClose(t, target, scenarios.Client{Run: both})).To(And(endsIn(report.Fail, "^on secrets, "), HaveField("Violation", v.StaleResume)))
+		NewWithT(t).Expect(tryClose(t, target, scenarios.Client{Run: both, Resource: "cm"})).To(HaveField("Outcome", report.Pass))
+	})
 	tests.run(t, "a long backoff is a note", func(t *testing.T) {
 		result := tryClose(t, target, scenarios.Client{Run: watcher{backoff: 45 * time.Second}.run})
 		NewWithT(t).Expect(result).To(And(
@@ -196,7 +205,6 @@ func testUntestable(t *testing.T, target scenarios.Target) {
 		"never connected within 18s.*KUBECONFIG.*\nwaiting for Godot":   {Run: idle},
 		`watched nothing.* GET /api/v1/namespaces/default/pods \(200\)`: {Run: listsOnce},
 		"ended with boom before it watched":                             {Run: func(context.Context, []string, io.Writer, io.Writer) error { return errors.New("boom") }},
-		"several types.*--resource: configmaps, secrets":                {Run: both},
 		`does not watch "po": it watches configmaps, secrets`:           {Run: both, Resource: "po"},
 		`gizmos \(404\).*--apply`:                                       {Run: watcher{path: "/apis/example.test/v1/gizmos?"}.run},
 		"give a valid object with --sample":                             {Run: watcher{path: "/apis/batch/v1/cronjobs?"}.run},

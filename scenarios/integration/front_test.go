@@ -93,7 +93,7 @@ func TestEventsThatAreBufferedUntilTheWatchEndsAreNoPass(t *testing.T) {
 func TestOnlyWhatGoesThroughAFrontExercisesIt(t *testing.T) {
 	g := NewWithT(t)
 	for _, s := range scenarios.Catalogue() {
-		past := slices.Contains([]string{"storage", "upgrade", "robustness", "client"}, s.Suite()) || s.ID == "wildcard/replicas"
+		past := slices.Contains([]string{"storage", "upgrade", "robustness", "client", "controller"}, s.Suite()) || s.ID == "wildcard/replicas"
 		g.Expect(s.Covers("front", report.RoleFront)).To(Equal(!past), string(s.ID))
 	}
 	isIdle := HaveField("ID", BeEquivalentTo(idle))

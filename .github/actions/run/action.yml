@@ -1,7 +1,12 @@
 name: watchmatrix
-description: Test LIST and WATCH, and your own command, on a real Kubernetes and etcd
+description: Test LIST and WATCH on a real Kubernetes and etcd, in your controller, or in your cluster
 
 inputs:
+  command:
+    description: run, client or check
+    default: run
+  args:
+    description: Further arguments, split at spaces outside quotes. For client, they end in "-- PROGRAM"
   kubernetes:
     description: Kubernetes versions, such as "1.35". Quote them, or YAML reads 1.40 as 1.4
   etcd:
@@ -14,7 +19,6 @@ inputs:
     description: Run only the cell of this ID
   backend:
     description: auto, kind or process
-    default: auto
   suite:
     description: Suites to run, separated by commas
   focus:
@@ -70,6 +74,8 @@ runs:
     - name: Run watchmatrix
       shell: bash
       env:
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_ARGS: ${{ inputs.args }}
         INPUT_K8S: ${{ inputs.kubernetes }}
         INPUT_ETCD: ${{ inputs.etcd }}
         INPUT_KINE: ${{ inputs.kine }}
@@ -82,11 +88,19 @@ runs:
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_OUT: ${{ inputs.out }}
       run: |
-        "$RUNNER_TEMP/watchmatrix-bin/watchmatrix" run --strict="${INPUT_STRICT:-true}" --out "$INPUT_OUT" \
+        case $INPUT_COMMAND in
+          run | client | check) ;;
+          *) echo "the input command must be run, client or check" >&2; exit 2 ;;
+        esac
+        # xargs reads quotes and expands nothing. It would not pass watchmatrix's exit status on.
+        xargs printf '%s\0' -- <<< "$INPUT_ARGS" > "$RUNNER_TEMP/watchmatrix-args"
+        args=()
+        while IFS= read -r -d '' arg; do args+=("$arg"); done < "$RUNNER_TEMP/watchmatrix-args"
+        "$RUNNER_TEMP/watchmatrix-bin/watchmatrix" "$INPUT_COMMAND" --strict="${INPUT_STRICT:-true}" --out "$INPUT_OUT" \
           ${INPUT_K8S:+--k8s "$INPUT_K8S"} ${INPUT_ETCD:+--etcd "$INPUT_ETCD"} ${INPUT_KINE:+--kine "$INPUT_KINE"} \
           ${INPUT_MATRIX:+--matrix "$INPUT_MATRIX"} ${INPUT_CELL:+--cell "$INPUT_CELL"} \
           ${INPUT_BACKEND:+--backend "$INPUT_BACKEND"} ${INPUT_SUITE:+--suite "$INPUT_SUITE"} \
-          ${INPUT_FOCUS:+--focus "$INPUT_FOCUS"} ${INPUT_EXEC:+--exec "$INPUT_EXEC"}
+          ${INPUT_FOCUS:+--focus "$INPUT_FOCUS"} ${INPUT_EXEC:+--exec "$INPUT_EXEC"} "${args[@]:1}"
 
     - name: Keep the results and logs
       if: always() && inputs.artifact != ''

@@ -1,6 +1,7 @@
 # "make clients" installs these releases, runs them, and writes the table of docs/real-clients.md.
 version: 1
 kubernetes: 1.36
+suites: client
 clients:
   - name: client-go
     run: $CLIENTS/client-go-0.37.2/informer -protobuf

@@ -31,7 +31,7 @@ func TestCurrentControllerRuntimeIsJudgedByItsWork(t *testing.T) {
 		HaveField("Outcome", report.Pass),
 		HaveField("Belief", report.BeliefVerified),
 		HaveField("Notes", And(
-			ContainElement("judged on widgets.example.watchmatrix.test; its watches of configmaps were not"),
+			ContainElement("its types under test are widgets.example.watchmatrix.test, configmaps"),
 			// Its instances did not compete for the lease or for a port.
 			Not(ContainElement(ContainSubstring("ran in turn"))),
 		)),

@@ -2,6 +2,7 @@ package child
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -22,6 +23,8 @@ type Shell struct {
 	StateDir string
 	// Grace is the time between SIGTERM and SIGKILL.
 	Grace time.Duration
+	// KillCause, unless nil, is a cause of the context's end that gets SIGKILL at once.
+	KillCause error
 }
 
 // Run runs the line with these further variables, until it ends or the context does. The error is how it ended.
@@ -49,7 +52,11 @@ func (s Shell) Run(ctx context.Context, env []string, stdout, stderr io.Writer) 
 	select {
 	case <-p.exited:
 	case <-ctx.Done():
-		p.Terminate(s.Grace)
+		if errors.Is(context.Cause(ctx), s.KillCause) {
+			p.Kill()
+		} else {
+			p.Terminate(s.Grace)
+		}
 	}
 	return p.err
 }

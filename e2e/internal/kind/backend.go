@@ -37,7 +37,7 @@ func Ready(ctx context.Context, spec cluster.Spec) (string, error) {
 func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
 	_, images, err := prepare(ctx, spec)
 	if spec.PodNetwork && !images.node.hasPodNetwork() {
-		spec.Logf("%s runs on %s, which was built locally and has no pod network", spec.Cell.ID(), images.node.Name)
+		spec.Logf("%s runs on %s, which was built locally: its pods have no DNS, and no Service but that of the API server", spec.Cell.ID(), images.node.Name)
 	}
 	return withAdvice(err)
 }
@@ -69,6 +69,15 @@ func (Backend) Create(ctx context.Context, spec cluster.Spec) (cluster.Cluster, 
 		return nil, fmt.Errorf("recording the cluster's engine: %w", err)
 	}
 	c := &kindCluster{node: node{engine: engine, cluster: spec.Name}, spec: spec, images: images}
+	if spec.Cell.Client != nil {
+		client, err := cluster.Client(spec)
+		if err != nil {
+			return nil, err
+		}
+		// The node's controller manager runs from the start.
+		client.StartGarbageCollector, client.RunsPods = func(context.Context) error { return nil }, true
+		c.client = &client
+	}
 	if err := c.create(ctx); err != nil {
 		return nil, err
 	}

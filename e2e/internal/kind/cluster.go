@@ -31,6 +31,7 @@ type kindCluster struct {
 	etcdTLS *tls.Config
 	health  health
 	stores  storeTestbeds
+	client  *scenarios.Client
 }
 
 // connect takes the credentials of a cluster that is up.
@@ -74,7 +75,7 @@ func (c *kindCluster) Kubeconfig() string { return filepath.Join(c.spec.StateDir
 
 // Target implements cluster.Cluster.
 func (c *kindCluster) Target() scenarios.Target {
-	return scenarios.Target{Config: rest.CopyConfig(c.admin), Etcd: c, Testbeds: c, Random: cluster.RandomOf(c.spec.Cell)}
+	return scenarios.Target{Config: rest.CopyConfig(c.admin), Etcd: c, Testbeds: c, Random: cluster.RandomOf(c.spec.Cell), Client: c.client}
 }
 
 // ClientConfig implements scenarios.Etcd.
@@ -88,13 +89,17 @@ func (c *kindCluster) Disposable() bool { return true }
 // Components implements cluster.Cluster.
 func (c *kindCluster) Components() []report.Component {
 	node, etcd := c.images.node, c.images.etcd
-	return []report.Component{
+	components := []report.Component{
 		{Role: report.RoleStore, Name: cluster.EtcdName, Image: withoutDigest(etcd.Name), Digest: etcd.Digest, Flags: c.etcdSettings()},
 		{
 			Role: report.RoleAPIServer, Name: cluster.APIServerName,
 			Image: withoutDigest(node.Name), Digest: node.Digest, Flags: slices.Clone(c.spec.Cell.APIServerArgs),
 		},
 	}
+	if c.client != nil {
+		components = append(components, cluster.FaultProxy(), cluster.ClientComponent(c.spec.Cell))
+	}
+	return components
 }
 
 // Stop implements cluster.Cluster.

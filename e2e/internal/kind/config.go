@@ -49,14 +49,12 @@ func (c *kindCluster) config() *v1alpha4.Cluster {
 		// kubeadm calls the API server before it waits for it, and would give a busy machine only a minute.
 		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, "kind: InitConfiguration\ntimeouts: {kubernetesAPICall: 4m}")
 	}
-	if !c.runsPods() {
+	if !c.spec.PodNetwork || !c.images.node.hasPodNetwork() {
 		config.Networking.DisableDefaultCNI = true
 		config.Networking.KubeProxyMode = "none"
 	}
 	return config
 }
-
-func (c *kindCluster) runsPods() bool { return c.spec.PodNetwork && c.images.node.hasPodNetwork() }
 
 // etcdCommand stands in for kubeadm's, whose flags suit only the etcd that it ships with and cannot be removed
 // one by one. It differs from that in its addresses: the advertised one works in the node and on this machine.

@@ -25,14 +25,3 @@ func (c *kindCluster) confirmFlags(ctx context.Context, s server, pid string) er
 	}
 	return nil
 }
-
-// awaitNode keeps a user's first pod from meeting a node that is not ready. With no pod network, it never will be.
-func (c *kindCluster) awaitNode(ctx context.Context) error {
-	if !c.runsPods() {
-		return nil
-	}
-	if _, err := c.node.exec(ctx, "kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "wait", "--for=condition=Ready", "node", "--all", "--timeout=3m"); err != nil {
-		return fmt.Errorf("waiting for the node to be ready: %w", err)
-	}
-	return nil
-}

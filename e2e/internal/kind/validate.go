@@ -16,11 +16,12 @@ func (Backend) Validate(cell matrix.Cell) error {
 	if settings := unhonoured(cell); len(settings) > 0 {
 		refusal = fmt.Errorf("kind cannot honour %s", strings.Join(settings, ", nor "))
 	}
-	return errors.Join(refusal, cluster.ValidateWiring(cell))
+	return errors.Join(refusal, cluster.ValidateClient(cell), cluster.ValidateWiring(cell))
 }
 
 func unhonoured(cell matrix.Cell) []string {
-	settings := cluster.Unsupported(cell, "progressNotify", "apiserverArgs", "etcdArgs", "images.node", "images.etcd", "seed", "duration")
+	settings := cluster.Unsupported(cell, "progressNotify", "apiserverArgs", "etcdArgs", "images.node", "images.etcd", "seed", "duration",
+		"clients", "clients.workload")
 	if lacksProbes(cell.Etcd) {
 		settings = append(settings, "an etcd before 3.5.11, which does not answer kubeadm's probes")
 	}

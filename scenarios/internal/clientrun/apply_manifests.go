@@ -1,6 +1,7 @@
 package clientrun
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -52,17 +53,12 @@ func (c *cluster) apply(ctx context.Context, objects []*unstructured.Unstructure
 }
 
 func (c *cluster) applyOne(ctx context.Context, object *unstructured.Unstructured, namespace string) error {
-	resource, served := c.findResource(func(r apiserver.Resource) bool { return kindOf(r) == object.GroupVersionKind() })
-	if !served {
-		return fmt.Errorf("the server has no %s in %s", object.GetKind(), object.GetAPIVersion())
+	in, err := c.collectionOf(object, cmp.Or(namespace, ownNamespace))
+	if perInstance := in.Namespace != "" && object.GetNamespace() == ""; err != nil || perInstance != (namespace != "") {
+		return err
 	}
-	if perInstance := !resource.ClusterScoped && object.GetNamespace() == ""; perInstance != (namespace != "") {
-		return nil
-	}
-	object = object.DeepCopy()
-	object.SetResourceVersion("") // as in what kubectl get prints
-	object.SetUID("")
-	return createOrPatch(ctx, c.collection(resource, namespace+object.GetNamespace()), object)
+	_, _, err = patchOrCreate(ctx, in, object, nil)
+	return err
 }
 
 func (c *cluster) awaitServed(ctx context.Context, name string) error {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -33,6 +34,8 @@ type Case struct {
 	runner      *Runner
 	long, alone bool
 
+	// tested is nil in a Replay, which writes no such objects.
+	tested *Type
 	writer *objectWriter
 	// names are those of all objects that were ever written.
 	names     []string
@@ -56,27 +59,46 @@ type Options struct {
 	Server *rest.Config
 	// Long cases start at once, so that the others do not add to their time.
 	Long bool
+	// Type is the one that the faults are about.
+	Type *Type
 }
 
 // Run takes a new instance through steps, one of which starts the program.
 func (r *Runner) Run(t *trial.T, options Options, steps func(*Case)) {
-	alone, release, err := r.admit(t.Context())
+	r.run(t, options, func(c *Case) {
+		if main := r.types[0]; c.tested != main {
+			// A controller may watch its other types only once it has work.
+			writer := newObjectWriter(main.objectTemplate, c.instance)
+			_, err := writer.create(t.Context(), writer.prefix+"1")
+			t.Must(err, "giving the program work")
+		}
+		c.writer = newObjectWriter(c.tested.objectTemplate, c.instance)
+		for range initialObjects {
+			c.Create()
+		}
+		c.prepareVerify()
+		defer c.noteWarnings()
+		steps(c)
+	})
+}
+
+func (r *Runner) run(t *trial.T, options Options, steps func(*Case)) {
+	isReplay := options.Type == nil
+	alone, release, err := r.admit(t.Context(), isReplay && r.shared.Load() != nil)
 	t.Must(err, "waiting for the program's other instances")
 	defer release()
-	if alone {
-		t.Notef("two instances of the program cannot run at once, as when it binds a fixed port, so they ran in turn; give it port 0 for a faster run")
+	if r.serial.Load() {
+		t.Notef("%s", serialNote)
 	}
-	in, err := r.newInstance(t.Context(), options.Name, options.Server)
+	in, err := r.newInstance(t.Context(), options.Name, options.Server, func(resource schema.GroupResource) bool {
+		return isReplay && !isBookkeeping(resource) || !isReplay && resource == options.Type.resource.Resource.GroupResource()
+	})
 	t.Must(err, "preparing an instance of the program")
 	defer in.close()
-	c := &Case{T: t, instance: in, runner: r, long: options.Long, alone: alone, writer: newObjectWriter(r.template, in)}
-	for range initialObjects {
-		c.Create()
-	}
-	c.prepareVerify()
-	defer c.noteWarnings()
-	steps(c)
+	steps(&Case{T: t, instance: in, runner: r, long: options.Long, alone: alone, tested: options.Type})
 }
+
+const serialNote = "two instances of the program cannot run at once, as when it binds a fixed port, so they ran in turn; give it port 0 for a faster run"
 
 // Start starts the program, and returns at its first request.
 func (c *Case) Start() {

@@ -108,8 +108,10 @@ func (c *Case) expectWatching(limit time.Duration) {
 
 // expectCorrectCache judges by the program's events and by --verify, as far as it has them.
 func (c *Case) expectCorrectCache() {
-	if c.runner.printsEvents.Load() || c.output.cached() != nil {
-		c.runner.printsEvents.Store(true)
+	// A controller may delete strays of the types that it writes.
+	undisturbed := c.tested == c.runner.types[0] || !slices.ContainsFunc(c.writes.writes(), func(w Write) bool { return w.Resource == c.tested.resource.Resource.GroupResource() })
+	if undisturbed && (c.tested.printsEvents.Load() || c.output.cached() != nil) {
+		c.tested.printsEvents.Store(true)
 		wrong := func() *history.Finding {
 			cached := c.output.cached()
 			maps.DeleteFunc(cached, func(name string, _ clientcheck.Content) bool { return !slices.Contains(c.names, name) })

@@ -33,6 +33,9 @@ func (c *Case) check(finding *history.Finding) {
 		c.Retryf("the program ended, but the machine was so starved that the fault had lasted far longer than it should")
 	}
 	finding.Message = fmt.Sprintf("%s: %s", cmp.Or(c.fault, "before any fault"), finding.Message)
+	if c.tested != nil && len(c.runner.types) > 1 {
+		finding.Message = fmt.Sprintf("on %s, %s", c.tested, finding.Message)
+	}
 	c.FailWithEvidence(*finding, c.evidence(), c.injected)
 }
 
@@ -70,7 +73,10 @@ func (c *Case) retryIfPortTaken() {
 // evidence counts time from the fault, and ends with the program's last output however much else is left out.
 func (c *Case) evidence() (evidence report.Evidence) {
 	byTime := func(a, b wire.TimelineEntry) int { return a.At.Compare(b.At) }
-	requests := c.recorder.snapshot()
+	var requests clientcheck.Requests
+	if !c.recorder.logsAll {
+		requests = c.recorder.snapshot()
+	}
 	if last := requests.Last(); last != nil {
 		evidence.Request, evidence.Status = last.Line, last.Status
 	}

@@ -16,7 +16,7 @@ const stepsPerAttempt = 6
 // HoldEvents keeps all news of the type under test from the program, until the next fault is injected.
 func (c *Case) HoldEvents() {
 	c.awaitOpenWatch()
-	c.injector.set(Fault{hold: true})
+	c.injector.set(Fault{holdEvents: true, holdRequests: true})
 }
 
 // Inject begins a fault, which lasts unless HealAfter ends it.

@@ -15,6 +15,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -31,6 +32,8 @@ import (
 func configMaps() apiserver.Resource {
 	return apiserver.Resource{Subject: target.Subject{Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Kind: "ConfigMap"}}
 }
+
+func isConfigMaps(resource schema.GroupResource) bool { return resource.Resource == "configmaps" }
 
 // experiment is a program, and the machine that it runs on. Its zero value is a correct program on an idle machine.
 type experiment struct {
@@ -62,15 +65,20 @@ func (e experiment) run(t *testing.T, steps func(*Case)) (result report.Result) 
 			refused.Store(nil)
 			r := NewRunner(target.Client{Restart: e.restart, Verify: e.verify}, server, client, clock)
 			r.load.work = 0 // it takes none of a bubble's time
-			r.template, err = newObjectTemplate(configMaps(), watchScope{}, nil)
+			template, err := newObjectTemplate(configMaps(), watchScope{}, nil)
 			g.Expect(err).NotTo(HaveOccurred())
+			r.types = []*Type{{objectTemplate: template}}
 			in := &instance{tenant: <-r.tenants, recorder: &recorder{}, output: newOutput(r.outputLimiter), endpoint: &endpoint{}}
 			defer in.close()
-			in.injector = newInjector(configMaps().Resource.GroupResource(), in.recorder, in.tenant.isolate)
+			in.writes = newWriteLog(in.tenant, in.recorder)
+			in.injector = newInjector(isConfigMaps, in.recorder, in.writes, in.tenant.isolate)
 			handler, err := proxy.New(server, in.injector.handle)
 			g.Expect(err).NotTo(HaveOccurred())
 			r.program.Run = e.program(serveInMemory(t, handler), in.tenant.namespace, &refused)
-			c := &Case{T: attempt, instance: in, runner: r, writer: newObjectWriter(r.template, in)}
+			c := &Case{T: attempt, instance: in, runner: r, tested: r.types[0], writer: newObjectWriter(template, in)}
+			if e.verify != nil {
+				c.verifyEnv = []string{}
+			}
 			for range initialObjects {
 				c.Create()
 			}
@@ -212,7 +220,7 @@ func TestAVerifyThatPassesWithNoProgramJudgesNothing(t *testing.T) {
 		r.baseline.err = baseline
 		close(r.baseline.done)
 		var result report.Result
-		r.RecordBelief(&result)
+		r.RecordCoverage(&result)
 		NewWithT(t).Expect(result.Belief).To(Equal(want))
 	}
 }

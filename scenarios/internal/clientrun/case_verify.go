@@ -3,6 +3,7 @@ package clientrun
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,8 +40,9 @@ func (b *verifyBaseline) passed() bool {
 	return b.err == nil
 }
 
-// RecordBelief says in a result what the program's cache has been judged by.
-func (r *Runner) RecordBelief(result *report.Result) {
+// RecordCoverage says in a result what the program's cache has been judged by, and which of its types were left out.
+func (r *Runner) RecordCoverage(result *report.Result) {
+	result.LeftOut = r.leftOut
 	vacuous := r.baseline.passed()
 	if vacuous {
 		result.Notes = append(result.Notes, "--verify passes before the program has even started, so its passing shows nothing")
@@ -48,7 +50,7 @@ func (r *Runner) RecordBelief(result *report.Result) {
 	switch {
 	case r.program.Verify != nil && !vacuous:
 		result.Belief = report.BeliefVerified
-	case r.printsEvents.Load():
+	case slices.ContainsFunc(r.types, func(t *Type) bool { return t.printsEvents.Load() }):
 		result.Belief = report.BeliefFromEvents
 	default:
 		result.Belief = report.BeliefNotJudged
@@ -56,19 +58,26 @@ func (r *Runner) RecordBelief(result *report.Result) {
 	}
 }
 
-// prepareVerify gives the command an endpoint that shows what the instance sees, and has no fault.
-// The first case also runs the baseline there.
-func (c *Case) prepareVerify() {
-	program, baseline := c.runner.program, &c.runner.baseline
-	if program.Verify == nil {
+// openVerifyEndpoint gives the command one that shows what the instance sees, and has no fault.
+func (c *Case) openVerifyEndpoint() {
+	if c.runner.program.Verify == nil {
 		return
 	}
-	endpoint, err := c.openEndpoint(c.Context(), c.runner.cluster.config, program.TempDir, func(call *proxy.Call) {
+	endpoint, err := c.openEndpoint(c.Context(), c.runner.cluster.config, c.runner.program.TempDir, func(call *proxy.Call) {
 		c.tenant.isolate(call)
 		call.Forward(nil)
 	})
 	c.Must(err, "opening a proxy for --verify")
 	c.verifyEnv = endpoint.env
+}
+
+// prepareVerify is for the main type, as the command need not expect strays of the others. The first case runs the baseline.
+func (c *Case) prepareVerify() {
+	program, baseline := c.runner.program, &c.runner.baseline
+	if program.Verify == nil || c.tested != c.runner.types[0] {
+		return
+	}
+	c.openVerifyEndpoint()
 	if baseline.started.CompareAndSwap(false, true) {
 		ctx, cancel := context.WithTimeout(c.Context(), verifyLimit)
 		defer cancel()
@@ -87,7 +96,7 @@ func (c *Case) prepareVerify() {
 // expectVerifyToPass runs the command until it does.
 func (c *Case) expectVerifyToPass() {
 	verify := c.runner.program.Verify
-	if verify == nil {
+	if c.verifyEnv == nil {
 		return
 	}
 	var passed atomic.Bool

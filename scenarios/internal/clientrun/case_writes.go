@@ -2,6 +2,7 @@ package clientrun
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -41,6 +42,9 @@ func (c *Case) touch() history.RV { return c.update(c.names[0], 0) }
 
 func (c *Case) update(name string, padding int) history.RV {
 	rv, err := c.writer.update(c.Context(), name, padding)
+	if wire.Code(err) == http.StatusNotFound { // the program took it for an orphan
+		rv, err = c.writer.create(c.Context(), name)
+	}
 	if err != nil {
 		c.Errorf("%v", err)
 	}
@@ -57,8 +61,10 @@ func (c *Case) Delete() {
 	delete(c.writer.written, name)
 	c.recorder.notef(report.MomentWrite, "delete %s", name)
 	var stored struct{ Metadata struct{ Finalizers []string } }
-	c.Must(in.Client.Do(c.Context(), wire.Request{Path: in.Path(name)}, &stored), "reading "+name)
-	if finalizers := stored.Metadata.Finalizers; c.runner.program.Verify != nil && len(finalizers) > 0 {
+	if err := in.Client.Do(c.Context(), wire.Request{Path: in.Path(name)}, &stored); wire.Code(err) != http.StatusNotFound {
+		c.Must(err, "reading "+name)
+	}
+	if finalizers := stored.Metadata.Finalizers; c.verifyEnv != nil && len(finalizers) > 0 {
 		// A controller that is robbed of its finalizer cannot be blamed for what it leaves behind.
 		c.Notef("a deleted object waited for its finalizer %s, so the program could not miss that it went", strings.Join(finalizers, ", "))
 		c.names[slices.Index(c.names, name)] = ""

@@ -1,9 +1,12 @@
 package clientrun
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"hash/maphash"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -25,6 +28,8 @@ type cluster struct {
 	config    *rest.Config
 	client    *wire.Client
 	resources atomic.Pointer[[]apiserver.Resource]
+	// digestSeed is secret, and the same for all that is compared.
+	digestSeed maphash.Seed
 }
 
 func (c *cluster) refreshDiscovery(ctx context.Context) error {
@@ -61,10 +66,25 @@ func (c *cluster) collection(r apiserver.Resource, namespace string) wire.Collec
 	return wire.Collection{Client: c.client, Resource: r.Resource, Namespace: namespace}
 }
 
+// collectionAt is in the preferred version of a type that the server has.
+func (c *cluster) collectionAt(ref objectRef) wire.Collection {
+	resource, _ := c.findResource(func(r apiserver.Resource) bool { return r.Resource.GroupResource() == ref.resource })
+	return c.collection(resource, ref.namespace)
+}
+
+// collectionOf is where an object belongs. The namespace is for one that needs one and names none.
+func (c *cluster) collectionOf(object *unstructured.Unstructured, namespace string) (wire.Collection, error) {
+	resource, served := c.findResource(func(r apiserver.Resource) bool { return kindOf(r) == object.GroupVersionKind() })
+	if !served {
+		return wire.Collection{}, fmt.Errorf("the server has no %s in %s", object.GetKind(), object.GetAPIVersion())
+	}
+	return c.collection(resource, cmp.Or(object.GetNamespace(), namespace)), nil
+}
+
 func (c *cluster) ensureNamespace(ctx context.Context, name string, labels map[string]string) error {
 	namespace := namespaceObject(name)
 	namespace.SetLabels(labels)
-	if err := createOrPatch(ctx, apiserver.Namespaces(c.client), namespace); err != nil {
+	if _, _, err := patchOrCreate(ctx, apiserver.Namespaces(c.client), namespace, nil); err != nil {
 		return fmt.Errorf("creating the namespace %s: %w", name, err)
 	}
 	return nil
@@ -77,12 +97,17 @@ func namespaceObject(name string) *unstructured.Unstructured {
 	return namespace
 }
 
-func createOrPatch(ctx context.Context, in wire.Collection, object *unstructured.Unstructured) error {
-	err := in.Client.Do(ctx, wire.Request{Method: http.MethodPost, Path: in.Path(), Body: object}, nil)
-	if wire.Code(err) == http.StatusConflict {
-		err = in.Client.Do(ctx, wire.Request{Method: http.MethodPatch, Path: in.Path(object.GetName()), Body: object}, nil)
+// patchOrCreate takes part of an object that exists, as kuttl does.
+func patchOrCreate(ctx context.Context, in wire.Collection, object *unstructured.Unstructured, query url.Values) (_ *unstructured.Unstructured, created bool, err error) {
+	object = object.DeepCopy()
+	object.SetResourceVersion("") // as in what kubectl get prints
+	object.SetUID("")
+	stored := &unstructured.Unstructured{}
+	err = in.Client.Do(ctx, wire.Request{Method: http.MethodPatch, Path: in.Path(object.GetName()), Query: query, Body: object}, stored)
+	if created = wire.Code(err) == http.StatusNotFound || object.GetName() == ""; created {
+		err = in.Client.Do(ctx, wire.Request{Method: http.MethodPost, Path: in.Path(), Query: query, Body: object}, stored)
 	}
-	return err
+	return stored, created, err
 }
 
 // forceDelete deletes an object whatever its finalizers say, as no controller is there to see to them.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/clientcheck"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/proxy"
@@ -27,8 +28,12 @@ type Fault struct {
 	// SplitEvents sends each event in pieces.
 	SplitEvents bool
 
-	// hold keeps events and new requests waiting, so that the program learns nothing.
-	hold bool
+	// holdEvents and holdRequests keep those waiting, so that the program learns nothing.
+	holdEvents, holdRequests bool
+	// only, unless empty, is the one type whose events are held.
+	only schema.GroupResource
+	// atWrite, unless nil, deals with each write.
+	atWrite func(*WriteCall)
 }
 
 func (f Fault) refusal(c *proxy.Call) (proxy.Refusal, bool) {

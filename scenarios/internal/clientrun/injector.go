@@ -13,9 +13,10 @@ import (
 
 // injector handles an instance's requests in its fault proxy. It applies the current fault, and tells the recorder.
 type injector struct {
-	// resource is the type under test. It is empty while that is not yet known.
-	resource schema.GroupResource
+	// tested picks the types whose LISTs and watches get faults.
+	tested   func(schema.GroupResource) bool
 	recorder *recorder
+	writes   *writeLog
 	isolate  func(*proxy.Call)
 
 	current atomic.Pointer[activeFault]
@@ -42,8 +43,8 @@ func (f *activeFault) isReplaced() bool {
 	}
 }
 
-func newInjector(resource schema.GroupResource, recorder *recorder, isolate func(*proxy.Call)) *injector {
-	inj := &injector{resource: resource, recorder: recorder, isolate: isolate}
+func newInjector(tested func(schema.GroupResource) bool, recorder *recorder, writes *writeLog, isolate func(*proxy.Call)) *injector {
+	inj := &injector{tested: tested, recorder: recorder, writes: writes, isolate: isolate}
 	inj.current.Store(&activeFault{replaced: make(chan struct{})})
 	return inj
 }
@@ -59,7 +60,7 @@ func (inj *injector) set(fault Fault) {
 func (inj *injector) handle(c *proxy.Call) {
 	fault := inj.current.Load()
 	inj.recorder.noteRequest(c)
-	if c.Resource.GroupResource() == inj.resource && (c.IsList() || c.IsWatch()) {
+	if (c.IsList() || c.IsWatch()) && inj.tested(c.Resource.GroupResource()) {
 		inj.handleTested(c, fault)
 	} else {
 		inj.handleOther(c, fault)
@@ -71,7 +72,7 @@ func (inj *injector) handleTested(c *proxy.Call, fault *activeFault) {
 	request := inj.recorder.begin(c)
 	// This is for a request that is broken off, as any other has its end by then.
 	defer inj.recorder.end(request, clientcheck.Cut)
-	for fault.hold {
+	for fault.holdRequests {
 		select {
 		case <-fault.replaced:
 			fault = fault.next
@@ -109,5 +110,9 @@ func (inj *injector) handleOther(c *proxy.Call, fault *activeFault) {
 		}
 	}
 	inj.isolate(c)
+	if kind, isWrite := inj.writes.kindOf(c); isWrite {
+		inj.writes.handle(c, kind, fault.atWrite)
+		return
+	}
 	c.Forward(func(response *http.Response) { inj.recorder.noteResponse(c, response.StatusCode) })
 }

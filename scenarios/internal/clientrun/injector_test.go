@@ -17,7 +17,7 @@ const testedPath = "/api/v1/namespaces/own/configmaps"
 
 // injecting gives a function that sends a GET through the fault, and returns its status, or zero for none.
 func injecting(t *testing.T, fault Fault) (*injector, func(path string) int) {
-	inj := newInjector(configMaps().Resource.GroupResource(), &recorder{namespace: "own"}, func(*proxy.Call) {})
+	inj := newInjector(isConfigMaps, &recorder{namespace: "own"}, &writeLog{}, func(*proxy.Call) {})
 	inj.set(fault)
 	handler, err := proxy.New(serveInMemory(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), inj.handle)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
@@ -68,7 +68,7 @@ func TestABurstOfRequestsIsOneAttempt(t *testing.T) {
 
 func TestARequestThatIsHeldMeetsTheNextFault(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		inj, get := injecting(t, Fault{hold: true})
+		inj, get := injecting(t, Fault{holdRequests: true})
 		time.AfterFunc(time.Minute, func() { inj.set(Fault{Refuse: Always(proxy.Overloaded(1))}) })
 		NewWithT(t).Expect(get(testedPath)).To(Equal(http.StatusTooManyRequests))
 	})

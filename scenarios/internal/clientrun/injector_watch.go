@@ -33,11 +33,12 @@ func (w *watchRelay) run(c *proxy.Call) {
 		}
 	}
 	for {
-		if !w.fault.hold && w.pending != nil && !w.fault.isReplaced() {
+		held := w.fault.holdEvents && (w.fault.only.Empty() || w.fault.only == c.Resource.GroupResource())
+		if !held && w.pending != nil && !w.fault.isReplaced() {
 			w.sendPending()
 		}
 		events := w.stream.Events
-		if w.fault.hold || w.pending != nil {
+		if held || w.pending != nil {
 			events = nil
 		}
 		select {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -29,16 +30,19 @@ type instance struct {
 	endpoint *endpoint
 	injector *injector
 	recorder *recorder
+	writes   *writeLog
 	output   *output
 
+	// stop ends the process that was started last, for a cause, and returns when it is gone.
+	stop atomic.Pointer[func(error)]
 	// exit is set once the program has ended by itself, even with success, and will not be started again.
 	exit atomic.Pointer[error]
 	// cleanups run last in, first out.
 	cleanups []func()
 }
 
-// newInstance does not start the program yet. The name is that of its log.
-func (r *Runner) newInstance(ctx context.Context, name string, server *rest.Config) (_ *instance, err error) {
+// newInstance does not start the program yet. The name is that of its log, and tested picks the types that faults are about.
+func (r *Runner) newInstance(ctx context.Context, name string, server *rest.Config, tested func(schema.GroupResource) bool) (_ *instance, err error) {
 	in := &instance{output: newOutput(r.outputLimiter)}
 	defer func() {
 		if err != nil {
@@ -47,7 +51,11 @@ func (r *Runner) newInstance(ctx context.Context, name string, server *rest.Conf
 	}()
 	select {
 	case in.tenant = <-r.tenants:
-		in.onClose(func() { r.tenants <- in.tenant })
+		in.onClose(func() {
+			// Pods must not stay on the node. What this leaves, the next instance removes.
+			_ = in.tenant.clear(ctx)
+			r.tenants <- in.tenant
+		})
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -66,7 +74,13 @@ func (r *Runner) newInstance(ctx context.Context, name string, server *rest.Conf
 		in.onClose(func() { _ = log.Close() })
 	}
 	in.recorder = &recorder{namespace: in.tenant.namespace}
-	in.injector = newInjector(r.template.resource.Resource.GroupResource(), in.recorder, in.tenant.isolate)
+	in.writes = newWriteLog(in.tenant, in.recorder)
+	in.onClose(func() {
+		if len(in.writes.writes()) > 0 {
+			r.wrote.Store(true)
+		}
+	})
+	in.injector = newInjector(tested, in.recorder, in.writes, in.tenant.isolate)
 	in.endpoint, err = in.openEndpoint(ctx, server, r.program.TempDir, in.injector.handle)
 	return in, err
 }
@@ -82,12 +96,14 @@ func (in *instance) close() {
 
 // start runs the program, and with restart, does so again whenever it ends.
 func (in *instance) start(ctx context.Context, run target.Program, restart bool) {
-	ctx, stop := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
 	var running sync.WaitGroup
-	in.onClose(func() {
-		stop()
+	stop := func(cause error) {
+		cancel(cause)
 		running.Wait()
-	})
+	}
+	in.onClose(func() { stop(nil) })
+	defer in.stop.Store(&stop)
 	running.Go(func() {
 		for {
 			err := in.output.capture(ctx, run, in.endpoint.env)
@@ -106,6 +122,12 @@ func (in *instance) start(ctx context.Context, run target.Program, restart bool)
 			}
 		}
 	})
+}
+
+func (in *instance) stopProgram(cause error) {
+	if stop := in.stop.Load(); stop != nil {
+		(*stop)(cause)
+	}
 }
 
 func (in *instance) exited() bool { return in.exit.Load() != nil }

@@ -92,6 +92,24 @@ func (w *objectWriter) create(ctx context.Context, name string) (history.RV, err
 	return w.write(ctx, name, wire.Request{Method: http.MethodPost, Path: w.collection.Path(), Body: w.stamp(body, 0)})
 }
 
+// createSelected is create for an object that the program's selectors must show.
+func (w *objectWriter) createSelected(ctx context.Context, name string) error {
+	if _, err := w.create(ctx, name); err != nil {
+		return err
+	}
+	in, resource, scope := w.collection, nameOf(w.template.resource), w.template.scope
+	in.Prefix = name
+	shown, err := in.List(ctx, wire.Query{Labels: scope.labels, Fields: scope.fields})
+	if err != nil {
+		return fmt.Errorf("listing %s with the program's selectors: %w", resource, err)
+	}
+	if len(shown.Items) == 0 {
+		return fmt.Errorf("the program watches only the %s that match %q, and the objects that are written for it do not; "+
+			"--sample can set their labels and fields, but not their names", resource, strings.Trim(scope.labels+","+scope.fields, ","))
+	}
+	return nil
+}
+
 // update changes an object, so that its event is about that many bytes larger.
 func (w *objectWriter) update(ctx context.Context, name string, padding int) (history.RV, error) {
 	patch := w.stamp(&unstructured.Unstructured{}, padding)

@@ -65,7 +65,7 @@ func (o *output) capture(ctx context.Context, run target.Program, env []string) 
 func (o *output) follow(kind, namespace, prefix string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.kind, o.namespace, o.prefix = kind, namespace, prefix
+	o.kind, o.namespace, o.prefix, o.printedEvent = kind, namespace, prefix, false
 }
 
 // cached is nil if the program has printed no event about the scenario's objects.

@@ -23,25 +23,18 @@ func sampleConfigMap() *unstructured.Unstructured {
 	return sample
 }
 
-func TestWhichOfTwoWatchedTypesIsTested(t *testing.T) {
-	secrets := apiserver.Resource{Subject: target.Subject{Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Kind: "Secret"}}
-	choose := func(program target.Client) (chosen apiserver.Resource, err error) {
-		synctest.Test(t, func(t *testing.T) {
-			r := NewRunner(program, nil, nil, clock.New(func(context.Context) error { return nil }))
-			r.load.work = 0
-			r.cluster.resources.Store(&[]apiserver.Resource{configMaps(), secrets})
-			rec := &recorder{scopes: []watchScope{{resource: secrets.Resource}}}
-			time.AfterFunc(time.Second, func() {
-				rec.locked(func() { rec.scopes = append(rec.scopes, watchScope{resource: configMaps().Resource}) })
-			})
-			chosen, err = r.chooseResource(t.Context(), &instance{recorder: rec})
+func TestTheSamplesTypeComesFirstThoughItIsWatchedLast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bindings := apiserver.Resource{Subject: target.Subject{Resource: corev1.SchemeGroupVersion.WithResource("bindings"), Kind: "Binding"}}
+		r := NewRunner(target.Client{Samples: []*unstructured.Unstructured{sampleConfigMap()}}, nil, nil, clock.New(func(context.Context) error { return nil }))
+		r.load.work = 0
+		r.cluster.resources.Store(&[]apiserver.Resource{bindings, configMaps()})
+		rec := &recorder{scopes: []watchScope{{resource: bindings.Resource}}}
+		time.AfterFunc(5*time.Second, func() {
+			rec.locked(func() { rec.scopes = append(rec.scopes, watchScope{resource: configMaps().Resource}) })
 		})
-		return chosen, err
-	}
-	g := NewWithT(t)
-	g.Expect(choose(target.Client{Samples: []*unstructured.Unstructured{sampleConfigMap()}})).To(Equal(configMaps()))
-	g.Expect(choose(target.Client{})).Error().To(MatchError(HaveSuffix("pick one with --resource: configmaps, secrets")))
-	g.Expect(choose(target.Client{Resource: "po"})).Error().To(MatchError(ContainSubstring(`does not watch "po"`)))
+		NewWithT(t).Expect(r.awaitWatches(t.Context(), &instance{recorder: rec})).To(HaveExactElements(configMaps(), bindings))
+	})
 }
 
 func TestObjectsAreMadeForTheWidestWatchAndMatchItsSelector(t *testing.T) {

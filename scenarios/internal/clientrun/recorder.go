@@ -32,7 +32,9 @@ const (
 type recorder struct {
 	namespace string
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// logsAll puts every request into the timeline, in place of the story of each LIST and watch.
+	logsAll  bool
 	restarts int
 	// requests are those of the type under test.
 	requests clientcheck.Requests
@@ -42,6 +44,9 @@ type recorder struct {
 	connected bool
 	scopes    []watchScope
 	responses []string
+	// watching has the types that the latest process has watched.
+	watching      map[schema.GroupResource]bool
+	listedAtAnyRV bool
 }
 
 // watchScope is what a watch asks for.
@@ -79,13 +84,30 @@ func (rec *recorder) hasConnected() (connected bool) {
 	return connected
 }
 
-// notef adds a line to the timeline.
+func (rec *recorder) watchesAll(resources []schema.GroupResource) (all bool) {
+	rec.locked(func() {
+		all = !slices.ContainsFunc(resources, func(r schema.GroupResource) bool { return !rec.watching[r] })
+	})
+	return all
+}
+
+// notef adds a line to the timeline. A long one loses its middle, but no fault.
 func (rec *recorder) notef(kind report.MomentKind, format string, args ...any) {
 	rec.locked(func() {
-		if len(rec.notes) < maxNotes {
-			rec.notes = append(rec.notes, wire.TimelineEntry{At: time.Now(), Kind: kind, Text: fmt.Sprintf(format, args...)})
+		if len(rec.notes) >= maxNotes {
+			i := maxNotes/2 + max(0, slices.IndexFunc(rec.notes[maxNotes/2:], func(n wire.TimelineEntry) bool { return n.Kind != report.MomentFault }))
+			rec.notes = slices.Delete(rec.notes, i, i+1)
 		}
+		rec.notes = append(rec.notes, wire.TimelineEntry{At: time.Now(), Kind: kind, Text: fmt.Sprintf(format, args...)})
 	})
+}
+
+// logf is notef for a request.
+func (rec *recorder) logf(kind report.MomentKind, format string, args ...any) {
+	var wanted bool
+	if rec.locked(func() { wanted = rec.logsAll }); wanted {
+		rec.notef(kind, format, args...)
+	}
 }
 
 // noteRequest is for every request, and keeps the scope of a watch.
@@ -97,8 +119,18 @@ func (rec *recorder) noteRequest(c *proxy.Call) {
 	if c.Name != "" {
 		scope.fields = "metadata.name=" + c.Name
 	}
+	resource := c.Resource.GroupResource()
+	if c.Method == http.MethodGet && !resource.Empty() && !isBookkeeping(resource) {
+		rec.logf(report.MomentRequest, "%s", strings.TrimSpace(fmt.Sprintf("%s %s %.200s", c.Verb(), resource, c.Name)))
+	}
 	rec.locked(func() {
-		rec.connected = true
+		rec.connected, rec.listedAtAnyRV = true, rec.listedAtAnyRV || listsAtAnyRV(c)
+		if rec.watching == nil {
+			rec.watching = map[schema.GroupResource]bool{}
+		}
+		if c.IsWatch() && len(rec.watching) < maxScopes {
+			rec.watching[resource] = true
+		}
 		if c.IsWatch() && len(rec.scopes) < maxScopes && !slices.Contains(rec.scopes, scope) {
 			rec.scopes = append(rec.scopes, scope)
 		}
@@ -219,7 +251,7 @@ func (rec *recorder) endAll(how clientcheck.End) (watches int) {
 func (rec *recorder) restarted() {
 	rec.endAll(clientcheck.Cut)
 	rec.locked(func() {
-		rec.restarts++
+		rec.restarts, rec.watching = rec.restarts+1, nil
 		for _, r := range rec.requests {
 			if r.End == clientcheck.HungUp && time.Since(r.Ended) < exitLag {
 				r.End, r.Faulted = clientcheck.Cut, true

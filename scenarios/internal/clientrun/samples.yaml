@@ -1,6 +1,7 @@
 # The least that a server takes for common types. Other types are written with metadata alone, or from the user's sample.
+# No scheduler has that name, so on a node too these pods take no room.
 pods: &pod
-  spec: {containers: [{name: main, image: registry.invalid/none}]}
+  spec: {schedulerName: none, containers: [{name: main, image: registry.invalid/none}]}
 services:
   spec: {clusterIP: None}
 persistentvolumeclaims:
@@ -15,6 +16,6 @@ daemonsets.apps: *workload
 jobs.batch:
   spec:
     template:
-      spec: {restartPolicy: Never, containers: [{name: main, image: registry.invalid/none}]}
+      spec: {schedulerName: none, restartPolicy: Never, containers: [{name: main, image: registry.invalid/none}]}
 ingresses.networking.k8s.io:
   spec: {defaultBackend: {service: {name: none, port: {number: 80}}}}

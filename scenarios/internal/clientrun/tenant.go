@@ -59,16 +59,25 @@ func newTenants(c *cluster) chan *tenant {
 
 // reset leaves the tenant with an empty namespace.
 func (t *tenant) reset(ctx context.Context) error {
+	if err := t.clear(ctx); err != nil {
+		return fmt.Errorf("removing what an earlier instance left: %w", err)
+	}
+	return t.cluster.ensureNamespace(ctx, t.namespace, map[string]string{tenantLabel: t.namespace})
+}
+
+func (t *tenant) clear(ctx context.Context) error {
 	t.mu.Lock()
 	written := slices.Collect(maps.Keys(t.written))
-	clear(t.written)
 	t.mu.Unlock()
 	for _, in := range written {
 		if err := t.deleteAll(ctx, in); err != nil {
-			return fmt.Errorf("removing what an earlier instance left: %w", err)
+			return err
 		}
 	}
-	return t.cluster.ensureNamespace(ctx, t.namespace, map[string]string{tenantLabel: t.namespace})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	clear(t.written)
+	return nil
 }
 
 func (t *tenant) deleteAll(ctx context.Context, in wire.Collection) error {
@@ -103,7 +112,8 @@ func (t *tenant) isolate(c *proxy.Call) {
 		c.Query.Set(option, strings.TrimPrefix(c.Query.Get(option)+","+selector, ","))
 	}
 	switch own := c.Namespace == t.namespace; {
-	case own && c.Method != http.MethodGet:
+	// Events are many, and no program reads them back.
+	case own && c.Method != http.MethodGet && c.Resource.Resource != "events":
 		t.track(wire.Collection{Client: t.cluster.client, Resource: c.Resource, Namespace: t.namespace})
 	case !own && (c.IsList() || c.IsWatch()):
 		narrow("labelSelector", t.otherLabels)

@@ -32,5 +32,11 @@ func clientCauses() []Cause {
 		of(violation.DoubledWatch,
 			"the program starts a new watch on two paths, or without ending the old one, so each fault adds a watch and events come twice",
 			"restart the watch in one place, and end the old one first"),
+		of(violation.Diverged,
+			"after a fault that real clusters have, the program leaves other objects than it does with none, and does not put them right",
+			"make each reconcile work from the objects as they are, so that it can be cut short or repeated at any point"),
+		of(violation.NeverSettles,
+			"the program keeps writing though nothing else changes, as when each of its writes makes it reconcile again",
+			"write only if the object differs from what it should be, and keep clocks, counters and random values out of that"),
 	}
 }

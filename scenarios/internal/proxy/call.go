@@ -67,8 +67,8 @@ func (c *Call) RV() history.RV {
 	return rv
 }
 
-// verb is what RBAC calls the request.
-func (c *Call) verb() string {
+// Verb is what RBAC calls the request.
+func (c *Call) Verb() string {
 	switch {
 	case c.IsWatch():
 		return "watch"

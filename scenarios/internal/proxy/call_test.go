@@ -24,7 +24,7 @@ func TestARequestIsReadAsAServerReadsIt(t *testing.T) {
 		method, target, _ := strings.Cut(line, " ")
 		request := httptest.NewRequestWithContext(t.Context(), method, target, nil)
 		c := &Call{Request: request, Query: request.URL.Query(), RequestInfo: parseRequestInfo(request.URL.Path)}
-		got := strings.Join([]string{c.verb(), c.Resource.GroupResource().String(), c.Namespace, c.Name}, " ")
+		got := strings.Join([]string{c.Verb(), c.Resource.GroupResource().String(), c.Namespace, c.Name}, " ")
 		NewWithT(t).Expect(got).To(Equal(want), line)
 	}
 }

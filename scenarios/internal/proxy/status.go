@@ -57,6 +57,11 @@ func ProgressDisabled() metav1.Status {
 	}
 }
 
+// StoreTimeout is the 500 for a write that etcd did not commit in time, as while it has no leader.
+func StoreTimeout() metav1.Status {
+	return metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: "etcdserver: request timed out"}
+}
+
 // Initializing is the 429 of a server whose cache is filling.
 func Initializing(retryAfterSeconds int) metav1.Status {
 	return apierrors.NewTooManyRequests("storage is (re)initializing", retryAfterSeconds).Status()
@@ -84,5 +89,5 @@ func Forbidden(user string, c *Call) metav1.Status {
 		scope = fmt.Sprintf("in the namespace %q", c.Namespace)
 	}
 	return apierrors.NewForbidden(c.Resource.GroupResource(), name, fmt.Errorf("User %q cannot %s resource %q in API group %q %s", //nolint:staticcheck // the server's words
-		user, c.verb(), path.Join(c.Resource.Resource, subresource), c.Resource.Group, scope)).Status()
+		user, c.Verb(), path.Join(c.Resource.Resource, subresource), c.Resource.Group, scope)).Status()
 }

@@ -8,7 +8,7 @@ import (
 // Capability is something that a scenario needs of its target, beyond reading from an API server.
 type Capability string
 
-// The capabilities. NewerEtcd counts on EtcdControl coming before it, and Quorum on Testbed.
+// The capabilities. NewerEtcd counts on EtcdControl coming before it, Quorum on Testbed, and GarbageCollector on Program.
 const (
 	// Write is creating objects through the API server.
 	Write Capability = "write"
@@ -37,6 +37,8 @@ const (
 	Quorum  Capability = "quorum"
 	// Program is a client to test.
 	Program Capability = "program"
+	// GarbageCollector deletes that program's objects when their owners have gone.
+	GarbageCollector Capability = "garbage-collector"
 )
 
 // require ends the scenario if the target lacks the capability. A skip leaves something untested, and an
@@ -73,6 +75,8 @@ func (t *T) require(c Capability) {
 		t.Skipf("it needs three etcd members, and a kind node has one: pass --backend process")
 	case c == Program && on.Client == nil:
 		t.Skipf("the target has no program to test")
+	case c == GarbageCollector && on.Client.StartGarbageCollector == nil:
+		t.Skipf("the target has no garbage collector")
 	}
 }
 

@@ -133,7 +133,9 @@ func (e Env) Run(ctx context.Context, scenario Scenario) report.Result {
 	})
 	result.Scenario = scenario.ID
 	if judged := result.Outcome == report.Pass || result.Outcome == report.Fail; judged && scenario.Scope == ClientProgram {
-		e.Program.RecordBelief(&result)
+		e.Program.RecordCoverage(&result)
+	} else if judged && scenario.Scope == Controller {
+		result.Belief = report.BeliefCompared
 	}
 	if subject := e.Target.Subject; subject != nil && t.usedSubject.Load() {
 		result.Resource, result.APIService = subject.Resource.GroupResource().String(), apiserver.APIServiceName(subject.Resource.GroupVersion())

@@ -75,8 +75,10 @@ const (
 	Store
 	// OwnServers are servers that the scenario starts, with no reverse proxy before them.
 	OwnServers
-	// ClientProgram is the target's Client.
+	// ClientProgram is how the target's Client lists and watches.
 	ClientProgram
+	// Controller is what that program writes.
+	Controller
 )
 
 // Reach is on how many connections a scenario runs in a live cluster.

@@ -53,7 +53,6 @@ func (t *T) On(own target.Target) *T {
 func (t *T) Seed() int64 {
 	seed := cmp.Or(t.Target.Random.Seed, 1+rand.Int64N(1<<31))
 	t.RecordSeed(seed)
-	t.Notef("the seed is %d", seed)
 	return seed
 }
 

@@ -3,6 +3,7 @@ package target
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -73,15 +74,32 @@ type Client struct {
 	Run Program
 	// Verify, unless nil, succeeds once a controller has done its work.
 	Verify Program
-	// Resource picks one of several types that the program watches, by any name that kubectl takes.
+	// Resource, unless empty, is the only type to test, by any name that kubectl takes.
 	Resource string
 	// Samples hold a valid object of that type, and Apply what must exist before the program starts.
 	Samples, Apply []*unstructured.Unstructured
+	// Workload, unless empty, takes the place of creating and updating the samples.
+	Workload []Step
 	// Restart starts the program again when it ends.
 	Restart bool
+	// StartGarbageCollector is nil if the target has none. It is called once the program's CRDs exist, as a
+	// collector that runs already takes up to 30 s to notice them.
+	StartGarbageCollector func(context.Context) error
+	// RunsPods is set if the target has a node.
+	RunsPods bool
 	// TempDir takes the instances' kubeconfigs, and LogDir, unless empty, their output.
 	TempDir, LogDir string
 }
+
+// Step is a step of a controller's workload.
+type Step struct {
+	Name string
+	// Apply are created, or merged into the objects that exist, once those of Delete have been deleted.
+	Apply, Delete []*unstructured.Unstructured
+}
+
+// ErrKilled is the cause of a context's end that leaves its Program no time to shut down.
+var ErrKilled = errors.New("killed")
 
 // Program runs with these further variables until it ends or its context does, and leaves nothing running.
 type Program func(ctx context.Context, env []string, stdout, stderr io.Writer) error

@@ -16,14 +16,16 @@ type Testbeds interface {
 	OneNode() bool
 }
 
-// Random is how robustness/random draws its faults.
+// Random is how robustness/random and the controller scenarios draw their faults.
 type Random struct {
 	// Seed fixes the clients' choices and the schedule of faults, but not the servers' timing. Zero draws one.
 	Seed int64
-	// Duration is 30 s by default.
+	// Duration, unless zero, replaces the scenario's own.
 	Duration time.Duration
 	// Shrink has a run that fails repeated with fewer faults, for as long as it still fails.
 	Shrink bool
+	// Point, unless empty, is the only one that a controller scenario tries.
+	Point string
 }
 
 // Testbed is a control plane whose servers, and the connections between them, can be made to fail.

@@ -101,6 +101,17 @@ func (t *T) Concurrently(probes ...func()) {
 	}
 }
 
+// Adopt takes the notes of a part that has had attempts of its own, and unless that passed, ends the scenario as it ended.
+func (t *T) Adopt(result report.Result) {
+	for _, note := range result.Notes {
+		t.Notef("%s", note)
+	}
+	if kind, ends := map[report.Outcome]resultKind{report.Skip: skipped, report.Error: errored, report.Fail: proven}[result.Outcome]; ends {
+		result.Retries = slices.Clone(result.Retries)
+		panic(attemptResult{Result: result, kind: kind})
+	}
+}
+
 // Skipf ends a scenario that the target cannot serve.
 func (t *T) Skipf(format string, args ...any) {
 	panic(newResult(skipped, report.Skip, format, args...))

@@ -68,6 +68,8 @@ const (
 	StaleResume     report.Violation = "stale-resume"
 	CutsWatch       report.Violation = "cuts-watch"
 	DoubledWatch    report.Violation = "doubled-watch"
+	Diverged        report.Violation = "diverged"
+	NeverSettles    report.Violation = "never-settles"
 )
 
 // AssertionFailed is how a scenario of a user's own fails.
@@ -82,7 +84,7 @@ func All() []report.Violation {
 		Stalled, CacheFrozen, HeldBack, SlowList, NoEndMarker, SilentExpiry, TimeoutIgnored, NoBookmarks, BookmarksStalled,
 		InformerHang, InformerStale, ProgressUnanswered, NoProgressNotify,
 		MemberUnresolved, MemberUnreachable, MemberCertificate, MixedVersions, MembersChanged, LostWrite, RevisionWentBack, UnsupportedUpgrade,
-		ClientExited, HotLoop, StoppedWatching, WrongBelief, StaleResume, CutsWatch, DoubledWatch,
+		ClientExited, HotLoop, StoppedWatching, WrongBelief, StaleResume, CutsWatch, DoubledWatch, Diverged, NeverSettles,
 		AssertionFailed,
 	}
 }

@@ -25,7 +25,7 @@ func BenchmarkClient(b *testing.B) {
 	var resident float64
 	for b.Loop() {
 		started := time.Now()
-		run := u.start("watchmatrix client -- ./informer")
+		run := u.start("watchmatrix client --suite client -- ./informer")
 		peak := run.peakMemory()
 		run.exits(0)
 		all += time.Since(started)
@@ -42,6 +42,38 @@ func BenchmarkClient(b *testing.B) {
 	b.ReportMetric(longest.Seconds()/float64(b.N), "longest-s")
 	b.ReportMetric(all.Seconds()/longest.Seconds(), "x-longest")
 	b.ReportMetric(resident, "rss-sum-MiB")
+}
+
+// BenchmarkController runs each suite on a controller that makes four writes.
+func BenchmarkController(b *testing.B) {
+	u := newControllerUser(b)
+	const program = " -- ./controller -fixed stamps-time"
+	var client, controller time.Duration
+	for b.Loop() {
+		client += u.timed(testWidgets + "--suite client" + program)
+		controller += u.timed(testWidgets + "--suite controller --workload steps" + program)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(controller.Seconds()/float64(b.N), "controller-s")
+	b.ReportMetric(controller.Seconds()/client.Seconds(), "x-client")
+}
+
+// BenchmarkDeploymentController tries all points of Kubernetes' own Deployment and ReplicaSet controllers.
+func BenchmarkDeploymentController(b *testing.B) {
+	u := newUser(b)
+	u.Expect(os.CopyFS(u.home, os.DirFS("../../../e2e/examples/controllers/real"))).To(Succeed())
+	manager := u.servers("--k8s 1.36 --controller-manager")["kube-controller-manager"]
+	for b.Loop() {
+		u.run(0, "watchmatrix client --suite controller --resource deployments --workload deployment -- sh -c 'exec "+manager+
+			` --kubeconfig="$KUBECONFIG" --controllers=deployment-controller,replicaset-controller --secure-port=0 --leader-elect=false'`)
+	}
+}
+
+// timed runs a line that must succeed.
+func (u *user) timed(line string) time.Duration {
+	started := time.Now()
+	u.run(0, line)
+	return time.Since(started)
 }
 
 // BenchmarkClientThatFloods has the program ask for 2,000 LISTs a second beside its informer.

@@ -18,7 +18,7 @@ func TestSlowClientGoPassesInJSONAndProtobuf(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
 			u.build("informer", informerSource)
-			u.run(0, "watchmatrix client --k8s 1.33 --apiserver-arg=--feature-gates=WatchList=true --strict -- ./informer "+flag)
+			u.run(0, "watchmatrix client --k8s 1.33 --suite client --apiserver-arg=--feature-gates=WatchList=true --strict -- ./informer "+flag)
 			u.Expect(u.report(defaultOutName).Cells[0].Results).To(And(HaveLen(14),
 				HaveEach(And(HaveField("Outcome", report.Pass), HaveField("Belief", report.BeliefFromEvents)))))
 		})
@@ -69,7 +69,7 @@ func TestSlowAClientDoesNotOutliveItsRun(t *testing.T) {
 		130: func(c *command, _ process) error { return c.process.Process.Signal(syscall.SIGINT) },
 		3:   func(_ *command, worker process) error { return syscall.Kill(worker.pid, syscall.SIGKILL) },
 	} {
-		run := u.start("watchmatrix client --k8s 1.33 -- sh stubborn.sh")
+		run := u.start("watchmatrix client --k8s 1.33 --suite client -- sh stubborn.sh")
 		u.Eventually(func() int { sleepers, _ := running(); return sleepers }).Should(Equal(6))
 		_, worker := running()
 		u.Expect(end(run, worker)).To(Succeed())

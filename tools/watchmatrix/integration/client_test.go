@@ -39,6 +39,9 @@ func TestClientRefusesBadInputBeforeAnythingStarts(t *testing.T) {
 		"client --focus watchlist/stream -- true": "client/close",
 		"client --skip client/banana -- true":     `"client/banana", which is to be skipped`,
 		"client --skip '*' -- true":               "every scenario is skipped",
+		"client --workload missing -- true":       "missing: no such file",
+		"client --point 1-down -- true":           "--point needs a --focus that names one controller scenario",
+		"run --k8s 1.33 --suite controller":       "need a program to test",
 		"run --k8s 1.33 --focus client/close":     "need a program to test",
 		"plan --matrix m.yaml":                    "missing.yaml: no such file",
 	} {

@@ -1,9 +1,9 @@
 package integration
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -166,20 +166,39 @@ func TestTheMatrixWorkflowGetsTheVerdictsOfASingleRun(t *testing.T) {
 	u.Expect(a.play(newUser(t), a.file.Jobs["merge"], 3).out()).To(HavePrefix("::error title=MISSING"))
 }
 
-func TestTheCompositeActionIsStrictByDefault(t *testing.T) {
-	t.Parallel()
-	a, u := newActions(t, "actions/run/action.yml"), newUser(t)
+// compositeAction is the action with these inputs, as after a cache hit.
+func compositeAction(t *testing.T, u *user, inputs map[string]string) *actions {
+	a := newActions(t, "actions/run/action.yml")
+	a.values["steps.source.outputs.digest"] = "cached"
 	for name, input := range a.file.Inputs {
-		a.values["inputs."+name] = input.Default
+		a.values["inputs."+name] = cmp.Or(inputs[name], input.Default)
 	}
-	maps.Copy(a.values, map[string]string{
-		"inputs.kubernetes": "1.33", "inputs.etcd": "3.5.12", "inputs.focus": quickFocus, "inputs.artifact": "results",
-		"inputs.exec": `"$WATCHMATRIX" check --print-rbac`, "steps.source.outputs.digest": "cached",
-	})
 	actionPath, err := filepath.Abs("../../../.github/actions/run")
 	u.Expect(err).NotTo(HaveOccurred())
 	u.env = append(u.env, "RUNNER_TEMP="+u.home, "GITHUB_ACTION_PATH="+actionPath)
-	install(u, "watchmatrix-bin") // as after a cache hit
+	install(u, "watchmatrix-bin")
+	return a
+}
+
+func TestTheCompositeActionRunsClientAndCheck(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.build("my $(informer)", informerSource)
+	a := compositeAction(t, u, map[string]string{"command": "client", "kubernetes": "1.33", "focus": "client/close", "args": "--restart\n  -- './my $(informer)'"})
+	a.play(u, a.file.Runs, 0)
+	u.Expect(u.report(defaultOutName).Cells[0].Results).To(ConsistOf(HaveField("Outcome", report.Pass)))
+
+	u = newUser(t)
+	a = compositeAction(t, u, map[string]string{"command": "check", "args": "--kubeconfig 'no such file'"})
+	u.Expect(a.play(u, a.file.Runs, 2).progress()).To(ContainSubstring("no such file"))
+}
+
+func TestTheCompositeActionIsStrictByDefault(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	a := compositeAction(t, u, map[string]string{
+		"kubernetes": "1.33", "etcd": "3.5.12", "focus": quickFocus, "artifact": "results", "exec": `"$WATCHMATRIX" check --print-rbac`,
+	})
 
 	u.Expect(a.play(u, a.file.Runs, 1).out()).To(And(ContainSubstring("::error title=FAIL"), ContainSubstring("1 known failure, which --strict counts\n")))
 	u.Expect(u.text("output")).To(MatchRegexp(`^digest=[0-9a-f]{12}\n$`))

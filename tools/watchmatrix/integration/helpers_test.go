@@ -64,6 +64,7 @@ func runWithProgram(m *testing.M) error {
 		{"go", "build", "-buildvcs=false", "-ldflags", "-s -w -X main.version=" + stampedVersion, "-o", program(), ".."},
 		// With an empty cache this takes minutes, which should count against no test.
 		{program(), "fetch", "--k8s", "1.33", "--etcd", "3.5.12,3.5.21,3.6"},
+		{program(), "fetch", "--k8s", "1.36", "--controller-manager"},
 	} {
 		if output, err := exec.CommandContext(context.Background(), step[0], step[1:]...).CombinedOutput(); err != nil {
 			return fmt.Errorf("%q: %w\n%s", step, err, output)

@@ -11,8 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-// cronJobScript runs the documented commands under --exec. A locally built node has no network plugin, kube-proxy or
-// registry, so it gets one subnet, a route to the service "kubernetes", and the image straight from the engine.
+// cronJobScript runs the documented commands under --exec. There is no registry, so the node gets the image straight from the engine.
 const cronJobScript = `set -euo pipefail
 node() { podman exec --interactive "$KIND_CLUSTER_NAME-control-plane" "$@"; }
 kubectl() {
@@ -21,12 +20,6 @@ kubectl() {
 docker() {
 	if [[ $1 == push ]]; then podman save "$2" | node ctr --namespace k8s.io images import -; else podman "$@"; fi
 }
-node sh -ec 'mkdir -p /opt/cni /etc/cni/net.d && ln -s /usr/lib/cni /opt/cni/bin && cat >/etc/cni/net.d/10-pods.conflist' <<'CNI'
-{"cniVersion": "0.3.1", "name": "pods", "plugins": [
-  {"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.244.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}
-CNI
-node iptables -t nat -A PREROUTING -d 10.96.0.1 -p tcp --dport 443 -j REDIRECT --to-ports 6443
-kubectl wait node --all --for condition=Ready --timeout 5m
 
 kubectl create namespace watchmatrix
 kubectl label namespace watchmatrix pod-security.kubernetes.io/enforce=restricted

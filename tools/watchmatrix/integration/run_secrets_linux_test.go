@@ -129,7 +129,7 @@ func TestSecretsOfAClientAreNotPublishedAndItsRerunLineWorks(t *testing.T) {
 	t.Parallel()
 	u := newPublisher(t)
 	u.write("client.sh", `echo "$@" >> received`+printSecrets)
-	run := u.run(3, `watchmatrix client --k8s 1.33 --focus client/close --verify 'API_TOKEN=`+secretMarker+`-verify false' -- sh client.sh --password "`+secretMarker+`'s"`)
+	run := u.run(3, `watchmatrix client --focus client/close --verify 'API_TOKEN=`+secretMarker+`-verify false' -- sh client.sh --password "`+secretMarker+`'s"`)
 	u.expectUnpublished(u.secretsPrinted(), run)
 	u.Expect(run.out()).To(ContainSubstring("--password ***"))
 

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,12 +25,9 @@ type reconciler struct{ client.Client }
 func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	widget := newWidget()
 	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name}}
-	switch err := r.Get(ctx, request.NamespacedName, widget); {
-	case apierrors.IsNotFound(err):
-		// A cell has no garbage collector. Deleting the ConfigMap here also shows that the controller saw the Widget's deletion.
-		return ctrl.Result{}, client.IgnoreNotFound(r.Delete(ctx, configMap))
-	case err != nil:
-		return ctrl.Result{}, err
+	if err := r.Get(ctx, request.NamespacedName, widget); err != nil {
+		// The garbage collector deletes the ConfigMap of a Widget that has gone.
+		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	_, err := ctrl.CreateOrUpdate(ctx, r.Client, configMap, func() error {
 		color, _, err := unstructured.NestedString(widget.Object, "spec", "color")

@@ -53,19 +53,32 @@ func (s scenario) run(t *suite.T) {
 		result.Remedy = "a correct client " + s.correctClient + "\n" + result.Remedy
 	})
 	t.Program.Preflight(t.T)
-	cases, server := s.cases, t.Target.Config
-	if s.onReplica != nil {
-		replica, err := t.Target.Replicas.StartReplica(t.Context())
-		t.Must(err, "starting an API server to restart")
-		defer replica.Stop()
-		cases, server = []steps{func(c *clientrun.Case) { s.onReplica(c, replica) }}, replica.Config()
-	}
 	var runs []func()
-	for i, steps := range cases {
-		options := clientrun.Options{Name: fmt.Sprintf("%s-%d", path.Base(string(s.id)), i+1), Server: server, Long: s.long}
-		runs = append(runs, func() { t.Program.Run(t.T, options, steps) })
+	for _, tested := range t.Program.Types() {
+		for _, steps := range s.cases {
+			options := clientrun.Options{Name: s.logName(len(runs)), Server: t.Target.Config, Long: s.long, Type: tested}
+			runs = append(runs, func() { t.Program.Run(t.T, options, steps) })
+		}
+	}
+	if s.onReplica != nil {
+		runs = append(runs, func() { s.runOnReplica(t) })
 	}
 	t.Concurrently(runs...)
+}
+
+// runOnReplica takes the types in turn, as each restarts the server.
+func (s scenario) runOnReplica(t *suite.T) {
+	replica, err := t.Target.Replicas.StartReplica(t.Context())
+	t.Must(err, "starting an API server to restart")
+	defer replica.Stop()
+	for n, tested := range t.Program.Types() {
+		options := clientrun.Options{Name: s.logName(n), Server: replica.Config(), Long: s.long, Type: tested}
+		t.Program.Run(t.T, options, func(c *clientrun.Case) { s.onReplica(c, replica) })
+	}
+}
+
+func (s scenario) logName(instance int) string {
+	return fmt.Sprintf("%s-%d", path.Base(string(s.id)), instance+1)
 }
 
 // faultTime is long enough to tell a client that pauses from one that does not.

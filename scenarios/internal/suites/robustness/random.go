@@ -27,6 +27,7 @@ func random() suite.Scenario {
 		Exercises: []report.Setting{"seed", "duration"},
 		Run: func(t *suite.T) {
 			seed, duration := t.Seed(), cmp.Or(t.Target.Random.Duration, longestRound)
+			t.Notef("the seed is %d", seed)
 			bed := testbed.Start(t, apiServers)
 			total := tally{landed: map[string]int{}}
 			for n, next := range roundsOf(seed, duration) {

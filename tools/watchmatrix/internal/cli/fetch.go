@@ -13,8 +13,9 @@ import (
 )
 
 type fetchFlags struct {
-	versions       versionFlags
-	format, source string
+	versions          versionFlags
+	format, source    string
+	controllerManager bool
 }
 
 func newFetchCommand(app *app) *cobra.Command {
@@ -30,6 +31,7 @@ func newFetchCommand(app *app) *cobra.Command {
 	}
 	f.versions.register(command)
 	command.Flags().StringVar(&f.format, "format", "text", "the output `format`: text, or json for one version of each server")
+	command.Flags().BoolVar(&f.controllerManager, "controller-manager", false, "also get kube-controller-manager, which client needs")
 	completeWith(command, "format", "text", "json")
 	registerSource(command, &f.source)
 	return command
@@ -92,6 +94,9 @@ func (f fetchFlags) servers() ([]server, error) {
 	add(binaries.Etcd, asked.Etcd)
 	add(binaries.Kine, asked.Kine)
 	add(binaries.KubeAPIServer, asked.Kubernetes)
+	if f.controllerManager {
+		add(binaries.KubeControllerManager, asked.Kubernetes)
+	}
 	add(binaries.KCP, asked.KCP)
 	return xslices.Unique(servers), nil
 }

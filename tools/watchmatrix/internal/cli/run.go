@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/progress"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/resultdir"
 	"github.com/watchmatrix/watchmatrix/tools/watchmatrix/internal/runner"
@@ -23,7 +26,7 @@ const (
 
 type runFlags struct {
 	selectionFlags
-	out, source          string
+	out, source, point   string
 	parallel, repeat     int
 	cellTimeout          time.Duration
 	strict, keep, resume bool
@@ -41,7 +44,7 @@ func newRunCommand(app *app) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			chosen, err := f.resolve(command, app.version)
-			if err := cmp.Or(err, f.check(), refuseBlank(command, "out")); err != nil {
+			if err := cmp.Or(err, f.check(), refuseBlank(command, "out", "point")); err != nil {
 				return usage(err)
 			}
 			return app.run(command.Context(), f, chosen)
@@ -54,6 +57,7 @@ func newRunCommand(app *app) *cobra.Command {
 	flags.BoolVar(&f.resume, "resume", false, "keep the verdicts in --out that still hold, and run the other cells")
 	flags.IntVar(&f.repeat, "repeat", 1, "run each scenario `N` times; any failure makes it fail")
 	flags.BoolVar(&f.shrink, "shrink", false, "if robustness/random fails, drop faults for as long as it still fails")
+	f.registerPoint(flags)
 	flags.BoolVar(&f.keep, "keep", false, "leave the clusters running, and print their kubeconfigs")
 	flags.IntVar(&f.parallel, "parallel", 0, "run at most `N` cells at once (default: what memory and cores bear)")
 	flags.DurationVar(&f.cellTimeout, "cell-timeout", 0, "give up on a cell after this `time` (default: 15m per repeat, and 1h more with --exec)")
@@ -62,8 +66,18 @@ func newRunCommand(app *app) *cobra.Command {
 	return command
 }
 
+func (f *runFlags) registerPoint(flags *pflag.FlagSet) {
+	flags.StringVar(&f.point, "point", "", "try only the point with this `ID`, in the controller scenario that --focus names")
+}
+
 func (f runFlags) check() error {
+	all, _ := offered(clientSetting)
+	hasPoints := func(s scenarios.Scenario) bool {
+		return s.Scope == scenarios.ScopeController && slices.Equal(f.focus, []string{string(s.ID)})
+	}
 	switch {
+	case f.point != "" && !slices.ContainsFunc(all, hasPoints):
+		return errors.New("--point needs a --focus that names one controller scenario, as in a failure's rerun line")
 	case f.repeat < 1 || f.repeat > maxRepeat:
 		return fmt.Errorf("--repeat %d: give a number from 1 to %d", f.repeat, maxRepeat)
 	case f.parallel < 0:
@@ -79,6 +93,9 @@ func (a *app) run(ctx context.Context, f runFlags, chosen selected) error {
 	store, err := newStore(f.source, display)
 	if err != nil {
 		return err
+	}
+	if f.point != "" {
+		chosen.plan.Partial = append(chosen.plan.Partial, "--point leaves out the scenario's other points")
 	}
 	dir, err := openResults(f.out, chosen.plan, f.resume)
 	if err != nil {
@@ -97,6 +114,7 @@ func (a *app) run(ctx context.Context, f runFlags, chosen selected) error {
 			Parallel:    f.parallel,
 			Repeat:      f.repeat,
 			Shrink:      f.shrink,
+			Point:       f.point,
 			Exec:        f.exec,
 			Keep:        f.keep,
 			CellTimeout: f.cellTimeout,

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/watchmatrix/watchmatrix/e2e"
 	"github.com/watchmatrix/watchmatrix/e2e/binaries"
@@ -50,14 +51,7 @@ func (f *selectionFlags) register(command *cobra.Command) {
 	flags.StringSliceVar(&f.suites, "suite", nil, "`suites` to run, or all (default: "+strings.Join(suitesOf(defaults), ", ")+")")
 	flags.StringSliceVar(&f.focus, "focus", nil, "run only the scenarios that match these `globs`, such as 'watchlist/*'")
 	flags.StringVar(&f.progressNotify, "progress-notify", "", "the store's progress `interval`, or off (default 5s)")
-	flags.Func("seed", "the `number` from which robustness/random draws its faults (default: a new one)", func(text string) (err error) {
-		f.seed, err = matrix.ParseSeed(text)
-		return err
-	})
-	flags.Func("duration", "the `time` for which robustness/random injects faults (default 30s)", func(text string) (err error) {
-		f.duration, err = matrix.ParseDuration(text)
-		return err
-	})
+	f.registerRandom(flags)
 	flags.StringArrayVar(&f.apiServerArgs, "apiserver-arg", nil, "a further `flag` for the API server; may be repeated")
 	flags.StringArrayVar(&f.etcdArgs, "etcd-arg", nil, "a further `flag` for etcd; may be repeated")
 	flags.StringVar(&f.exec, "exec", "", "a shell `command` to run in each cell after the suites, with KUBECONFIG set")
@@ -69,6 +63,17 @@ func (f *selectionFlags) register(command *cobra.Command) {
 	completeWith(command, "backend", e2e.Auto, e2e.Kind, e2e.Process)
 	completeWith(command, "suite", append(suitesOf(all), "all")...)
 	completeWith(command, "focus", idsOf(all)...)
+}
+
+func (f *selectionFlags) registerRandom(flags *pflag.FlagSet) {
+	flags.Func("seed", "the `number` from which robustness/random and the controller suite draw their faults (default: a new one)", func(text string) (err error) {
+		f.seed, err = matrix.ParseSeed(text)
+		return err
+	})
+	flags.Func("duration", "the `time` for which they inject faults (default: 30s, and for the controller suite at most 5m)", func(text string) (err error) {
+		f.duration, err = matrix.ParseDuration(text)
+		return err
+	})
 }
 
 // resolve starts nothing and asks nothing, so each of its errors is bad input.

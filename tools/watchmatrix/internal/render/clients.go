@@ -64,12 +64,16 @@ func (r resultView) Brief() string {
 // StateJudgedBy says how the observed state of the cell's program was judged. Its requests always are.
 func (c *cellView) StateJudgedBy() string {
 	switch by := xslices.Distinct(c.Results, func(r resultView) report.Belief { return r.Belief }); {
+	case slices.Contains(by, report.BeliefCompared) && slices.Contains(by, report.BeliefNotJudged):
+		return "judged by its writes, in the controller suite only"
 	case slices.Contains(by, report.BeliefVerified):
 		return "judged by --verify"
 	case slices.Contains(by, report.BeliefFromEvents):
 		return "judged by its events"
 	case slices.Contains(by, report.BeliefNotJudged):
 		return "not judged: only the wire"
+	case slices.Contains(by, report.BeliefCompared):
+		return "judged by its writes"
 	}
 	return ""
 }
@@ -82,7 +86,7 @@ func (c *cellView) clientNotes() (lines []string) {
 	}
 	var all []remark
 	for _, r := range c.Results {
-		for _, note := range r.Notes {
+		for _, note := range slices.Concat(r.LeftOut, r.Notes) {
 			all = append(all, remark{note, r.Scenario})
 		}
 	}

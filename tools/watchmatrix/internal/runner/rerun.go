@@ -61,7 +61,7 @@ func (o Options) rerunStarted(cell matrix.Cell, chosen e2e.Backend, result repor
 	words.pass("--apiserver-arg", o.Selection.APIServerArgs...)
 	words.pass("--etcd-arg", o.Selection.EtcdArgs...)
 	// A failure on kind may be kind's own, and elsewhere auto could choose otherwise.
-	if o.Selection.Client == nil && (o.Backend != e2e.Auto || chosen == e2e.Kind) {
+	if chosen == e2e.Kind || o.Selection.Client == nil && o.Backend != e2e.Auto {
 		words.add("--backend", string(chosen))
 	}
 
@@ -71,6 +71,9 @@ func (o Options) rerunStarted(cell matrix.Cell, chosen e2e.Backend, result repor
 		words.pass("--exec", o.Exec)
 	} else {
 		words.add("--focus", string(scenario))
+		if words.add("--point", result.Point); result.Point != "" {
+			result.Seed = 0 // it only orders the points
+		}
 		words.add("--seed", matrix.Seed(result.Seed).String())
 		if result.Seed != 0 && o.Selection.Duration != 0 {
 			words.add("--duration", o.Selection.Duration.String())
@@ -90,6 +93,7 @@ func (o Options) rerunStarted(cell matrix.Cell, chosen e2e.Backend, result repor
 	words.pass("--resource", client.Resource)
 	words.pass("--sample", client.Sample)
 	words.pass("--apply", client.Apply...)
+	words.pass("--workload", client.Workload)
 	words.pass("--verify", client.Verify)
 	if client.Restart {
 		words = append(words, redact.Word{Own: "--restart"})

@@ -21,8 +21,10 @@ type Options struct {
 	Repeat int
 	// Shrink has a run with random faults that fails repeated with fewer.
 	Shrink bool
-	Exec   string
-	Keep   bool
+	// Point, unless empty, is the only one that a controller scenario tries.
+	Point string
+	Exec  string
+	Keep  bool
 	// CellTimeout counts from a cell's start, not from the preparation of its binaries. Zero means a default.
 	CellTimeout time.Duration
 }

@@ -47,6 +47,7 @@ func (s *Started) newCell(dir *resultdir.Dir, cell matrix.Cell, programs map[str
 		Keep:     s.Keep,
 		Repeat:   s.Repeat,
 		Shrink:   s.Shrink,
+		Point:    s.Point,
 		Exec:     s.Exec,
 	}}
 }

@@ -34,6 +34,7 @@ type Job struct {
 	Keep     bool
 	Repeat   int
 	Shrink   bool
+	Point    string
 	// Exec is the user's own shell command, if any.
 	Exec string
 }

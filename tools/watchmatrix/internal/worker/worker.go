@@ -124,7 +124,7 @@ func (w *worker) test(ctx context.Context, cluster *e2e.Cluster) error {
 	}
 
 	target := cluster.Target()
-	target.Random.Shrink = w.job.Shrink
+	target.Random.Shrink, target.Random.Point = w.job.Shrink, w.job.Point
 	session, err := scenarios.Open(ctx, target)
 	if err != nil {
 		return guard.blame(ctx, fmt.Errorf("setting up the scenarios: %w", err))
