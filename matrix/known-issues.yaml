@@ -56,14 +56,14 @@
   cause: etcd before 3.5.22 and 3.6.2 reports progress from before the start of a watch.
   link: &future-revision https://github.com/etcd-io/etcd/issues/20221
   when:
-    etcd: &old-progress "<3.5.22 || >=3.6.0 <3.6.2"
+    etcd: "<3.5.22 || >=3.6.0 <3.6.2"
 
 - scenario: robustness/failover
   violation: duplicate-event
   cause: On etcd before 3.5.22 and 3.6.2, a member that lags takes the API server's watch back, and events come again.
   link: *future-revision
   when:
-    etcd: *old-progress
+    etcd: ">=3.4.31 <3.5.0 || >=3.5.13 <3.5.22 || >=3.6.0 <3.6.2"
     watchCache: true
 
 - scenario: [storage/stale-read, robustness/paused-leader]

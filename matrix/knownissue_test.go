@@ -13,8 +13,7 @@ func TestBuiltInIssuesFollowWhatWasObserved(t *testing.T) {
 		faults     = slices.Concat(staleReads, []string{"storage/future-revision"})
 		failover   = []string{"robustness/failover"}
 		compaction = slices.Concat(faults, failover, []string{"storage/delete-at-compaction"})
-		uncached   = slices.Concat(faults, []string{"storage/delete-at-compaction", "storage/request-progress", "storage/slow-watcher"})
-		store      = slices.Concat(uncached, failover)
+		store      = slices.Concat(faults, []string{"storage/delete-at-compaction", "storage/request-progress", "storage/slow-watcher"})
 		lists      = []string{"consistent-watch/not-older-than"}
 		watches    = []string{"consistent-watch/most-recent", "wildcard/most-recent"}
 		streams    = []string{"consistent-watch/with-bookmarks", "watchlist/stream", "watchlist/encodings"}
@@ -30,8 +29,8 @@ func TestBuiltInIssuesFollowWhatWasObserved(t *testing.T) {
 		{"3.5.12", true, "progressNotify: off", slices.Concat(store, lists, watches, streams)},
 		{"3.5.12", true, "progressNotify: 1s", slices.Concat(store, streams)},
 		{"3.5.12", true, "etcdArgs: --experimental-watch-progress-notify-interval=1s", slices.Concat(store, streams)},
-		{"3.5.12", true, "apiserverArgs: --watch-cache=false", uncached},
-		{"3.5.12", true, "apiserverArgs: [--watch-cache=true, --watch_cache=0]", uncached},
+		{"3.5.12", true, "apiserverArgs: --watch-cache=false", store},
+		{"3.5.12", true, "apiserverArgs: [--watch-cache=true, --watch_cache=0]", store},
 		{"3.5.12", false, "apiserverArgs: [--watch-cache=false, --watch-cache]", slices.Concat(store, lists)},
 		{"3.5.13", true, "", compaction},
 		{"3.5.16", true, "", slices.Concat(faults, failover)},

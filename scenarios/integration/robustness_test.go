@@ -48,6 +48,12 @@ func TestOldEtcdFailsUnderFaultsAndNewEtcdPasses(t *testing.T) {
 	expectBugs(t, bugsAtEtcd())
 }
 
+func TestFailoverDoesNotPassAnEtcdThatIsNeverAskedForProgress(t *testing.T) {
+	t.Parallel()
+	result := runInNewSession(t, startStreaming(t, "3.5.12", 0), "robustness/failover")
+	NewWithT(t).Expect(result).To(And(HaveField("Outcome", report.Skip), HaveField("Message", ContainSubstring("progress requests"))), describe(result))
+}
+
 func expectBugs(t *testing.T, bugs []etcdBug) {
 	g, fixed := NewWithT(t), open(t, startStreaming(t, "3.6", 0))
 	for _, bug := range bugs {

@@ -5,6 +5,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/watchmatrix/watchmatrix/internal/etcdbugs"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
@@ -95,6 +98,7 @@ func failover() suite.Scenario {
 			const leader, lagging = 0, 1
 			bed := testbed.Start(t, 1)
 			bed.MakeLeader(leader)
+			needProgressRequests(t, bed)
 			fromStore := bed.APIServers[0].FromStore.(target.RelayGate)
 			t = bed.Via(0)
 			objects := t.ObjectsOf(suite.ConfigMaps(), 1)
@@ -128,6 +132,17 @@ func failover() suite.Scenario {
 			bed.OpenGates()
 			objects.ExpectLive(watch)
 		},
+	}
+}
+
+// needProgressRequests keeps a failover from passing where the member that lags is never asked for its revision.
+func needProgressRequests(t *suite.T, bed *testbed.Testbed) {
+	status, err := bed.Clients[0].Status(t.Context(), bed.Clients[0].Endpoints()[0])
+	t.Must(err, "asking etcd for its version")
+	version, err := semver.NewVersion(status.Version)
+	t.Must(err, "reading etcd's version")
+	if etcdbugs.NoProgress().Affects(version) {
+		t.Skipf("it needs progress requests, which the API server does not send to etcd %s: storage/future-revision tests that etcd", version)
 	}
 }
 
