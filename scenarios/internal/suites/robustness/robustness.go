@@ -9,6 +9,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/internal/etcdbugs"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
@@ -137,7 +138,7 @@ func failover() suite.Scenario {
 
 // needProgressRequests keeps a failover from passing where the member that lags is never asked for its revision.
 func needProgressRequests(t *suite.T, bed *testbed.Testbed) {
-	status, err := bed.Clients[0].Status(t.Context(), bed.Clients[0].Endpoints()[0])
+	status, err := etcdcheck.Status(t.Context(), bed.Clients[0])
 	t.Must(err, "asking etcd for its version")
 	version, err := semver.NewVersion(status.Version)
 	t.Must(err, "reading etcd's version")
