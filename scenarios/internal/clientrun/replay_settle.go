@@ -19,8 +19,9 @@ const (
 	longestBackoff = 65 * time.Second
 	// podTime is what pulling images and rolling pods may add to a step.
 	podTime = 5 * time.Minute
-	// The objects are read soon after a write, and now and then for what others do.
-	lookAfterWrite, lookAnyway = 50 * time.Millisecond, 500 * time.Millisecond
+	// The objects are read soon after a write. For what others do they are read now and then, and less often the longer
+	// nothing happens, as most of a long wait's processor time would go to that.
+	lookAfterWrite, lookSoonest, lookLatest = 50 * time.Millisecond, 500 * time.Millisecond, 3 * time.Second
 )
 
 // observed is what a run has seen of its objects.
@@ -39,10 +40,12 @@ type observed struct {
 
 // look reads the objects if that is due, and counts their changes.
 func (r *Replay) look() (changes int) {
-	tries, _ := r.writes.activity()
+	tries, lastTry := r.writes.activity()
 	if tries > maxWrites {
 		r.failUnsettled()
 	}
+	idle := min(time.Since(lastTry), time.Since(r.changed))
+	lookAnyway := min(max(idle/3, lookSoonest), lookLatest)
 	if since := time.Since(r.looked); since < lookAfterWrite || tries == r.triesSeen && since < lookAnyway {
 		return r.changes
 	}
