@@ -62,10 +62,13 @@ func BenchmarkController(b *testing.B) {
 func BenchmarkDeploymentController(b *testing.B) {
 	u := newUser(b)
 	u.Expect(os.CopyFS(u.home, os.DirFS("../../../e2e/examples/controllers/real"))).To(Succeed())
+	// This deadline turns off the Progressing condition, whose bug in docs/controllers.md would end a scenario before its last point.
+	u.write("deployment/1-create.yaml", u.text("deployment/1-create.yaml")+"  progressDeadlineSeconds: 2147483647\n")
 	manager := u.servers("--k8s 1.36 --controller-manager")["kube-controller-manager"]
 	for b.Loop() {
-		u.run(0, "watchmatrix client --suite controller --resource deployments --workload deployment -- sh -c 'exec "+manager+
+		run := u.run(0, "watchmatrix client --suite controller --resource deployments --workload deployment -- sh -c 'exec "+manager+
 			` --kubeconfig="$KUBECONFIG" --controllers=deployment-controller,replicaset-controller --secure-port=0 --leader-elect=false'`)
+		b.Log(regexp.MustCompile(`tried \d+ of .*`).FindAllString(run.out(), -1))
 	}
 }
 
