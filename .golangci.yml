@@ -36,6 +36,7 @@ linters:
               desc: matrix knows no scenario and no backend
           allow:
             - github.com/watchmatrix/watchmatrix/matrix/report
+            - github.com/watchmatrix/watchmatrix/internal/etcdbugs
             - github.com/watchmatrix/watchmatrix/internal/textfile
             - github.com/watchmatrix/watchmatrix/internal/redact
             - github.com/watchmatrix/watchmatrix/internal/resultfile

@@ -1,5 +1,6 @@
 GOLANGCI_LINT_VERSION := 2.12.2
 ACTIONLINT_VERSION := 1.7.12
+SAMPLE_APISERVER_VERSION := v0.36.8
 # The commit of the last release, whose Go API must keep working.
 RELEASE := 84fcbf8
 TAGS := slow,external,example
@@ -20,7 +21,7 @@ flag = $(if $(strip $(2)),--$(1) $(call quote,$(2)))
 RUN_FLAGS = $(call flag,k8s,$(K8S)) $(call flag,etcd,$(ETCD)) $(call flag,kine,$(KINE)) $(call flag,backend,$(BACKEND)) $(call flag,out,$(OUT)) \
 	$(if $(filter-out 0 false no,$(STRICT)),--strict) $(ARGS)
 
-.PHONY: help build e2e newest robustness incidents stacks clients client-releases controllers test-unit test test-slow test-nightly test-browser test-kind bench bench-kind fuzz lint apidiff dist
+.PHONY: help build e2e newest robustness incidents stacks clients client-releases controllers api-services test-unit test test-slow test-nightly test-browser test-kind bench bench-kind fuzz lint apidiff dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -66,6 +67,14 @@ controllers: build ## Run controllers with classic bugs, and their fixes; needs 
 	go build -o bin/example-controller ./e2e/examples/controllers/controller-runtime
 	bin/watchmatrix run --matrix e2e/examples/controllers/matrix.yaml $(strip $(RUN_FLAGS))
 
+# These flags are those of the servers, whose compiled packages it then shares.
+bin/sample-apiserver: Makefile
+	GOBIN=$(CURDIR)/bin go install -trimpath -gcflags=all=-dwarf=false k8s.io/sample-apiserver@$(SAMPLE_APISERVER_VERSION)
+
+api-services: build bin/sample-apiserver ## Run Kubernetes' sample-apiserver, and a server with common mistakes; needs Python 3.10
+	bin/watchmatrix run --matrix e2e/examples/apiservice/sample-apiserver.yaml $(strip $(RUN_FLAGS))
+	bin/watchmatrix run --matrix e2e/examples/apiservice/mistakes.yaml $(strip $(RUN_FLAGS))
+
 test-unit: ## Run the tests that start no server, in seconds
 	go test -short ./...
 
@@ -83,7 +92,7 @@ test-browser: ## Test the HTML report; needs Chromium or Chrome
 	go test -tags external -run '^TestBrowser' ./tools/watchmatrix/internal/render
 
 # The engine's network namespace has no way out, so all is fetched before.
-test-kind: build ## Test real kind cells; needs root on Debian, and sets up Podman
+test-kind: build bin/sample-apiserver ## Test real kind cells; needs root on Debian, and sets up Podman
 	go mod download
 	bin/watchmatrix fetch --k8s 1.33
 	tools/with-podman.sh --k8s 1.36 go test -tags external -count 1 -timeout 60m -run '^TestOnKind' ./tools/watchmatrix/integration

@@ -69,7 +69,7 @@ func choose(ctx context.Context, cell matrix.Cell, opts Options) (backend Backen
 		return "", "", context.Cause(ctx)
 	}
 	if Process.driver().Validate(cell) != nil {
-		return "", "", errors.Join(errors.New("only kind can run a cell that names images"), obstacle)
+		return "", "", errors.Join(errors.New("only kind can run a cell that names images, or installs its apiService"), obstacle)
 	}
 	return Process, obstacle.Error(), nil
 }

@@ -42,10 +42,7 @@ func (c *Cluster) SaveLogs() error { return c.logs.save() }
 // It saves the logs, and gives a kubeconfig that still works after this process has ended.
 func (c *Cluster) Detach() (kubeconfig string, err error) {
 	c.opts.reportKeptHomes(c.state)
-	if running, ok := c.running.(interface{ DetachedKubeconfig() string }); ok {
-		return running.DetachedKubeconfig(), c.logs.save()
-	}
-	return c.Kubeconfig(), c.logs.save()
+	return c.running.DetachedKubeconfig(), c.logs.save()
 }
 
 // Stop ends the servers and deletes all but their logs. If it fails, Remove can try again.

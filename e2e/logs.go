@@ -24,7 +24,7 @@ func newLogs(cell matrix.Cell, opts Options, state *cluster.State) logs {
 	l := logs{written: filepath.Join(state.Dir, "logs"), redactor: redact.New(os.Environ(), append(redact.Lines(cell), opts.Exec)...)}
 	lines := strings.Join(redact.Lines(cell), "\n")
 	hasSecret := l.redactor.String(lines) != lines
-	if opts.Exec != "" || cell.Front.Run != "" || cell.Client != nil || hasSecret {
+	if opts.Exec != "" || cell.RunsUsersLines() || hasSecret {
 		l.copied = opts.LogDir
 	} else if opts.LogDir != "" {
 		l.written = opts.LogDir

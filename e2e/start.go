@@ -16,8 +16,8 @@ type Options struct {
 	Backend Backend
 	// Name is the cluster's name, as Resolve gives it. By default it gets a new one.
 	Name string
-	// LogDir receives the servers' logs. By default they are removed with the cluster. Those of a cell that has a front,
-	// a client, an Exec or a secret in a flag get there redacted, at Stop and at SaveLogs.
+	// LogDir receives the servers' logs. By default they are removed with the cluster. Those of a cell that has a shell
+	// line of the user's or a secret in a flag get there redacted, at Stop and at SaveLogs.
 	LogDir string
 	// Binaries gives the servers, and its folder holds each cluster's keys and data. By default the environment sets it up.
 	Binaries *binaries.Store
@@ -87,5 +87,6 @@ func (o Options) withDefaults() (_ Options, err error) {
 }
 
 func (o Options) spec(cell matrix.Cell) cluster.Spec {
-	return cluster.Spec{Cell: cell, Name: o.Name, Binaries: o.Binaries, Detach: o.Keep, PodNetwork: o.Exec != "" || cell.Client != nil, Logf: o.Logf}
+	pods := o.Exec != "" || cell.Client != nil || !cell.APIService.IsZero()
+	return cluster.Spec{Cell: cell, Name: o.Name, Binaries: o.Binaries, Detach: o.Keep, PodNetwork: pods, Logf: o.Logf}
 }

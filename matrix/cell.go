@@ -30,6 +30,8 @@ type Cell struct {
 	EtcdMembers []EtcdMember `json:"etcdMembers,omitempty"`
 	// Front is the user's own reverse proxy, which scenarios go through.
 	Front Front `json:"front,omitzero"`
+	// APIService is the user's own aggregated API server, on whose types the scenarios run.
+	APIService APIService `json:"apiService,omitzero"`
 	// Aggregated is how the server that watchlist/aggregated starts treats streaming lists.
 	Aggregated AggregatedMode `json:"aggregated,omitempty"`
 	Upgrade    Upgrade        `json:"upgrade,omitzero"`
@@ -90,6 +92,27 @@ type Front struct {
 	Dir string `json:"dir,omitempty"`
 }
 
+// APIService is the user's own aggregated API server. It has Run, Install, or both.
+type APIService struct {
+	// Run is a shell line that serves for as long as the cell lives, on the process backend.
+	Run string `json:"run,omitempty" redact:"line"`
+	// Install is a shell line that installs the server on kind, once Images have been loaded into the node.
+	Install string   `json:"install,omitempty" redact:"line"`
+	Images  []string `json:"images,omitempty"`
+	// Sample is a file with a valid object of each type to test.
+	Sample string `json:"sample"`
+	// Dir is where the lines run, and where a relative path starts. By default it is the working folder.
+	Dir string `json:"dir,omitempty"`
+}
+
+// IsZero reports whether there is no server.
+func (s APIService) IsZero() bool { return s.Run == "" && s.Install == "" }
+
+// RunsUsersLines reports whether the cell has a shell line, which may read any file and print any secret.
+func (c Cell) RunsUsersLines() bool {
+	return c.Front.Run != "" || c.Client != nil || !c.APIService.IsZero()
+}
+
 // AggregatedMode is how an aggregated API server treats streaming lists. Empty means AggregatedGateOff.
 type AggregatedMode string
 
@@ -106,6 +129,8 @@ type Upgrade struct {
 	To Version `json:"to,omitzero"`
 	// Kubernetes is the version that the API servers are upgraded to.
 	Kubernetes Version `json:"kubernetes,omitzero"`
+	// Steps are those of upgrade/path.
+	Steps []UpgradeStep `json:"steps,omitempty"`
 	// SkipRestart leaves the API server running after etcd was upgraded.
 	SkipRestart bool `json:"skipRestart,omitempty"`
 	// SkipRevisionBump restores a snapshot at its own, older revision.

@@ -41,6 +41,7 @@ type entryKeys struct {
 	EtcdAuth       scalar                       `yaml:"etcdAuth"`
 	EtcdMembers    countOrMembers               `yaml:"etcdMembers"`
 	Front          scalar                       `yaml:"front"`
+	APIService     apiServiceOrFalse            `yaml:"apiService"`
 	Aggregated     scalar                       `yaml:"aggregated"`
 	Upgrade        mapping[upgradeKeys]         `yaml:"upgrade"`
 	Seed           scalar                       `yaml:"seed"`
@@ -64,10 +65,11 @@ type imagesKeys struct {
 }
 
 type upgradeKeys struct {
-	To               scalar `yaml:"to"`
-	Kubernetes       scalar `yaml:"kubernetes"`
-	SkipRestart      scalar `yaml:"skipRestart"`
-	SkipRevisionBump scalar `yaml:"skipRevisionBump"`
+	To               scalar                  `yaml:"to"`
+	Kubernetes       scalar                  `yaml:"kubernetes"`
+	Steps            list[mapping[stepKeys]] `yaml:"steps"`
+	SkipRestart      scalar                  `yaml:"skipRestart"`
+	SkipRevisionBump scalar                  `yaml:"skipRevisionBump"`
 }
 
 // over gives the entry that these keys make of an inherited one. Flags and known issues are added, and all else is
@@ -80,6 +82,9 @@ func (k entryKeys) over(e entry) (entry, error) {
 	}
 	if k.Clients.isSet() {
 		e.clients = nil
+	}
+	if k.Upgrade.keys.Steps.isSet() {
+		cell.Upgrade.Steps = nil
 	}
 	binaries, images, upgrade := k.Binaries.keys, k.Images.keys, k.Upgrade.keys
 	err := cmp.Or(
@@ -99,9 +104,11 @@ func (k entryKeys) over(e entry) (entry, error) {
 		set(&cell.EtcdAuth, k.EtcdAuth, parseBool),
 		k.EtcdMembers.replace(&cell.EtcdMembers),
 		set(&cell.Front, k.Front, e.parseFront),
+		k.APIService.replace(&cell.APIService, e.dir),
 		set(&cell.Aggregated, k.Aggregated, parseAggregatedMode),
 		set(&cell.Upgrade.To, upgrade.To, etcdAxis().parse),
 		set(&cell.Upgrade.Kubernetes, upgrade.Kubernetes, kubernetesAxis().parse),
+		addItems(&cell.Upgrade.Steps, upgrade.Steps, maxUpgradeSteps, parseStep),
 		set(&cell.Upgrade.SkipRestart, upgrade.SkipRestart, parseBool),
 		set(&cell.Upgrade.SkipRevisionBump, upgrade.SkipRevisionBump, parseBool),
 		set(&cell.Seed, k.Seed, ParseSeed),

@@ -56,9 +56,13 @@ func fileWith(t *testing.T, path []string, value any) string {
 	if slices.Contains(path, "upgrade") {
 		server["kubernetes"] = "1.33"
 	}
+	if slices.Contains(path, "steps") {
+		server["etcd"] = "3.5"
+	}
 	needed := map[string]map[string]any{
 		"":            server,
 		"include":     maps.Clone(server),
+		"apiService":  {"install": "./install", "sample": "widget.yaml"},
 		"clients":     {"name": "mine", "run": "./mine"},
 		"knownIssues": {"scenario": "watchlist/stream", "violation": "stalled"},
 	}

@@ -92,6 +92,9 @@ func Settings() []Setting {
 			Key: "front", What: "a proxy of your own", Component: report.RoleFront,
 			describe: func(c Cell) string { return labelled("front", strings.Fields(c.Front.Run)...) },
 		}, {
+			Key: "apiService", What: "an aggregated API server of your own", Component: report.RoleAggregated,
+			describe: describeAPIService,
+		}, {
 			Key: "aggregated", What: "an aggregated API server",
 			describe: func(c Cell) string { return labelled("aggregated API server", string(c.Aggregated)) },
 		}, {
@@ -100,6 +103,9 @@ func Settings() []Setting {
 		}, {
 			Key: "upgrade.kubernetes", What: "an upgrade of the API server",
 			describe: func(c Cell) string { return labelled("upgrade to Kubernetes", c.Upgrade.Kubernetes.String()) },
+		}, {
+			Key: "upgrade.steps", What: "an upgrade path",
+			describe: func(c Cell) string { return labelled("upgrade path", describeSteps(c.Upgrade.Steps)) },
 		}, {
 			Key: "upgrade.skipRestart", What: "an etcd upgrade", store: etcdStore,
 			describe: func(c Cell) string { return lineIf(c.Upgrade.SkipRestart, "no API server restart after the upgrade") },
@@ -170,9 +176,20 @@ func describeClient(c Cell) string {
 	if c.Client == nil {
 		return ""
 	}
-	lines := []string{
-		"client " + c.Client.Run, labelled("resource", c.Client.Resource), labelled("sample", c.Client.Sample),
+	return joinSet(
+		"client "+c.Client.Run, labelled("resource", c.Client.Resource), labelled("sample", c.Client.Sample),
 		labelled("apply", c.Client.Apply...), labelled("verify", c.Client.Verify), lineIf(c.Client.Restart, "started again when it exits"),
-	}
+	)
+}
+
+func describeAPIService(c Cell) string {
+	s := c.APIService
+	return joinSet(
+		labelled("aggregated API server", strings.Fields(s.Run)...), labelled("aggregated API server installed by", strings.Fields(s.Install)...),
+		labelled("images", s.Images...), labelled("sample", s.Sample),
+	)
+}
+
+func joinSet(lines ...string) string {
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "; ")
 }

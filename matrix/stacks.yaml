@@ -104,3 +104,19 @@ include:
     focus: storage/progress-order
     knownIssues: {scenario: storage/progress-order, violation: out-of-order}
   - {name: kine-old-progress-fixed, kubernetes: 1.36, etcd: 3.6, focus: storage/progress-order}
+
+  # A whole upgrade, whose order decides.
+  - name: path
+    kubernetes: 1.32
+    etcd: 3.5.12
+    etcdMembers: 3
+    upgrade: {steps: [{kubernetes: 1.33}, {kubernetes: 1.34}, {etcd: 3.5}, {etcd: 3.6}]}
+    focus: upgrade/path
+    knownIssues: {scenario: upgrade/path, violation: in-stream-error}
+  - name: path-fixed
+    kubernetes: 1.32
+    etcd: 3.5.12
+    etcdMembers: 3
+    front: cd ../e2e/examples/nginx && ./start.sh sound.conf
+    upgrade: {steps: [{etcd: 3.5}, {kubernetes: 1.33}, {kubernetes: 1.34}, {etcd: 3.6}]}
+    focus: upgrade/path

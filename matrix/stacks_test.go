@@ -18,6 +18,7 @@ func TestStacksFailInTheirPartAndTheirTwinsPass(t *testing.T) {
 		"nginx-buffering":   {0, `did not come`, "front-buffers", report.RoleFront},
 		"nginx-timeout":     {200, `cut after 2\d`, "front-times-out", report.RoleFront},
 		"haproxy-timeout":   {200, `cut after 5\d`, "front-times-out", report.RoleFront},
+		"path":              {200, `^in step 2, to Kubernetes 1.34, after upgrading API server 1, at API server 1`, "etcd-too-old", report.RoleStore},
 		"upgrade":           {200, `^after upgrading API server 1, at API server 1 \(1\.34.*` + progressDisabled, "etcd-too-old", report.RoleStore},
 	})
 }

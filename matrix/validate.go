@@ -28,12 +28,14 @@ func (c Cell) validate() error {
 		return errors.New(`a kcp cell cannot have a reverse proxy: set "front: false" for it`)
 	case c.Front.Run != "" && c.Client != nil:
 		return errors.New(`a client is tested behind the fault proxy, and would be blamed for what a reverse proxy does: set "front: false" for it`)
+	case !c.APIService.IsZero() && (c.Kubernetes.IsZero() || c.Client != nil):
+		return errors.New(`a kcp cell, or one with a client, cannot have an aggregated API server: set "apiService: false" for it`)
 	case c.Binaries.KCP != "" && c.KCP.IsZero():
 		return errors.New("a Kubernetes cell has no use for binaries.kcp: set binaries.apiserver")
 	case !to.IsZero() && !to.Accepts(c.Etcd) && to.Compare(c.Etcd) < 0:
 		return fmt.Errorf("upgrade.to is %s, which is older than the cell's etcd", to)
 	}
-	return c.checkVersionSkew()
+	return errors.Join(c.checkVersionSkew(), c.checkUpgradePath())
 }
 
 // CheckStore refuses each setting that means nothing with the cell's store.

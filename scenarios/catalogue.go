@@ -31,6 +31,7 @@ func Catalogue() []Scenario {
 		wildcard.Scenarios(),
 		upgrade.Scenarios(),
 		storage.Scenarios(),
+		[]Scenario{consistentwatch.Restart()},
 		robustness.Scenarios(),
 		// A store that fails under load may not recover.
 		load.Scenarios(),

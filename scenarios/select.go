@@ -15,6 +15,8 @@ const (
 	allSuites = "all"
 	// clientSetting is that of a cell with a program to test.
 	clientSetting report.Setting = "clients"
+	// apiServiceSetting is that of a cell whose verdict is about an aggregated API server.
+	apiServiceSetting report.Setting = "apiService"
 )
 
 // Select narrows the catalogue to some suites, and within them to the IDs that match a focus pattern.
@@ -60,7 +62,10 @@ func suits(s Scenario, settings []report.Setting) bool {
 func selectFrom(catalogue []Scenario, settings []report.Setting, suites, focus []string) ([]Scenario, error) {
 	isDefault := func(s Scenario) bool {
 		isSet := func(setting report.Setting) bool { return slices.Contains(settings, setting) }
-		return !s.OptIn && (len(s.DefaultWith) == 0 || slices.ContainsFunc(s.DefaultWith, isSet))
+		if len(s.DefaultWith) > 0 {
+			return slices.ContainsFunc(s.DefaultWith, isSet)
+		}
+		return !s.OptIn && (!isSet(apiServiceSetting) || s.Covers(apiServiceSetting, report.RoleAggregated))
 	}
 	for _, suite := range suites {
 		if names := suiteNames(catalogue); !slices.Contains(names, suite) {

@@ -27,25 +27,26 @@ type (
 //
 //nolint:revive // package target documents each
 type (
-	Live              = target.Live
-	Client            = target.Client
-	Program           = target.Program
-	Step              = target.Step
-	Wildcard          = target.Wildcard
-	Replicas          = target.Replicas
-	Replica           = target.Replica
-	EtcdUpgrades      = target.EtcdUpgrades
-	EtcdUpgrade       = target.EtcdUpgrade
-	APIServerUpgrades = target.APIServerUpgrades
-	Testbeds          = target.Testbeds
-	Testbed           = target.Testbed
-	Member            = target.Member
-	APIServer         = target.APIServer
-	Server            = target.Server
-	Gate              = target.Gate
-	Random            = target.Random
-	Pair              = target.Pair
-	RootedEtcd        = target.RootedEtcd
+	Live        = target.Live
+	Client      = target.Client
+	Program     = target.Program
+	Step        = target.Step
+	Wildcard    = target.Wildcard
+	Replicas    = target.Replicas
+	Replica     = target.Replica
+	APIService  = target.APIService
+	Upgrades    = target.Upgrades
+	Upgrade     = target.Upgrade
+	UpgradeKind = target.UpgradeKind
+	UpgradeStep = target.UpgradeStep
+	Testbeds    = target.Testbeds
+	Testbed     = target.Testbed
+	Member      = target.Member
+	APIServer   = target.APIServer
+	Server      = target.Server
+	Gate        = target.Gate
+	Random      = target.Random
+	RootedEtcd  = target.RootedEtcd
 )
 
 // ErrKilled is the cause of a context's end that leaves its Program no time to shut down.
@@ -59,9 +60,17 @@ const (
 	CapabilitySnapshots        = suite.Snapshots
 	CapabilityNewerEtcd        = suite.NewerEtcd
 	CapabilityNewerAPIServer   = suite.NewerAPIServer
+	CapabilityUpgradePath      = suite.UpgradePath
 	CapabilityAggregator       = suite.Aggregator
 	CapabilityProgram          = suite.Program
 	CapabilityGarbageCollector = suite.GarbageCollector
+)
+
+// The kinds of upgrade.
+const (
+	UpgradeOfEtcd       = target.OfEtcd
+	UpgradeOfAPIServers = target.OfAPIServers
+	UpgradeOfPath       = target.OfPath
 )
 
 // The costs by which a run is planned. Later ones take more.

@@ -23,6 +23,7 @@ jobs:
           - {target: newest, minutes: 55}
           - {target: robustness, minutes: 90}
           - {target: controllers, minutes: 55}
+          - {target: api-services, minutes: 55}
           - {target: stacks, minutes: 55}
           - {target: test-nightly, minutes: 270}
     steps:

@@ -118,4 +118,9 @@ func Advice(from *semver.Version) string {
 	return fmt.Sprintf("the latest patch of its minor version (at least %s)", strings.Join(patches, " or "))
 }
 
+// FixedMinor is the first minor, from that of a version on, whose latest patch has none of the bugs.
+func FixedMinor(from *semver.Version) uint64 {
+	return max(from.Minor(), recommendedPatches()[0].Minor())
+}
+
 func minorOf(v *semver.Version) string { return fmt.Sprintf("%d.%d", v.Major(), v.Minor()) }

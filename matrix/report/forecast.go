@@ -18,6 +18,19 @@ type Forecast struct {
 	Verdict Outlook `json:"verdict"`
 	// Prospects are in the order in which their fixes are to be applied.
 	Prospects []Prospect `json:"prospects,omitempty"`
+	// Steps are all that the upgrade takes, in a safe order.
+	Steps []UpgradeStep `json:"steps,omitempty"`
+	// EtcdMembers has each member's version, if the check had access to etcd.
+	EtcdMembers []string `json:"etcdMembers,omitempty"`
+}
+
+// UpgradeStep is one thing to do.
+type UpgradeStep struct {
+	Part Role `json:"part,omitempty"`
+	// To is the version that the step takes etcd or the API servers to. It is empty for any other fix.
+	To     string `json:"to,omitempty"`
+	Action string `json:"action"`
+	Reason string `json:"reason"`
 }
 
 // Prospect is the forecast for one component.

@@ -24,10 +24,12 @@ func TestEveryScenarioIsSeenToFail(t *testing.T) {
 	// "make incidents" is red unless each of its known issues shows.
 	incidents, err := matrix.Load("../../matrix/incidents.yaml")
 	g.Expect(err).NotTo(HaveOccurred())
-	// So is "make stacks".
-	stacks, err := matrix.Load("../../matrix/stacks.yaml")
-	g.Expect(err).NotTo(HaveOccurred())
-	incidents = append(incidents, stacks...)
+	// So are "make stacks" and "make api-services".
+	for _, path := range []string{"../../matrix/stacks.yaml", "../../e2e/examples/apiservice/mistakes.yaml"} {
+		more, err := matrix.Load(path)
+		g.Expect(err).NotTo(HaveOccurred())
+		incidents = append(incidents, more...)
+	}
 	inBackend := slices.Collect(maps.Values(backendFaults(t)))
 
 	all, err := scenarios.Select([]string{"all"}, nil)

@@ -39,8 +39,7 @@ func backendFaults(t *testing.T) map[string]backendFault {
 		"a restore in mid-upgrade": {
 			id: "upgrade/rolling",
 			inject: func(target *scenarios.Target) {
-				restore := func(ctx context.Context, r scenarios.EtcdUpgrade) error { return r.Restore(ctx) }
-				target.EtcdUpgrades = faultyUpgrade{EtcdUpgrades: target.EtcdUpgrades, fault: restore}
+				afterFirstMember(target, func(ctx context.Context, u scenarios.Upgrade) error { return u.Restore(ctx) })
 			},
 			violation: v.LostWrite, cause: "upgrade-unsafe", message: "is not listed",
 		},
@@ -57,7 +56,7 @@ func backendFaults(t *testing.T) map[string]backendFault {
 			// The servers are replaced by the same release, which spares a build. matrix/stacks.yaml has the real step.
 			cell: matrix.Cell{Upgrade: matrix.Upgrade{Kubernetes: parseVersion(t, "1.33")}},
 			inject: func(target *scenarios.Target) {
-				target.APIServerUpgrades = &lossyWhileMixed{APIServerUpgrades: target.APIServerUpgrades}
+				target.Upgrades = wrappedUpgrades{target.Upgrades, func(u scenarios.Upgrade) scenarios.Upgrade { return &lossyWhileMixed{Upgrade: u} }}
 			},
 			violation: v.LostEvent, cause: "events-altered", message: `^after upgrading API server 1, at API server 2 \(1.33`,
 		},
@@ -70,23 +69,32 @@ func backendFaults(t *testing.T) map[string]backendFault {
 	}
 }
 
+// wrappedUpgrades changes each control plane that it starts.
+type wrappedUpgrades struct {
+	scenarios.Upgrades
+	wrap func(scenarios.Upgrade) scenarios.Upgrade
+}
+
+func (w wrappedUpgrades) StartUpgrade(ctx context.Context, kind scenarios.UpgradeKind) (scenarios.Upgrade, error) {
+	upgrade, err := w.Upgrades.StartUpgrade(ctx, kind)
+	return w.wrap(upgrade), err
+}
+
 // faultyUpgrade is an upgrade with a fault after its first member.
 type faultyUpgrade struct {
-	scenarios.EtcdUpgrades
-	scenarios.EtcdUpgrade
-	fault func(context.Context, scenarios.EtcdUpgrade) error
+	scenarios.Upgrade
+	fault func(context.Context, scenarios.Upgrade) error
 }
 
-func (b faultyUpgrade) StartEtcdUpgrade(ctx context.Context) (_ scenarios.EtcdUpgrade, err error) {
-	b.EtcdUpgrade, err = b.EtcdUpgrades.StartEtcdUpgrade(ctx)
-	return b, err
+func afterFirstMember(target *scenarios.Target, fault func(context.Context, scenarios.Upgrade) error) {
+	target.Upgrades = wrappedUpgrades{target.Upgrades, func(u scenarios.Upgrade) scenarios.Upgrade { return faultyUpgrade{u, fault} }}
 }
 
-func (b faultyUpgrade) UpgradeMember(ctx context.Context, n int) error {
-	if err := b.EtcdUpgrade.UpgradeMember(ctx, n); err != nil || n > 0 {
+func (b faultyUpgrade) UpgradeMember(ctx context.Context, n int, version string) error {
+	if err := b.Upgrade.UpgradeMember(ctx, n, version); err != nil || n > 0 {
 		return err
 	}
-	return b.fault(ctx, b.EtcdUpgrade)
+	return b.fault(ctx, b.Upgrade)
 }
 
 // faultyReplicas is replicas whose clients' requests go through a fault.
@@ -149,23 +157,17 @@ func dropFirstUpdate(request *http.Request, forward func() (*http.Response, erro
 
 // lossyWhileMixed is a pair whose old server loses an event, but only beside a new one.
 type lossyWhileMixed struct {
-	scenarios.APIServerUpgrades
-	scenarios.Pair
+	scenarios.Upgrade
 	mixed atomic.Bool
 }
 
-func (l *lossyWhileMixed) StartPair(ctx context.Context) (_ scenarios.Pair, err error) {
-	l.Pair, err = l.APIServerUpgrades.StartPair(ctx)
-	return l, err
-}
-
-func (l *lossyWhileMixed) UpgradeReplica(ctx context.Context, n int) error {
+func (l *lossyWhileMixed) RestartAPIServer(ctx context.Context, n int, version string) error {
 	l.mixed.Store(n == 0)
-	return l.Pair.UpgradeReplica(ctx, n)
+	return l.Upgrade.RestartAPIServer(ctx, n, version)
 }
 
-func (l *lossyWhileMixed) Replicas() [2]*rest.Config {
-	replicas := l.Pair.Replicas()
+func (l *lossyWhileMixed) APIServers() []*rest.Config {
+	replicas := l.Upgrade.APIServers()
 	replicas[1].Wrap(transportFault(dropFirstUpdate).when(func(*http.Request) bool { return l.mixed.Load() }).wrap)
 	return replicas
 }

@@ -94,7 +94,7 @@ func TestOnlyWhatGoesThroughAFrontExercisesIt(t *testing.T) {
 	g := NewWithT(t)
 	for _, s := range scenarios.Catalogue() {
 		past := slices.Contains([]string{"storage", "upgrade", "robustness", "client", "controller"}, s.Suite()) || s.ID == "wildcard/replicas"
-		g.Expect(s.Covers("front", report.RoleFront)).To(Equal(!past), string(s.ID))
+		g.Expect(s.Covers("front", report.RoleFront)).To(Equal(!past || s.ID == "upgrade/path" || s.ID == "robustness/api-service"), string(s.ID))
 	}
 	isIdle := HaveField("ID", BeEquivalentTo(idle))
 	g.Expect(scenarios.SelectFor([]report.Setting{"front"}, nil, nil)).To(ContainElement(isIdle))

@@ -22,23 +22,17 @@ import (
 
 // refusesWatchesAtLast is an upgrade whose API server, once restarted, answers LISTs and no watch.
 type refusesWatchesAtLast struct {
-	scenarios.EtcdUpgrades
-	scenarios.EtcdUpgrade
+	scenarios.Upgrade
 	restarted *atomic.Bool
 }
 
-func (r refusesWatchesAtLast) StartEtcdUpgrade(ctx context.Context) (_ scenarios.EtcdUpgrade, err error) {
-	r.EtcdUpgrade, err = r.EtcdUpgrades.StartEtcdUpgrade(ctx)
-	return r, err
-}
-
-func (r refusesWatchesAtLast) FinishUpgrade(ctx context.Context) error {
+func (r refusesWatchesAtLast) RestartAPIServer(ctx context.Context, n int, version string) error {
 	r.restarted.Store(true)
-	return r.EtcdUpgrade.FinishUpgrade(ctx)
+	return r.Upgrade.RestartAPIServer(ctx, n, version)
 }
 
 func (r refusesWatchesAtLast) Target() scenarios.Target {
-	target := r.EtcdUpgrade.Target()
+	target := r.Upgrade.Target()
 	refused := func(request *http.Request) bool { return r.restarted.Load() && asks("watch=true")(request) }
 	target.Config = answers(http.StatusUnprocessableEntity, "no watches", "").when(refused).before(target.Config).Config
 	return target
@@ -47,7 +41,7 @@ func (r refusesWatchesAtLast) Target() scenarios.Target {
 func TestSlowRollingUpgradeJudgesItsClientsAfterTheRestart(t *testing.T) {
 	t.Parallel()
 	target := startStreaming(t, "3.5.21", 0)
-	target.EtcdUpgrades = refusesWatchesAtLast{EtcdUpgrades: target.EtcdUpgrades, restarted: &atomic.Bool{}}
+	target.Upgrades = wrappedUpgrades{target.Upgrades, func(u scenarios.Upgrade) scenarios.Upgrade { return refusesWatchesAtLast{u, &atomic.Bool{}} }}
 	result := runOne(t, open(t, target), "upgrade/rolling")
 	expectFailure(t, result, v.RequestRefused)
 	if result.Step != "after finishing the upgrade" {
@@ -81,11 +75,11 @@ func TestSlowAnUpgradeOffEtcdsOwnPathIsNoPass(t *testing.T) {
 func TestSlowLastMemberCompletesTheUpgrade(t *testing.T) {
 	t.Parallel()
 	g, ctx := NewWithT(t), t.Context()
-	upgrade, err := startCell(t, matrix.Cell{Etcd: parseVersion(t, "3.5")}).EtcdUpgrades.StartEtcdUpgrade(ctx)
+	upgrade, err := startCell(t, matrix.Cell{Etcd: parseVersion(t, "3.5")}).Upgrades.StartUpgrade(ctx, scenarios.UpgradeOfEtcd)
 	g.Expect(err).NotTo(HaveOccurred())
 	defer upgrade.Stop()
 	for n := range upgrade.Members() {
-		g.Expect(upgrade.UpgradeMember(ctx, n)).To(Succeed())
+		g.Expect(upgrade.UpgradeMember(ctx, n, "3.6")).To(Succeed())
 	}
 	config := upgrade.Target().Etcd.ClientConfig()
 	client, err := clientv3.New(config)
@@ -102,7 +96,7 @@ func TestSlowRollingUpgradeCatchesAStrayMember(t *testing.T) {
 	stray := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(stray.Close)
 	target := startCell(t, matrix.Cell{})
-	target.EtcdUpgrades = faultyUpgrade{EtcdUpgrades: target.EtcdUpgrades, fault: func(ctx context.Context, r scenarios.EtcdUpgrade) error {
+	afterFirstMember(&target, func(ctx context.Context, r scenarios.Upgrade) error {
 		config := r.Target().Etcd.ClientConfig()
 		config.Logger = zap.NewNop()
 		client, err := clientv3.New(config)
@@ -116,7 +110,7 @@ func TestSlowRollingUpgradeCatchesAStrayMember(t *testing.T) {
 			return err
 		}, time.Minute, time.Second).Should(Succeed())
 		return nil
-	}}
+	})
 	g.Expect(runInNewSession(t, target, "upgrade/rolling")).To(failsWith("members-changed", "upgrade-unsafe", `^etcd now lists member \w+ \(.*learner true\)$`))
 }
 
@@ -127,6 +121,6 @@ func TestSlowAPIServerUpgradeToTheSameVersionIsNoPass(t *testing.T) {
 	target := startCell(t, matrix.Cell{Upgrade: matrix.Upgrade{Kubernetes: parseVersion(t, "1.33")}})
 	g.Expect(runInNewSession(t, target, id)).To(endsIn(report.Skip, "both before and after"))
 
-	target.APIServerUpgrades = nil
+	target.Upgrades = nil
 	g.Expect(runInNewSession(t, target, id)).To(HaveField("Inapplicable", true))
 }

@@ -162,7 +162,7 @@ func sweepGroup(ctx context.Context, path string) error {
 		}
 	}
 	killHolders(path)
-	if err := poll(ctx, gone); err != nil {
+	if err := Poll(ctx, gone); err != nil {
 		return fmt.Errorf("waiting for the server recorded in %s to end: %w", path, err)
 	}
 	return nil

@@ -69,3 +69,12 @@ func freePorts(ctx context.Context, count int) ([]Port, error) {
 	}
 	return nil, fmt.Errorf("finding a free port from %d to %d: %w", firstPort, lastPort, refusal)
 }
+
+// Listens is a readiness check that wants a connection.
+func (p Port) Listens(ctx context.Context) error {
+	connection, err := new(net.Dialer).DialContext(ctx, "tcp", p.Address())
+	if err != nil {
+		return err
+	}
+	return connection.Close()
+}

@@ -103,11 +103,14 @@ func (p *Process) death(what string) error {
 	if p.state.Success() {
 		what += ", perhaps by going to the background, which it must not"
 	}
-	err := fmt.Errorf("%s %s (%s)\n%s", p.name, what, p.state, logtail.QuoteServer(p.logPath, p.log()))
+	err := fmt.Errorf("%s %s (%s)\n%s", p.name, what, p.state, p.LastOutput())
 	if strings.Contains(p.log(), syscall.EADDRINUSE.Error()) {
 		return fmt.Errorf("%w: %w", ErrPortTaken, err)
 	}
 	return err
 }
+
+// LastOutput quotes the end of a server's log.
+func (p *Process) LastOutput() string { return logtail.QuoteServer(p.logPath, p.log()) }
 
 func (p *Process) log() string { return logtail.Read(p.logPath, p.logOffset) }

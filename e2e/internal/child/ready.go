@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"strings"
 	"time"
-
-	"github.com/watchmatrix/watchmatrix/internal/logtail"
 )
 
 const (
@@ -32,7 +30,7 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 		case <-polling.Done():
 		}
 	}()
-	err := poll(polling, ready)
+	err := Poll(polling, ready)
 	if err == nil {
 		return nil
 	}
@@ -40,14 +38,14 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 	case <-p.exited:
 		err = p.death("exited before it was ready")
 	default:
-		err = fmt.Errorf("%s did not become ready: %w\n%s", p.name, err, logtail.QuoteServer(p.logPath, p.log()))
+		err = fmt.Errorf("%s did not become ready: %w\n%s", p.name, err, p.LastOutput())
 	}
 	p.Kill()
 	return err
 }
 
-// poll calls ready until it returns nil. When ctx ends first, the error holds the last answer.
-func poll(ctx context.Context, ready func(context.Context) error) error {
+// Poll calls ready until it returns nil. When ctx ends first, the error holds the last answer.
+func Poll(ctx context.Context, ready func(context.Context) error) error {
 	var last error
 	for start := time.Now(); ; {
 		probe, cancel := context.WithTimeout(ctx, probeTimeout)

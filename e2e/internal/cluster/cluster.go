@@ -50,6 +50,8 @@ type Backend interface {
 // Cluster is a running control plane.
 type Cluster interface {
 	Kubeconfig() string
+	// DetachedKubeconfig still works after this process has ended.
+	DetachedKubeconfig() string
 	Target() scenarios.Target
 	// Components are those from the store up, with their images, their digests and the flags that are not the
 	// same in every cell. The caller reads the versions of etcd and the API server from them.

@@ -81,7 +81,19 @@ func (Backend) Create(ctx context.Context, spec cluster.Spec) (cluster.Cluster, 
 	if err := c.create(ctx); err != nil {
 		return nil, err
 	}
-	return c, nil
+	if !spec.Cell.APIService.IsZero() {
+		err = c.installAPIService(ctx)
+	}
+	if err == nil && spec.Cell.Front.Run != "" {
+		err = c.startFront(ctx)
+	}
+	if err == nil {
+		return c, nil
+	}
+	if stopErr := c.Stop(context.WithoutCancel(ctx)); stopErr != nil {
+		err = fmt.Errorf("%w\n%w: %w", err, cluster.ErrLeftBehind, stopErr)
+	}
+	return nil, err
 }
 
 // Remove implements cluster.Backend.

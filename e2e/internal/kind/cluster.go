@@ -31,12 +31,15 @@ type kindCluster struct {
 	etcdTLS *tls.Config
 	health  health
 	stores  storeTestbeds
+	// These are nil unless the cell has them.
 	client  *scenarios.Client
+	service *apiService
+	front   cluster.Cluster
 }
 
 // connect takes the credentials of a cluster that is up.
 func (c *kindCluster) connect(ctx context.Context) (err error) {
-	if c.admin, err = clientcmd.BuildConfigFromFlags("", c.Kubeconfig()); err != nil {
+	if c.admin, err = clientcmd.BuildConfigFromFlags("", c.adminKubeconfig()); err != nil {
 		return fmt.Errorf("reading its kubeconfig: %w", err)
 	}
 	etcdClient := &rest.Config{Host: c.ports.etcd.URL()}
@@ -70,12 +73,46 @@ func (c *kindCluster) connect(ctx context.Context) (err error) {
 	return c.awaitNode(ctx)
 }
 
+func (c *kindCluster) adminKubeconfig() string { return filepath.Join(c.spec.StateDir, "kubeconfig") }
+
 // Kubeconfig implements cluster.Cluster.
-func (c *kindCluster) Kubeconfig() string { return filepath.Join(c.spec.StateDir, "kubeconfig") }
+func (c *kindCluster) Kubeconfig() string {
+	if c.front != nil {
+		return c.front.Kubeconfig()
+	}
+	return c.adminKubeconfig()
+}
+
+// DetachedKubeconfig implements cluster.Cluster.
+func (c *kindCluster) DetachedKubeconfig() string {
+	if c.front != nil {
+		return c.front.DetachedKubeconfig()
+	}
+	return c.adminKubeconfig()
+}
 
 // Target implements cluster.Cluster.
 func (c *kindCluster) Target() scenarios.Target {
-	return scenarios.Target{Config: rest.CopyConfig(c.admin), Etcd: c, Testbeds: c, Random: cluster.RandomOf(c.spec.Cell), Client: c.client}
+	target := scenarios.Target{Config: rest.CopyConfig(c.admin), Etcd: c, Testbeds: c, Random: cluster.RandomOf(c.spec.Cell), Client: c.client}
+	if c.service != nil {
+		target.APIService = &scenarios.APIService{Subjects: slices.Clone(c.service.Subjects), Restart: c.service.restart}
+	}
+	if c.front != nil {
+		target.Config, target.Direct = c.front.Target().Config, target.Config
+	}
+	return target
+}
+
+// Health implements cluster.Cluster.
+func (c *kindCluster) Health(ctx context.Context) error {
+	err := c.nodeHealth(ctx)
+	if err == nil && c.service != nil {
+		err = c.service.health(ctx)
+	}
+	if err == nil && c.front != nil {
+		err = c.front.Health(ctx)
+	}
+	return err
 }
 
 // ClientConfig implements scenarios.Etcd.
@@ -96,6 +133,12 @@ func (c *kindCluster) Components() []report.Component {
 			Image: withoutDigest(node.Name), Digest: node.Digest, Flags: slices.Clone(c.spec.Cell.APIServerArgs),
 		},
 	}
+	if c.service != nil {
+		components = append(components, c.service.Component())
+	}
+	if c.front != nil {
+		components = append(components, c.front.Components()...)
+	}
 	if c.client != nil {
 		components = append(components, cluster.FaultProxy(), cluster.ClientComponent(c.spec.Cell))
 	}
@@ -105,6 +148,12 @@ func (c *kindCluster) Components() []report.Component {
 // Stop implements cluster.Cluster.
 func (c *kindCluster) Stop(ctx context.Context) error {
 	c.health.close()
+	if c.front != nil {
+		_ = c.front.Stop(ctx) // it only kills
+	}
+	if c.service != nil {
+		c.service.saveLogs(ctx)
+	}
 	if err := c.saveServerLogs(ctx); err != nil {
 		c.spec.Logf("the logs of %s could not be saved: %v", c.spec.Name, err)
 	}

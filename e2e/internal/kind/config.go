@@ -105,6 +105,10 @@ func (c *kindCluster) podPatches() map[server][]operation {
 		command = append(command, literal(arg))
 	}
 	patches := map[server][]operation{etcdServer: {set("image", image), set("imagePullPolicy", "Never"), set("command", command)}}
+	// With no kube-proxy, a Service's own address leads nowhere.
+	if !c.spec.Cell.APIService.IsZero() && !c.images.node.hasPodNetwork() {
+		patches[apiServer] = []operation{set("command/-", "--enable-aggregator-routing=true")}
+	}
 	// Unlike kubeadm's extraArgs, this keeps a flag that is given twice.
 	for _, arg := range c.spec.Cell.APIServerArgs {
 		patches[apiServer] = append(patches[apiServer], set("command/-", literal(arg)))

@@ -86,7 +86,7 @@ func (c *kindCluster) attempt(ctx context.Context, provider *kindcluster.Provide
 func (c *kindCluster) runKind(provider *kindcluster.Provider) error {
 	create := func() error {
 		return provider.Create(c.spec.Name, kindcluster.CreateWithV1Alpha4Config(c.config()),
-			kindcluster.CreateWithKubeconfigPath(c.Kubeconfig()), kindcluster.CreateWithRetain(true))
+			kindcluster.CreateWithKubeconfigPath(c.adminKubeconfig()), kindcluster.CreateWithRetain(true))
 	}
 	err := create()
 	if err != nil && strings.Contains(err.Error(), "failed to ensure podman network") {

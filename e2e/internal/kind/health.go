@@ -80,9 +80,9 @@ func (c *kindCluster) resumeHealth(ctx context.Context) {
 	c.health.suspended, c.health.confirmed = false, false
 }
 
-// Health implements cluster.Cluster. Asking the engine is too slow to do every few seconds,
+// nodeHealth seldom asks the engine. That is too slow to do every few seconds,
 // and needless while each server answers on its old connection: none outlives its process.
-func (c *kindCluster) Health(ctx context.Context) error {
+func (c *kindCluster) nodeHealth(ctx context.Context) error {
 	h := &c.health
 	h.mu.Lock()
 	defer h.mu.Unlock()

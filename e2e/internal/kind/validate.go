@@ -16,12 +16,15 @@ func (Backend) Validate(cell matrix.Cell) error {
 	if settings := unhonoured(cell); len(settings) > 0 {
 		refusal = fmt.Errorf("kind cannot honour %s", strings.Join(settings, ", nor "))
 	}
-	return errors.Join(refusal, cluster.ValidateClient(cell), cluster.ValidateWiring(cell))
+	return errors.Join(refusal, cluster.ValidateClient(cell), cluster.ValidateAPIService(cell), cluster.ValidateWiring(cell))
 }
 
 func unhonoured(cell matrix.Cell) []string {
 	settings := cluster.Unsupported(cell, "progressNotify", "apiserverArgs", "etcdArgs", "images.node", "images.etcd", "seed", "duration",
-		"clients", "clients.workload")
+		"clients", "clients.workload", "front", "apiService")
+	if cell.APIService.Run != "" && cell.APIService.Install == "" {
+		settings = append(settings, `an apiService with no line to "install" it`)
+	}
 	if lacksProbes(cell.Etcd) {
 		settings = append(settings, "an etcd before 3.5.11, which does not answer kubeadm's probes")
 	}

@@ -39,10 +39,14 @@ type apiServer struct {
 func apiServerDefinition() definition {
 	return definition{
 		wanted:   func(cell matrix.Cell) bool { return cell.KCP.IsZero() },
-		settings: []report.Setting{"apiserverArgs", "binaries.apiserver", "aggregated", "upgrade.kubernetes", "seed", "duration"},
+		settings: []report.Setting{"apiserverArgs", "binaries.apiserver", "aggregated", "upgrade.kubernetes", "upgrade.steps", "seed", "duration"},
 		prepare:  prepareServer,
-		start: func(ctx context.Context, env *environment, store endpoint) (component, error) {
-			s, err := startAPIServer(ctx, env, cluster.APIServerName, store)
+		start: func(ctx context.Context, env *environment, store endpoint) (s component, err error) {
+			if env.twoAPIServers {
+				s, err = startPair(ctx, env, store)
+			} else {
+				s, err = startAPIServer(ctx, env, cluster.APIServerName, store)
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -143,7 +147,7 @@ func (s *apiServer) args() []string {
 
 func (s *apiServer) endpoint() endpoint {
 	config := &rest.Config{Host: s.port.URL(), TLSClientConfig: s.keys.apiCA.RESTClientTLS(s.keys.admin)}
-	return endpoint{ports: []child.Port{s.port}, config: config}
+	return endpoint{ports: []child.Port{s.port}, config: config, store: s.store.ports}
 }
 
 func (s *apiServer) describe() report.Component {

@@ -60,19 +60,24 @@ func (Backend) Prepare(ctx context.Context, spec cluster.Spec) error {
 
 // prepareFor gets the further programs that a scenario would otherwise wait for within the cell's deadline.
 func prepareFor(ctx context.Context, spec cluster.Spec, scenario scenarios.Scenario) (err error) {
-	to := upgradeVersion(spec.Cell)
-	upgrades := !to.IsZero() && !spec.Cell.Etcd.IsZero() && scenario.Requires(scenarios.CapabilityNewerEtcd)
-	if upgrades {
-		if _, err := etcdProgram(ctx, spec, to); err != nil {
+	var steps []matrix.UpgradeStep
+	for capability, kind := range map[scenarios.Capability]scenarios.UpgradeKind{
+		scenarios.CapabilityNewerEtcd: scenarios.UpgradeOfEtcd, scenarios.CapabilityNewerAPIServer: scenarios.UpgradeOfAPIServers,
+		scenarios.CapabilityUpgradePath: scenarios.UpgradeOfPath,
+	} {
+		if scenario.Requires(capability) {
+			steps = upgradeSteps(spec.Cell, kind)
+		}
+	}
+	for _, step := range steps {
+		if _, err := stepProgram(ctx, spec, step); err != nil {
 			return err
 		}
 	}
 	switch {
-	case scenario.Requires(scenarios.CapabilityNewerAPIServer) && !spec.Cell.Upgrade.Kubernetes.IsZero():
-		_, err = nextAPIServerProgram(ctx, spec)
 	case scenario.Requires(scenarios.CapabilityAggregator):
 		_, err = aggregatedProgram(ctx, spec.Binaries)
-	case scenario.Requires(scenarios.CapabilitySnapshots) && !spec.Cell.Etcd.IsZero() && (upgrades || !scenario.Requires(scenarios.CapabilityNewerEtcd)):
+	case scenario.Requires(scenarios.CapabilitySnapshots) && !spec.Cell.Etcd.IsZero() && (len(steps) > 0 || !scenario.Requires(scenarios.CapabilityNewerEtcd)):
 		_, err = etcdutlProgram(ctx, spec)
 	}
 	return err

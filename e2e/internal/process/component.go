@@ -34,6 +34,8 @@ type endpoint struct {
 	ports []child.Port
 	// config connects as an administrator. Components below the API server have none.
 	config *rest.Config
+	// store, for an API server, has the ports of its store.
+	store []child.Port
 	// versionChecks counts how often the store was asked for its version, if it tells that.
 	versionChecks func(context.Context) (int, error)
 }
@@ -72,6 +74,7 @@ func definitions() []definition {
 		etcdProxyDefinition(),
 		apiServerDefinition(),
 		kcpDefinition(),
+		apiServiceDefinition(),
 		frontDefinition(),
 		faultProxyDefinition(),
 		clientDefinition(),

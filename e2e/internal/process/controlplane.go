@@ -25,28 +25,39 @@ type controlPlane struct {
 	instances atomic.Int32
 }
 
-func newControlPlane(spec cluster.Spec) (*controlPlane, error) {
-	keys, err := newKeys(filepath.Join(spec.StateDir, "pki"), spec.Cell.EtcdAuth)
+// newControlPlane keeps its keys and data in dir.
+func newControlPlane(spec cluster.Spec, dir string) (*controlPlane, error) {
+	// The user's lines get paths, and run in other folders.
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, fmt.Errorf("finding the cluster's folder: %w", err)
+	}
+	keys, err := newKeys(filepath.Join(dir, "pki"), spec.Cell.EtcdAuth)
 	if err != nil {
 		return nil, err
 	}
 	supervisor := &child.Supervisor{StateDir: spec.StateDir, LogDir: spec.LogDir, Detach: spec.Detach}
-	return &controlPlane{environment: &environment{spec: spec, supervisor: supervisor, keys: keys, dir: spec.StateDir}}, nil
+	return &controlPlane{environment: &environment{spec: spec, supervisor: supervisor, keys: keys, dir: dir}}, nil
 }
 
 func startControlPlane(ctx context.Context, spec cluster.Spec) (*controlPlane, error) {
-	c, err := newControlPlane(spec)
+	c, err := newControlPlane(spec, spec.StateDir)
 	if err != nil {
 		return nil, err
 	}
-	if err = c.start(ctx, c.environment, definitionsOf(spec.Cell)...); err == nil {
+	return c, c.run(ctx, definitionsOf(spec.Cell)...)
+}
+
+// run starts the components, and leaves nothing running after an error.
+func (c *controlPlane) run(ctx context.Context, definitions ...definition) error {
+	err := c.start(ctx, c.environment, definitions...)
+	if err == nil {
 		err = c.writeKubeconfig(topKubeconfig, c.top().config)
 	}
 	if err != nil {
 		c.end()
-		return nil, err
 	}
-	return c, nil
+	return err
 }
 
 // newScratch is an empty control plane beside this one, with the same keys. It is ended by discard.
@@ -58,20 +69,6 @@ func (c *controlPlane) newScratch(purpose string, cell matrix.Cell, supervisor *
 		return nil, fmt.Errorf("making a folder for a second instance of the cell: %w", err)
 	}
 	return &controlPlane{environment: env}, nil
-}
-
-// startScratch starts one to upgrade. It has no front: the user's line need not bear being run twice at once.
-func (c *controlPlane) startScratch(ctx context.Context, cell matrix.Cell) (*controlPlane, error) {
-	cell.Front = matrix.Front{}
-	scratch, err := c.newScratch("upgrade", cell, c.supervisor.Nested())
-	if err != nil {
-		return nil, err
-	}
-	if err := scratch.start(ctx, scratch.environment, definitionsOf(cell)...); err != nil {
-		scratch.discard()
-		return nil, err
-	}
-	return scratch, nil
 }
 
 // quorumMembers is the fewest that keep a quorum while one is down.
@@ -95,13 +92,10 @@ func (c *controlPlane) Kubeconfig() string { return c.kubeconfig(topKubeconfig) 
 // Target implements cluster.Cluster.
 func (c *controlPlane) Target() scenarios.Target {
 	target := c.target()
-	if componentOf[*etcd](c.stack) != nil && componentOf[*apiServer](c.stack) != nil {
-		target.EtcdUpgrades = c
+	if componentOf[*apiServer](c.stack) != nil {
+		target.Upgrades = c
 	}
 	target.Testbeds, target.Random = c, cluster.RandomOf(c.spec.Cell)
-	if !c.spec.Cell.Upgrade.Kubernetes.IsZero() {
-		target.APIServerUpgrades = c
-	}
 	return target
 }
 

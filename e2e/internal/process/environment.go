@@ -22,6 +22,8 @@ type environment struct {
 	dir, prefix string
 	// relayPeers puts a relay between etcd's members.
 	relayPeers bool
+	// twoAPIServers puts a pair in the API server's place.
+	twoAPIServers bool
 	cleanups
 }
 

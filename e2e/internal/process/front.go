@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/watchmatrix/watchmatrix/e2e/internal/child"
-	"github.com/watchmatrix/watchmatrix/e2e/internal/pki"
+	"github.com/watchmatrix/watchmatrix/e2e/internal/cluster"
 	"github.com/watchmatrix/watchmatrix/e2e/internal/relay"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -24,17 +24,14 @@ import (
 
 const (
 	frontName = "front"
-	// frontStartLimit leaves time for a line that first compiles its proxy.
-	frontStartLimit = time.Minute
 	// handshakeLimit is for a plain HTTP server, which may wait for more of what it takes for a request.
 	handshakeLimit = 3 * time.Second
 )
 
 // front is the user's own reverse proxy.
 type front struct {
-	server
+	userServer
 	upstream endpoint
-	pair     pki.Pair
 	// plain is set if it serves no TLS. Clients send no token to such an address, so they come in by secured.
 	plain   bool
 	secured *relay.Relay
@@ -49,15 +46,15 @@ func frontDefinition() definition {
 }
 
 func startFront(ctx context.Context, env *environment, upstream endpoint) (component, error) {
-	pair, err := env.keys.apiCA.Issue(frontName, pki.Identity{User: frontName, Hosts: []string{child.Loopback, "localhost"}})
+	asked := env.spec.Cell.Front
+	f := &front{userServer: userServer{server: server{environment: env, name: frontName}, line: asked.Run, lineDir: asked.Dir}, upstream: upstream}
+	if err := errors.Join(f.issue(), os.WriteFile(f.upstreamCA(), upstream.config.CAData, 0o600)); err != nil {
+		return nil, fmt.Errorf("writing the front's certificates: %w", err)
+	}
+	trust, err := env.keys.apiCA.ClientTLS(f.pair)
 	if err != nil {
 		return nil, err
 	}
-	trust, err := env.keys.apiCA.ClientTLS(pair)
-	if err != nil {
-		return nil, err
-	}
-	f := &front{server: server{environment: env, name: frontName}, upstream: upstream, pair: pair}
 	err = child.WithPorts(ctx, 1, func(ports []child.Port) error {
 		f.port = ports[0]
 		return f.run(ctx, &tls.Config{RootCAs: trust.RootCAs, MinVersion: tls.VersionTLS12})
@@ -71,42 +68,17 @@ func startFront(ctx context.Context, env *environment, upstream endpoint) (compo
 	return f, err
 }
 
+func (f *front) upstreamCA() string { return filepath.Join(f.dir, "upstream-ca.crt") }
+
 func (f *front) run(ctx context.Context, trust *tls.Config) error {
-	env, err := f.variables()
-	if err != nil {
+	if err := f.spawnLine("WATCHMATRIX_UPSTREAM="+f.upstream.ports[0].Address(), "WATCHMATRIX_CA="+f.upstreamCA()); err != nil {
 		return err
 	}
-	asked := f.spec.Cell.Front
-	f.process, err = f.supervisor.Start(child.Command{Name: f.name, Shell: asked.Run, Dir: asked.Dir, Env: env})
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, frontStartLimit,
-		fmt.Errorf("in %s, no request to WATCHMATRIX_LISTEN got the API server's answer", frontStartLimit))
+	ctx, cancel := context.WithTimeoutCause(ctx, lineStartLimit,
+		fmt.Errorf("in %s, no request to WATCHMATRIX_LISTEN got the API server's answer", lineStartLimit))
 	defer cancel()
 	return f.process.Await(ctx, func(ctx context.Context) error { return f.passesRequest(ctx, trust) })
 }
-
-// variables have absolute paths, as the front runs in another folder.
-func (f *front) variables() ([]string, error) {
-	if err := os.MkdirAll(f.logDir(), 0o755); err != nil {
-		return nil, fmt.Errorf("making a folder for the front's files: %w", err)
-	}
-	env := []string{"WATCHMATRIX_LISTEN=" + f.port.Address(), "WATCHMATRIX_UPSTREAM=" + f.upstream.ports[0].Address()}
-	for name, path := range map[string]string{
-		"WATCHMATRIX_TLS_CERT": f.pair.CertFile, "WATCHMATRIX_TLS_KEY": f.pair.KeyFile, "WATCHMATRIX_CA": f.keys.apiCA.CertFile,
-		"KUBECONFIG": f.kubeconfig(directKubeconfig), "WATCHMATRIX_LOG_DIR": f.logDir(),
-	} {
-		absolute, err := filepath.Abs(path)
-		if err != nil {
-			return nil, fmt.Errorf("setting %s: %w", name, err)
-		}
-		env = append(env, name+"="+absolute)
-	}
-	return env, nil
-}
-
-func (f *front) logDir() string { return filepath.Join(f.spec.LogDir, f.name) }
 
 // passesRequest finds out whether the front speaks TLS, and asks through it for what only the token may read.
 func (f *front) passesRequest(ctx context.Context, trust *tls.Config) error {
@@ -136,7 +108,7 @@ func (f *front) passesRequest(ctx context.Context, trust *tls.Config) error {
 }
 
 func (f *front) configAt(port child.Port) *rest.Config {
-	return &rest.Config{Host: port.URL(), BearerToken: f.keys.token, TLSClientConfig: rest.TLSClientConfig{CAData: f.upstream.config.CAData}}
+	return &rest.Config{Host: port.URL(), BearerToken: f.keys.token, TLSClientConfig: rest.TLSClientConfig{CAData: f.keys.apiCA.RESTClientTLS(f.pair).CAData}}
 }
 
 func (f *front) endpoint() endpoint {
@@ -170,4 +142,20 @@ func (f *front) stop() {
 	if f.secured != nil {
 		f.secured.Close()
 	}
+}
+
+// FrontOf starts the cell's reverse proxy before the API server of another backend, at that port of the loopback.
+// The token is an administrator's.
+func FrontOf(ctx context.Context, spec cluster.Spec, port child.Port, admin *rest.Config, token string) (cluster.Cluster, error) {
+	c, err := newControlPlane(spec, filepath.Join(spec.StateDir, frontName))
+	if err != nil {
+		return nil, err
+	}
+	c.keys.token = token
+	if err := c.writeKubeconfig(directKubeconfig, admin); err != nil {
+		return nil, err
+	}
+	return c, c.run(ctx, definition{start: func(ctx context.Context, env *environment, _ endpoint) (component, error) {
+		return startFront(ctx, env, endpoint{ports: []child.Port{port}, config: admin})
+	}})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"path/filepath"
 	"time"
 
@@ -79,11 +78,9 @@ func startKine(ctx context.Context, env *environment, _ endpoint) (component, er
 // holdsCluster keeps a cell from loading and compacting a database that someone depends on.
 func (k *kine) holdsCluster(ctx context.Context) (bool, error) {
 	// etcd's client would wait a second before it tries again.
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", k.port.Address())
-	if err != nil {
+	if err := k.port.Listens(ctx); err != nil {
 		return false, err
 	}
-	conn.Close()
 	client, err := dialStore(k.keys.etcdTLS, k.port)
 	if err != nil {
 		return false, err

@@ -31,7 +31,7 @@ func shortLog(version matrix.Version) (flags []string, entries int) {
 // StoreTestbeds gives testbeds with no API server to a cell of another backend. Their servers end with this process.
 func StoreTestbeds(spec cluster.Spec) (scenarios.Testbeds, error) {
 	spec.Detach = false
-	return newControlPlane(spec)
+	return newControlPlane(spec, spec.StateDir)
 }
 
 // OneNode implements scenarios.Testbeds.

@@ -18,10 +18,10 @@ import (
 // revisionBump is far more than was written since the snapshot, as it has to be.
 const revisionBump = "1000000000"
 
-func (u *etcdUpgradeTest) snapshotFile() string { return filepath.Join(u.plane.dir, "snapshot.db") }
+func (u *upgrade) snapshotFile() string { return filepath.Join(u.plane.dir, "snapshot.db") }
 
-// Snapshot implements scenarios.EtcdUpgrade.
-func (u *etcdUpgradeTest) Snapshot(ctx context.Context) (int64, error) {
+// Snapshot implements scenarios.Upgrade.
+func (u *upgrade) Snapshot(ctx context.Context) (int64, error) {
 	store := u.etcd
 	source := store.oldest()
 	// A member answers /health only once it has applied all that was acknowledged.
@@ -36,7 +36,7 @@ func (u *etcdUpgradeTest) Snapshot(ctx context.Context) (int64, error) {
 }
 
 // verifySnapshot restores the snapshot aside, as only a restore checks its checksum. It returns the revision.
-func (u *etcdUpgradeTest) verifySnapshot(ctx context.Context) (int64, error) {
+func (u *upgrade) verifySnapshot(ctx context.Context) (int64, error) {
 	aside, err := os.MkdirTemp(u.plane.dir, "verify-")
 	if err != nil {
 		return 0, fmt.Errorf("verifying the snapshot: %w", err)
@@ -56,8 +56,8 @@ func (u *etcdUpgradeTest) verifySnapshot(ctx context.Context) (int64, error) {
 	return status.Revision, nil
 }
 
-// Restore implements scenarios.EtcdUpgrade.
-func (u *etcdUpgradeTest) Restore(ctx context.Context) error {
+// Restore implements scenarios.Upgrade.
+func (u *upgrade) Restore(ctx context.Context) error {
 	store := u.etcd
 	if err := store.wipe(); err != nil {
 		return err
@@ -75,7 +75,7 @@ func (u *etcdUpgradeTest) Restore(ctx context.Context) error {
 }
 
 // etcdutl runs "etcdutl snapshot" on the snapshot.
-func (u *etcdUpgradeTest) etcdutl(ctx context.Context, verb string, flags ...string) ([]byte, error) {
+func (u *upgrade) etcdutl(ctx context.Context, verb string, flags ...string) ([]byte, error) {
 	program, err := etcdutlProgram(ctx, u.plane.spec)
 	if err != nil {
 		return nil, err

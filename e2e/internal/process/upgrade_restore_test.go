@@ -17,7 +17,7 @@ func TestSlowDamagedSnapshotFailsVerification(t *testing.T) {
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	plane, err := storeAlone(t, matrix.Cell{Etcd: version}, etcdDefinition())
 	g.Expect(err).NotTo(gomega.HaveOccurred())
-	r := &etcdUpgradeTest{plane: plane, etcd: componentOf[*etcd](plane.stack)}
+	r := &upgrade{plane: plane, etcd: componentOf[*etcd](plane.stack)}
 	g.Expect(r.Snapshot(t.Context())).Error().NotTo(gomega.HaveOccurred())
 
 	data, err := os.ReadFile(r.snapshotFile())

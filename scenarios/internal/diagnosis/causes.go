@@ -229,5 +229,5 @@ func Causes() []Cause {
 			Fix:        "compare the message with that scenario's promise",
 			Violations: codes{violation.AssertionFailed},
 		},
-	}, kineCauses(), frontCauses(), clientCauses(), faultCauses())
+	}, kineCauses(), aggregatedCauses(), frontCauses(), clientCauses(), faultCauses())
 }

@@ -52,6 +52,8 @@ func LocateByComparison(failure *report.Result, c Comparison) {
 	case c.OnBuiltIn == report.Fail && failure.CauseID == aggregatedNoMarker:
 		Explain(failure, byID(noEndMarker))
 	case c.OnBuiltIn != report.Pass:
+	case c.Origin == apiserver.Aggregated && authorsMistake(*failure) != "":
+		Explain(failure, byID(authorsMistake(*failure)))
 	case c.Origin == apiserver.Aggregated:
 		if failure.Part = report.RoleAggregated; generic {
 			failure.Remedy = "look up the request in the log of the aggregated API server behind this APIService, and upgrade or fix that server"

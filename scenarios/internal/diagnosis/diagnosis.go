@@ -40,6 +40,8 @@ type Failure struct {
 	report.Result
 	// Aggregated is set if an aggregated API server serves the type.
 	Aggregated bool
+	// OfAPIService is set if that server is part of the cell, and SharesStore if it was given the cell's store.
+	OfAPIService, SharesStore bool
 	// InEtcd is set if the request went straight to etcd.
 	InEtcd bool
 	// UnderFaults is set if servers or the network between them were made to fail.
@@ -83,6 +85,9 @@ func Diagnose(failure Failure, facts Facts) Cause {
 }
 
 func specificCause(f Failure, facts Facts) report.CauseID {
+	if f.OfAPIService {
+		return apiServiceCause(f, facts)
+	}
 	if restoreCanCause(f) && facts.Restored() {
 		return restoreWithoutBump
 	}
@@ -101,7 +106,7 @@ func specificCause(f Failure, facts Facts) report.CauseID {
 		if strings.Contains(f.Message, "conversion webhook") {
 			return webhookDown
 		}
-		if strings.Contains(f.Message, "sendInitialEvents") && !asksForStream(f.Evidence) {
+		if isForwardedStream(f.Result) {
 			return forwardsWatchList
 		}
 	case violation.TooLarge, violation.SlowList, violation.ProgressUnanswered:
@@ -166,8 +171,10 @@ func progressCause(f Failure, facts Facts) report.CauseID {
 	return progressDisabled
 }
 
-func asksForStream(evidence *report.Evidence) bool {
-	return evidence != nil && strings.Contains(evidence.Request, "sendInitialEvents")
+// isForwardedStream holds for an error about an option that the request did not have.
+func isForwardedStream(f report.Result) bool {
+	const option = "sendInitialEvents"
+	return strings.Contains(f.Message, option) && (f.Evidence == nil || !strings.Contains(f.Evidence.Request, option))
 }
 
 func satisfies(version *semver.Version, fixes string) bool {

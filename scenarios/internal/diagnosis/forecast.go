@@ -37,8 +37,11 @@ type Bookmarks struct {
 type ForecastInput struct {
 	// From is the oldest API server's version, or nil.
 	From, To *semver.Version
-	Results  []report.Result
-	Progress Progress
+	// Etcd is the oldest member's version, and EtcdTo where it is to go. Each may be nil.
+	Etcd, EtcdTo *semver.Version
+	OnKine       bool
+	Results      []report.Result
+	Progress     Progress
 	// ProgressProbe is the scenario that finds that out.
 	ProgressProbe report.ScenarioID
 	// ReadsFromCache tells whether the API server's metrics count consistent reads from its cache.
@@ -65,6 +68,9 @@ func Forecast(in ForecastInput) []report.Prospect {
 			front.Reason += "; from 1.37 streaming lists are compressed, which could not be tried on it"
 		}
 		prospects = append(append(prospects, front), in.aggregated()...)
+	}
+	if why := in.whyNoEtcdUpgrade(); why != "" {
+		prospects = append(prospects, unknown(report.RoleStore, why, "leave --upgrade-etcd-to out"))
 	}
 	if satisfies(in.To, ">"+newestKnown) {
 		prospects = append(prospects, unknown(report.RoleAPIServer, "this watchmatrix knows Kubernetes up to "+newestKnown, "use a newer watchmatrix"))

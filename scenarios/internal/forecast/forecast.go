@@ -2,7 +2,9 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
+	"net"
 	"slices"
 	"sync"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/sweep"
 )
@@ -34,13 +37,35 @@ func Make(ctx context.Context, env suite.Env, resources []apiserver.Resource, re
 			input.From = version
 		}
 	}
-	forecast := report.Forecast{To: to.Original(), Verdict: report.Safe, Prospects: diagnosis.Forecast(input)}
+	facts := env.Facts(ctx, env)
+	if input.EtcdTo, input.OnKine = env.Target.Live.UpgradeEtcdTo, facts.Store() == etcdcheck.Kine; !input.OnKine {
+		input.Etcd = facts.EtcdVersion()
+	}
+	forecast := report.Forecast{To: to.Original(), Verdict: report.Safe}
+	if input.Etcd != nil {
+		forecast.EtcdMembers, input.Etcd = etcdMembers(ctx, env, input.Etcd)
+	}
+	forecast.Prospects = diagnosis.Forecast(input)
+	forecast.Steps = diagnosis.UpgradeSteps(input, forecast.Prospects)
 	for _, verdict := range []report.Outlook{report.Unknown, report.Breaks} {
 		if slices.ContainsFunc(forecast.Prospects, func(p report.Prospect) bool { return p.Verdict == verdict }) {
 			forecast.Verdict = verdict
 		}
 	}
 	return forecast
+}
+
+// etcdMembers gives each member's version, and the oldest. One that does not answer is taken to run that of the endpoints.
+func etcdMembers(ctx context.Context, env suite.Env, atEndpoints *semver.Version) (versions []string, oldest *semver.Version) {
+	config, oldest := env.Target.Etcd.ClientConfig(), atEndpoints
+	members, _ := etcdcheck.ListMembers(ctx, config) // storage/members says why there are none
+	for _, status := range etcdcheck.ProbeMembers(ctx, config, new(net.Dialer).DialContext, members...) {
+		version := cmp.Or(status.Version, atEndpoints)
+		if versions = append(versions, version.String()); version.LessThan(oldest) {
+			oldest = version
+		}
+	}
+	return versions, oldest
 }
 
 // readsFromCache must hold for every API server, as one that was not restarted hides among the others.

@@ -10,6 +10,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver/apiservertest"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/diagnosis"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/forecast"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/locate"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suites/sweep"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
@@ -33,7 +34,7 @@ func TestAForecastIsSafeOnlyOnEvidence(t *testing.T) {
 		env, err := suite.Open(t.Context(), target.Target{
 			Config: apiservertest.Start(t, apiservertest.Server{Version: "1.32.0", Metrics: c.metrics}),
 			Live:   &target.Live{UpgradeTo: semver.MustParse("1.33")},
-		}, nil)
+		}, locate.Facts)
 		g.Expect(err).NotTo(HaveOccurred())
 		env.Known.RecordProgress(env.Client, c.progress)
 		g.Expect(forecast.Make(t.Context(), env, nil, c.results).Verdict).To(Equal(c.want), name)

@@ -111,6 +111,13 @@ func Current(writes []Write, filter Filter, objects []Object) *Finding {
 	if finding == nil {
 		return nil
 	}
+	last := map[Key]Write{}
+	for _, write := range writes {
+		last[write.Key] = write
+	}
+	if i := slices.IndexFunc(objects, func(o Object) bool { return last[o.Key].Type == Deleted && last[o.Key].Acked }); i >= 0 {
+		return found(violation.InformerStale, time.Time{}, "it holds %s, and has had no %s", objects[i].Key, Deleted)
+	}
 	return found(violation.InformerStale, time.Time{}, "its %d objects are not the ones that the writes left", len(objects))
 }
 

@@ -3,12 +3,13 @@ package suite
 import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/apiserver"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 )
 
 // Capability is something that a scenario needs of its target, beyond reading from an API server.
 type Capability string
 
-// The capabilities. NewerEtcd counts on EtcdControl coming before it, Quorum on Testbed, and GarbageCollector on Program.
+// The capabilities. Quorum counts on Testbed coming before it, and GarbageCollector on Program.
 const (
 	// Write is creating objects through the API server.
 	Write Capability = "write"
@@ -29,6 +30,10 @@ const (
 	// NewerEtcd and NewerAPIServer are versions to upgrade to.
 	NewerEtcd      Capability = "newer-etcd"
 	NewerAPIServer Capability = "newer-apiserver"
+	// UpgradePath is several steps to take.
+	UpgradePath Capability = "upgrade-path"
+	// APIService is an aggregated API server of the user's.
+	APIService Capability = "api-service"
 	// Aggregator and Replicas start an aggregated API server, and further API servers.
 	Aggregator Capability = "aggregator"
 	Replicas   Capability = "replicas"
@@ -46,6 +51,7 @@ const (
 func (t *T) require(c Capability) {
 	on := t.Target
 	isKine := func() bool { return etcdcheck.Identify(t.Context(), on.Etcd) == etcdcheck.Kine }
+	upgrades := func(kind target.UpgradeKind) bool { return on.Upgrades != nil && len(on.Upgrades.Steps(kind)) > 0 }
 	switch {
 	case c == Live && on.Live == nil:
 		t.Inapplicablef("it is for a live cluster")
@@ -59,12 +65,16 @@ func (t *T) require(c Capability) {
 		t.Inapplicablef("the store is kine, which does not compact its latest revisions")
 	case c == Members && isKine():
 		t.Inapplicablef("the store is kine, which has no members")
-	case (c == EtcdControl || c == Snapshots) && on.EtcdUpgrades == nil:
+	case (c == EtcdControl || c == Snapshots) && on.Upgrades == nil:
 		t.Skipf("the target cannot upgrade or restore its etcd")
-	case c == NewerEtcd && !on.EtcdUpgrades.CanUpgrade():
+	case c == NewerEtcd && !upgrades(target.OfEtcd):
 		t.Inapplicablef("there is no etcd version to upgrade to: set upgrade.to in the matrix file")
-	case c == NewerAPIServer && on.APIServerUpgrades == nil:
+	case c == NewerAPIServer && !upgrades(target.OfAPIServers):
 		t.Inapplicablef("there is no Kubernetes version to upgrade to: set upgrade.kubernetes in the matrix file")
+	case c == UpgradePath && !upgrades(target.OfPath):
+		t.Inapplicablef("there is no path to take: set upgrade.steps in the matrix file")
+	case c == APIService && on.APIService == nil:
+		t.Inapplicablef("there is no aggregated API server of your own: set apiService in the matrix file")
 	case c == Aggregator && on.Aggregator == nil:
 		t.Skipf("the target cannot start an aggregated API server")
 	case c == Replicas && on.Replicas == nil:

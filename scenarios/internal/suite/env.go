@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +18,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/fixture"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
@@ -64,6 +66,12 @@ func Open(ctx context.Context, on target.Target, facts func(context.Context, Env
 	}
 	if on.Live != nil {
 		e.Fixtures = fixture.New(client, e.writableNamespaces(ctx)...)
+	}
+	if on.APIService != nil {
+		e.Target.Subject = &on.APIService.Subjects[0]
+		for _, subject := range on.APIService.Subjects {
+			e.Known.Chosen = append(e.Known.Chosen, apiserver.Resource{Name: subject.Resource.GroupResource().String(), Subject: subject})
+		}
 	}
 	if on.Client != nil {
 		e.Program = clientrun.NewRunner(*e.Target.Client, e.Target.Config, e.Client, e.Clock)
@@ -139,8 +147,17 @@ func (e Env) Run(ctx context.Context, scenario Scenario) report.Result {
 	}
 	if subject := e.Target.Subject; subject != nil && t.usedSubject.Load() {
 		result.Resource, result.APIService = subject.Resource.GroupResource().String(), apiserver.APIServiceName(subject.Resource.GroupVersion())
+		if result.Violation == violation.NoEndMarker && e.isOfAPIService(*subject) {
+			e.Known.endlessStreams.Store(subject.Resource, true)
+		}
 	}
 	return result
+}
+
+// isOfAPIService tells whether the user's aggregated API server serves the type.
+func (e Env) isOfAPIService(subject target.Subject) bool {
+	service := e.Target.APIService
+	return service != nil && slices.ContainsFunc(service.Subjects, func(s target.Subject) bool { return s.Resource == subject.Resource })
 }
 
 // Probe runs a body that only gathers evidence, so that its failure needs no diagnosis.

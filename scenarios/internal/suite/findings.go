@@ -26,9 +26,11 @@ type Findings struct {
 	ProgressProbed     sync.Once
 
 	// progress is the last finding on each connection. An earlier one may be of an attempt that did not count.
-	progress  sync.Map
-	paced     sync.Map
-	resources atomic.Pointer[[]apiserver.Resource]
+	progress sync.Map
+	paced    sync.Map
+	// endlessStreams has the types whose streaming lists have been shown not to end.
+	endlessStreams sync.Map
+	resources      atomic.Pointer[[]apiserver.Resource]
 
 	findReplicas sync.Once
 	replicas     *apiserver.Replicas

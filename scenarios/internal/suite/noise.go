@@ -44,8 +44,13 @@ func (n Noise) Write() history.RV {
 
 // SharesStoreWith tells whether the type's resourceVersions count the same revisions as the noise's.
 func (n Noise) SharesStoreWith(view trial.View) bool {
-	before, listed := n.object.Update().RV, view.List(wire.Query{}).RV
-	return before <= listed && listed <= n.object.Update().RV
+	between := func() bool {
+		before, listed := n.object.Update().RV, view.List(wire.Query{}).RV
+		return before <= listed && listed <= n.object.Update().RV
+	}
+	// Another store's count may lie in between once, by chance.
+	first := between()
+	return first && between()
 }
 
 // Twice runs a probe twice, each time just after a write to another type. A server whose cache catches up only on

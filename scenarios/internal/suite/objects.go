@@ -40,16 +40,23 @@ func (t *T) ObjectsAcross(namespaces int) *trial.Objects {
 		if subject.ClusterScoped && len(t.Fixtures.Given()) > 0 {
 			t.Skipf("%s lie in no namespace, and nothing may be written outside the given ones", subject.Resource.GroupResource())
 		}
-		if subject.ClusterScoped {
-			return t.ObjectsIn(TypeOf(*subject), t.Client, []trial.Location{{Client: t.Client}})
-		}
-		return t.ObjectsOf(TypeOf(*subject), namespaces)
+		return t.ObjectsOfSubject(*subject, namespaces)
 	}
 	if err := t.Fixtures.CRD(t.Context(), t.owner); wire.Code(err) == http.StatusForbidden || errors.Is(err, fixture.ErrNotInstalled) {
 		t.Notef("ran on ConfigMaps, for want of a CRD that this user may use")
 		return t.ObjectsOf(ConfigMaps(), namespaces)
 	}
 	return t.ObjectsOf(t.OwnType(), namespaces)
+}
+
+// ObjectsOfSubject begins a set of a type that may have no namespaces.
+func (t *T) ObjectsOfSubject(subject target.Subject, namespaces int) *trial.Objects {
+	kind := TypeOf(subject)
+	_, kind.EndlessStreams = t.Known.endlessStreams.Load(subject.Resource)
+	if subject.ClusterScoped {
+		return t.ObjectsIn(kind, t.Client, []trial.Location{{Client: t.Client}})
+	}
+	return t.ObjectsOf(kind, namespaces)
 }
 
 // QuietObjects is Objects for a scenario that ConfigMaps, which are seldom quiet, cannot stand in for.

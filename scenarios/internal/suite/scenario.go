@@ -17,7 +17,9 @@ type Scenario struct {
 	Needs []Capability
 	Cost  Cost
 	Scope Scope
-	Reach Reach
+	// IgnoresSubject is for a scenario of the scope Resource that always runs on a type of the API server's own.
+	IgnoresSubject bool
+	Reach          Reach
 	// Background scenarios write nothing that another reads, so they may run beside others.
 	Background bool
 	// OptIn scenarios run only when they are asked for.
@@ -114,6 +116,8 @@ func (s Scenario) Covers(setting report.Setting, role report.Role) bool {
 		return true
 	case role == report.RoleFront:
 		return s.PassesProxy()
+	case role == report.RoleAggregated:
+		return s.Scope == Resource && !s.IgnoresSubject
 	case s.Scope == Store:
 		return role == report.RoleStore || role == report.RoleStoreProxy
 	}

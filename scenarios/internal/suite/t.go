@@ -72,12 +72,22 @@ func (t *T) Subject() target.Subject {
 	return *t.Target.Subject
 }
 
+// DiagnoseOn is Diagnose for a failure on a type that need not be the target's Subject. With nil, it is one of the API server's own.
+func (t *T) DiagnoseOn(ctx context.Context, subject *target.Subject, result *report.Result) {
+	on := &T{T: t.T, Env: t.Env}
+	on.Target.Subject = subject
+	on.usedSubject.Store(true)
+	on.Diagnose(ctx, result)
+}
+
 // Diagnose gives a failure its cause and its fix.
 func (t *T) Diagnose(ctx context.Context, result *report.Result) {
 	failure := diagnosis.Failure{Result: *result, InEtcd: t.InEtcd, UnderFaults: t.UnderFaults}
 	if subject := t.Target.Subject; subject != nil && t.usedSubject.Load() {
 		failure.Aggregated = apiserver.OriginOf(ctx, t.Client, subject.Resource.GroupVersion()) == apiserver.Aggregated
 		failure.Uncached = func() bool { return apiserver.LacksWatchCache(ctx, t.Readable(ctx, *subject)) }
+		failure.OfAPIService = t.isOfAPIService(*subject)
+		failure.SharesStore = failure.OfAPIService && t.Target.APIService.SharesStore
 	}
 	diagnosis.Explain(result, diagnosis.Diagnose(failure, t.Facts(ctx, t.Env)))
 }

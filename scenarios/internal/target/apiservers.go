@@ -12,6 +12,18 @@ type Aggregator interface {
 	StartAggregated(ctx context.Context) (subject Subject, stop func(context.Context) error, err error)
 }
 
+// APIService is an aggregated API server that is part of the target.
+type APIService struct {
+	Subjects []Subject
+	// Restart asks the server to end, and returns once a new one serves.
+	Restart func(context.Context) error
+	// SharesStore is set if it was given the target's store.
+	SharesStore bool
+	// Process is nil if faults cannot be injected. Responses is then nil too, or else the gate of what the server sends.
+	Process   Process
+	Responses RelayGate
+}
+
 // Replicas starts further API servers on the target's etcd.
 type Replicas interface {
 	// StartReplica returns once the server is ready.

@@ -25,11 +25,11 @@ type Target struct {
 	Aggregator      Aggregator
 	LogicalClusters LogicalClusters
 	Replicas        Replicas
-	EtcdUpgrades    EtcdUpgrades
+	Upgrades        Upgrades
 	Testbeds        Testbeds
 	Random          Random
-	// APIServerUpgrades is nil if there is no version to upgrade to.
-	APIServerUpgrades APIServerUpgrades
+	// APIService is the user's aggregated API server. Its types take the place of Subject.
+	APIService *APIService
 	// MemberDialer reaches the addresses that etcd's members advertise. By default this machine's network does.
 	MemberDialer Dialer
 	// Live is set for a cluster that somebody else runs.
@@ -66,6 +66,8 @@ type Live struct {
 	Idle time.Duration
 	// UpgradeTo, unless nil, is the version of Kubernetes for which the session makes a forecast.
 	UpgradeTo *semver.Version
+	// UpgradeEtcdTo, unless nil, is where the forecast's steps take etcd.
+	UpgradeEtcdTo *semver.Version
 }
 
 // Client is a program that watches, for the client scenarios to test. They start many instances of it, each with

@@ -3,6 +3,7 @@ package trial
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
@@ -26,10 +27,14 @@ func (v View) Inform(streaming wire.Streaming) *Informer {
 	informer, err := v.collection.Inform(t.ctx, v.narrow(wire.Query{}).Labels, streaming)
 	t.Must(err, "starting an informer")
 	i := &Informer{informer, v}
-	if !i.await(InformerTimeout, i.Synced) {
+	limit := InformerTimeout
+	if streaming == wire.AllowStreaming {
+		limit = v.objects.syncLimit(limit)
+	}
+	if !i.await(limit, i.Synced) {
 		log := i.Log()
 		i.failf(violation.InformerHang, "the informer has not synced after %s, with %d streaming lists and %d LISTs",
-			InformerTimeout, log.Streams, log.Lists)
+			limit, log.Streams, log.Lists)
 	}
 	return i
 }
@@ -76,10 +81,18 @@ func (i *Informer) IsCurrent() bool {
 func (i *Informer) ExpectCurrent(limit time.Duration) {
 	writes := i.view.objects.Writes()
 	var finding *history.Finding
-	i.await(limit, func() bool {
+	current := func() bool {
 		finding = history.Current(writes, i.view.filter, i.Objects())
 		return finding == nil
-	})
+	}
+	// An informer that has the last write has had all that it will get.
+	hasLast := func(o history.Object) bool {
+		return int(o.WriteID) == len(writes) && o.Key == writes[len(writes)-1].Key
+	}
+	if i.await(limit, func() bool { return current() || slices.ContainsFunc(i.Objects(), hasLast) }) {
+		limit = gapGrace
+		i.await(limit, current)
+	}
 	if finding != nil {
 		i.failf(finding.Violation, "%s after the last write, the informer is stale: %s", limit, finding.Message)
 	}

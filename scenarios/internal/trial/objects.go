@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,6 +29,8 @@ type Type struct {
 	Shared bool
 	// AmongOthers is set if the locations hold others' objects too.
 	AmongOthers bool
+	// EndlessStreams is set once its streaming lists are known not to end, which is then not waited for as long.
+	EndlessStreams bool
 }
 
 // Location is where objects are written. A cluster-scoped type has no namespace.
@@ -64,6 +67,14 @@ type Object struct {
 	location Location
 	// padding is the size of an annotation that only makes the object large.
 	padding int
+}
+
+// syncLimit is the usual one for a first state, unless that is known not to come.
+func (o *Objects) syncLimit(usual time.Duration) time.Duration {
+	if o.EndlessStreams {
+		return PromptTimeout
+	}
+	return usual
 }
 
 // Writes is a copy of the write log.

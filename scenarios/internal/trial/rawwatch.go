@@ -97,8 +97,10 @@ func (w *RawWatch) refusedAsTable() bool {
 }
 
 // ExpectInitialEventsEnd waits for the end of a streaming list's initial events. It returns false if the request was Refused.
-func (w *RawWatch) ExpectInitialEventsEnd() bool {
-	if w.Await(WaitTimeout, has(func(e history.Event) bool { return e.InitialEventsEnd })) {
+func (w *RawWatch) ExpectInitialEventsEnd() bool { return w.expectInitialEventsEnd(WaitTimeout) }
+
+func (w *RawWatch) expectInitialEventsEnd(limit time.Duration) bool {
+	if w.Await(limit, has(func(e history.Event) bool { return e.InitialEventsEnd })) {
 		w.t.RecordWatchList(report.Streamed)
 		return true
 	}
@@ -113,13 +115,13 @@ func (w *RawWatch) ExpectInitialEventsEnd() bool {
 	}
 	w.ExpectNoError()
 	if r.Status == 0 {
-		w.t.Failf(w.Seen(), violation.HeldBack, "the response headers did not come in %s", WaitTimeout)
+		w.t.Failf(w.Seen(), violation.HeldBack, "the response headers did not come in %s", limit)
 	}
 	missing := "no bookmark came"
 	if HasBookmark(r) {
 		missing = "no bookmark had the annotation k8s.io/initial-events-end"
 	}
-	w.t.Failf(w.Seen(), violation.NoEndMarker, "the streaming list was accepted, but in %s %s, so informers wait for ever", WaitTimeout, missing)
+	w.t.Failf(w.Seen(), violation.NoEndMarker, "the streaming list was accepted, but in %s %s, so informers wait for ever", limit, missing)
 	return false
 }
 

@@ -1,7 +1,10 @@
 package trial
 
 import (
+	"time"
+
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
@@ -27,6 +30,14 @@ func (w *RelistingWatch) RelistIfExpired() {
 	w.expectNoWrongEvent()
 	w.Watch = w.view.WatchAndRelist(w.view.List(wire.Query{})).Watch
 	w.Relists++
+}
+
+// ExpectExpiry is for a watch whose history the server no longer has.
+func (w *RelistingWatch) ExpectExpiry(limit time.Duration, when string) {
+	if !w.Await(limit, func(wire.Recording) bool { return w.Expired() }) {
+		w.ExpectNoError()
+		w.t.Failf(w.Seen(), violation.SilentExpiry, "%s %s, a watch from before it has had no 410", limit, when)
+	}
 }
 
 // ExpectCaughtUp checks that the watch has had every write, and gets new ones. No write may be under way.

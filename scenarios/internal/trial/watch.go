@@ -71,11 +71,18 @@ func (w *Watch) expectNoWrongEvent() {
 		record.Events = record.Events[:i]
 	}
 	w.t.Check(w.Seen(), history.Valid(record))
-	// Initial events come in name order, so a gap among them shows nothing.
-	if finding := history.Complete(record); finding != nil && finding.Violation == violation.LostEvent && (w.start != nil || w.live != 0) {
+	if finding := history.Complete(record); w.isGap(finding) {
 		w.t.Check(w.Seen(), finding)
 	}
 	w.expectNoUnaskedBookmark()
+}
+
+// gapGrace is for an event that later ones have passed. It can only be lost or out of order, and the wait tells which.
+const gapGrace = time.Second
+
+// isGap does not hold among initial events, which come in name order.
+func (w *Watch) isGap(finding *history.Finding) bool {
+	return finding != nil && finding.Violation == violation.LostEvent && (w.start != nil || w.live != 0)
 }
 
 // Stream starts a streaming list and checks the initial state. If the server refuses cleanly, it falls
@@ -83,7 +90,7 @@ func (w *Watch) expectNoWrongEvent() {
 func (v View) Stream(q wire.Query) *Watch {
 	q.Stream = true
 	w := v.Watch(q)
-	if !w.ExpectInitialEventsEnd() {
+	if !w.expectInitialEventsEnd(v.objects.syncLimit(WaitTimeout)) {
 		if q.Encoding == wire.Table {
 			q.Encoding = wire.TableOrJSON // An aggregated API server need not make Tables at all.
 		}
@@ -119,7 +126,7 @@ func (w *Watch) record(events []history.Event) history.Record {
 func (w *Watch) AwaitDelivery(limit time.Duration) *history.Finding {
 	var finding *history.Finding
 	judged, invalid := -1, false
-	w.Await(limit, func(r wire.Recording) bool {
+	decided := func(r wire.Recording) bool {
 		if len(r.Events) != judged {
 			judged = len(r.Events)
 			record := w.record(r.Events)
@@ -129,7 +136,10 @@ func (w *Watch) AwaitDelivery(limit time.Duration) *history.Finding {
 			}
 		}
 		return finding == nil || invalid
-	})
+	}
+	if w.Await(limit, func(r wire.Recording) bool { return decided(r) || w.isGap(finding) }) {
+		w.Await(gapGrace, decided)
+	}
 	return finding
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -45,7 +46,7 @@ type InformerLog struct {
 	Streams, Lists int
 	// TooLarge counts the answers that said "too large resource version".
 	TooLarge int
-	// Forbidden is the last 403, which an informer hides behind endless retries.
+	// Forbidden is the last 403 before any watch, which an informer hides behind endless retries.
 	Forbidden error
 	// StreamError is the last error that came before any LIST, unless that was a harmless refusal.
 	StreamError error
@@ -66,6 +67,8 @@ type Informer struct {
 
 	mu  sync.Mutex
 	log InformerLog
+	// hasWatched is set once the server has accepted a watch.
+	hasWatched atomic.Bool
 }
 
 // Inform runs an informer on the objects that have the labels, until the context ends.
@@ -160,6 +163,7 @@ func (i *Informer) watch(ctx context.Context, options metav1.ListOptions) (watch
 	if err != nil {
 		return nil, i.failed(err)
 	}
+	i.hasWatched.Store(true)
 	return relay(ctx, events, func(event watch.Event) {
 		_ = i.catchPanic(func() error { i.observe(event); return nil }) // the log has it
 	}), nil
@@ -225,6 +229,9 @@ func (i *Informer) failed(err error) error {
 	shown := i.collection.Client.transport.sanitizeError(err)
 	i.mu.Lock()
 	switch code := Code(shown); {
+	// The permission was there, so this is a server that is starting.
+	case code == http.StatusForbidden && i.hasWatched.Load():
+		i.trace.countTransientError()
 	case code == http.StatusForbidden:
 		i.log.Forbidden = shown
 	case i.log.Lists > 0:

@@ -20,7 +20,7 @@ const (
 	Resume Reconnect = iota
 	// UntilClosed ends with ErrClosed when the server closes the watch. It resumes only a connection that broke before its timeout.
 	UntilClosed
-	// ThroughRestarts also resumes after any 5xx, however long the server is down.
+	// ThroughRestarts also resumes after any 5xx, 401 or 403, however long the server is down.
 	ThroughRestarts
 	// NoReconnect ends the watch with its first connection, also if that broke.
 	NoReconnect
@@ -92,6 +92,10 @@ func (w *Watch) pause(ctx context.Context, ended error, broke bool) error {
 	return sleep()
 }
 
+// isRestartError has 401 and 403, which an aggregated server gives until it has read whom its host trusts.
 func isRestartError(err error) bool {
+	if code := Code(err); code == http.StatusUnauthorized || code == http.StatusForbidden {
+		return true
+	}
 	return Code(err) >= http.StatusInternalServerError || IsTransient(err) || errors.Is(err, ErrClosed) || errors.Is(err, ErrUnavailable)
 }

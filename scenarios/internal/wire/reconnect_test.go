@@ -36,6 +36,7 @@ func TestWatchesReconnect(t *testing.T) {
 		"NoReconnect, not after a reset":     {list, NoReconnect, script{breaksAfter(""), staysOpen}, times(1, from5), "the connection broke"},
 		"NoReconnect, after a gateway's 503": {list, NoReconnect, script{status(503), staysOpen}, times(2, from5), ""},
 		"Resume, not after a 500":            {list, Resume, script{status(500), staysOpen}, times(1, from5), "HTTP 500"},
+		"ThroughRestarts, after any 403":     {list, ThroughRestarts, append(slices.Repeat(script{status(403)}, 9), staysOpen), times(10, from5), ""},
 		"ThroughRestarts, after any 500":     {list, ThroughRestarts, append(slices.Repeat(script{status(500)}, 9), staysOpen), times(10, from5), ""},
 	} {
 		inBubble(t, name, func(t *testing.T, g Gomega) {

@@ -182,21 +182,21 @@ func secondEtcd(u *user, version string) {
 	u.failsWith(c.etcdFlags(), "second-store", report.RoleStore, "--etcd-servers-overrides")
 }
 
-func (c liveCluster) startPair() scenarios.Pair {
-	pair, err := c.cluster.Target().APIServerUpgrades.StartPair(c.t.Context())
+func (c liveCluster) startPair() scenarios.Upgrade {
+	pair, err := c.cluster.Target().Upgrades.StartUpgrade(c.t.Context(), scenarios.UpgradeOfAPIServers)
 	c.Expect(err).NotTo(HaveOccurred())
 	c.t.Cleanup(pair.Stop)
 	return pair
 }
 
 // balance starts haproxy before the pair, and writes a kubeconfig that is named as its mode.
-func (u *user) balance(pair scenarios.Pair, mode string) (flag string) {
+func (u *user) balance(pair scenarios.Upgrade, mode string) (flag string) {
 	address, servers := u.freeAddress(), ""
 	bind, upstream, scheme := "", "", "https://"
 	if mode == "http" {
 		bind, upstream, scheme = "http-request set-header Authorization 'Bearer "+operatorToken+"'", "ssl verify none", "http://"
 	}
-	for i, replica := range pair.Replicas() {
+	for i, replica := range pair.APIServers() {
 		servers += fmt.Sprintf("  server s%d %s %s\n", i, strings.TrimPrefix(replica.Host, "https://"), upstream)
 	}
 	u.write(mode+".cfg", fmt.Sprintf("global\n  maxconn 1000\nlisten balancer\n  mode %s\n  bind %s\n  balance roundrobin\n  %s\n"+
@@ -208,9 +208,9 @@ func (u *user) balance(pair scenarios.Pair, mode string) (flag string) {
 }
 
 func mixedServers(u *user, etcd string) {
-	pair := u.liveCell(matrix.Cell{Kubernetes: u.version("1.33"), Etcd: u.version(etcd), Upgrade: matrix.Upgrade{Kubernetes: u.version("1.35")}}).startPair()
-	u.Expect(pair.UpgradeReplica(u.t.Context(), 1)).To(Succeed())
-	newer := strings.TrimPrefix(pair.Replicas()[1].Host, "https://")
+	pair := u.liveCell(matrix.Cell{Kubernetes: u.version("1.33"), Etcd: u.version(etcd)}).startPair()
+	u.Expect(pair.RestartAPIServer(u.t.Context(), 1, "1.35")).To(Succeed())
+	newer := strings.TrimPrefix(pair.APIServers()[1].Host, "https://")
 	for mode, where := range map[string]string{"tcp": "at " + newer + ` 1\.35\.\d+, of 2 API servers`, "http": `whichever of the versions 1\.33.* and 1\.35.* offers streaming`} {
 		balanced := u.balance(pair, mode)
 		for range 3 {

@@ -54,11 +54,11 @@ func TestCheckForecastsAFleetByReading(t *testing.T) {
 	u.Expect(u.result(u.cell("_artifacts", "check_old"), "sweep/progress")).To(And(
 		hasCause("progress-disabled", report.RoleStore), HaveField("Rerun", ContainSubstring("--context old --focus sweep/progress"))))
 	for _, file := range []string{"report.md", "report.html", "junit.xml"} {
-		u.Expect(u.text("_artifacts", file)).To(ContainSubstring("step 1, before the upgrade"), file)
+		u.Expect(u.text("_artifacts", file)).To(ContainSubstring("upgrade the API servers, one at a time, to 1.34"), file)
 	}
 	u.write("upgrade.yaml", all.out())
 	u.Expect(matrix.Load(u.path("upgrade.yaml"))).To(HaveExactElements(
-		And(HaveField("Etcd", u.version("3.5.12")), HaveField("Upgrade.Kubernetes", u.version("1.34"))), HaveField("Etcd", u.version("3.5.21"))))
+		And(HaveField("Etcd", u.version("3.5.12")), HaveField("Upgrade.Steps", []matrix.UpgradeStep{{Etcd: u.version("3.5")}, {Kubernetes: u.version("1.34")}})), HaveField("Etcd", u.version("3.5.21"))))
 
 	u.Expect(firstLine(known.exits(0).out())).To(ContainSubstring("fail only with known issues on 1 of 2 clusters (old)"))
 	u.run(1, "watchmatrix report known --strict")

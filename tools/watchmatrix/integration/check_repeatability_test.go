@@ -5,6 +5,7 @@ package integration
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -39,8 +40,8 @@ func (u *user) keepBusy(server *rest.Config) context.CancelFunc {
 func TestNightlyForecastsComeTrue(t *testing.T) {
 	for _, store := range []string{"etcd: 3.5.12", "etcd: 3.5.21", "etcd: 3.6", "etcd: 3.5.21, etcdProxy: true"} {
 		parallelSubtest(t, store, func(u *user) {
-			pair := u.startCell("kubernetes: 1.33, upgrade: {kubernetes: 1.34}, " + store).startPair()
-			u.writeKubeconfig("first", pair.Replicas()[0].Host)
+			pair := u.startCell("kubernetes: 1.33, " + store).startPair()
+			u.writeKubeconfig("first", pair.APIServers()[0].Host)
 			forecasts := map[report.Outlook]int{}
 			forecast := func() {
 				for range checksInARow {
@@ -51,12 +52,12 @@ func TestNightlyForecastsComeTrue(t *testing.T) {
 				}
 			}
 			forecast()
-			stop := u.keepBusy(pair.Replicas()[1])
+			stop := u.keepBusy(pair.APIServers()[1])
 			forecast()
 			stop()
 
 			// What really happens is judged by writing, with none of the forecast's evidence.
-			u.Expect(pair.UpgradeReplica(u.t.Context(), 0)).To(Succeed())
+			u.Expect(pair.RestartAPIServer(u.t.Context(), 0, "1.34")).To(Succeed())
 			after := u.start("watchmatrix check --kubeconfig first --write --focus watchlist/stream,'*/most-recent','*/with-bookmarks'")
 			happened := map[int]report.Outlook{0: report.Safe, 1: report.Breaks}[after.status()]
 			u.t.Log(forecasts, "and then:", happened)
@@ -70,8 +71,8 @@ func TestNightlyHealthyPairsAlwaysPass(t *testing.T) {
 		for _, etcd := range []string{"3.5.21", "3.6"} {
 			parallelSubtest(t, kubernetes+" on "+etcd, func(u *user) {
 				version := u.version(kubernetes)
-				pair := u.liveCell(matrix.Cell{Kubernetes: version, Etcd: u.version(etcd), Upgrade: matrix.Upgrade{Kubernetes: version}}).startPair()
-				u.writeKubeconfig("one", pair.Replicas()[0].Host)
+				pair := u.liveCell(matrix.Cell{Kubernetes: version, Etcd: u.version(etcd)}).startPair()
+				u.writeKubeconfig("one", pair.APIServers()[0].Host)
 				endpoints := []string{"--kubeconfig one", u.balance(pair, "tcp"), u.balance(pair, "http")}
 				for range checksInARow {
 					var checks []*command
@@ -120,4 +121,21 @@ func TestNightlyCheckReportsNoRestoreUnderHeavyWrites(t *testing.T) {
 			t.Logf("at least %.0f writes a second", float64(writes.Load())/time.Since(start).Seconds())
 		})
 	}
+}
+
+func TestNightlyTheForecastsStepsPassInTheirOrderOnly(t *testing.T) {
+	u := newUser(t)
+	u.SetDefaultEventuallyTimeout(4 * hangTimeout)
+	c := u.startCell("kubernetes: 1.32, etcd: 3.5.12, etcdMembers: 3")
+	forecast := u.run(1, "watchmatrix check --upgrade-to 1.34 --upgrade-etcd-to 3.6 --print-matrix"+c.etcdFlags())
+	t.Log(forecast.transcript())
+	u.write("path.yaml", forecast.out())
+	const first, last = `- etcd: "3.5"`, `- etcd: "3.6"`
+	u.write("etcd-last.yaml", strings.NewReplacer(first, "", last, first+"\n        "+last).Replace(forecast.out()))
+
+	t.Log(u.run(0, "watchmatrix run --strict --matrix path.yaml").out())
+	t.Log(u.run(1, "watchmatrix run --matrix etcd-last.yaml").out())
+
+	u.Expect(u.failures(defaultOutName)).To(ConsistOf(And(
+		hasCause("etcd-too-old", report.RoleStore), HaveField("Step", HavePrefix("in step 2, to Kubernetes 1.34")))))
 }

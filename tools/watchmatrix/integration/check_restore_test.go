@@ -10,6 +10,7 @@ import (
 
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
 func TestCheckFindsARestoreWithNoRevisionBump(t *testing.T) {
@@ -24,7 +25,7 @@ func (u *user) checkAfterARestore(kubernetes string) {
 	// The API server's own writes must not catch up with these during the first checks.
 	const undone = 100
 	cell := matrix.Cell{Kubernetes: u.version(kubernetes), Etcd: u.version("3.5.21"), Upgrade: matrix.Upgrade{SkipRevisionBump: true}}
-	upgrade, err := u.liveCell(cell).cluster.Target().EtcdUpgrades.StartEtcdUpgrade(u.t.Context())
+	upgrade, err := u.liveCell(cell).cluster.Target().Upgrades.StartUpgrade(u.t.Context(), scenarios.UpgradeOfEtcd)
 	u.Expect(err).NotTo(HaveOccurred())
 	u.t.Cleanup(upgrade.Stop)
 	config := rest.CopyConfig(upgrade.Target().Config)

@@ -181,6 +181,8 @@ func TestCheckWithNoCluster(t *testing.T) {
 		"--kubeconfig wrong --context live --context prod": `no context "prod"`,
 		"--all-contexts --context live":                    "do not go together",
 		"--upgrade-to next":                                "next",
+		"--upgrade-etcd-to 3.6":                            "needs --upgrade-to",
+		"--upgrade-to 1.34 --upgrade-etcd-to 1.34":         "no version to upgrade etcd to",
 		"--upgrade-to 3.6":                                 "no version of Kubernetes",
 		"--print-matrix":                                   "needs --upgrade-to",
 		"--idle 2h":                                        "from 1s to 1h",

@@ -4,9 +4,7 @@ package integration
 
 import (
 	"context"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -17,12 +15,9 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-const (
-	aggregatedResource = "notes.aggregated.watchmatrix.test"
-	exampleCommand     = "watchmatrix run --backend process --etcd 3.5.21 --focus watchlist/fallback"
-)
+const aggregatedResource = "notes.aggregated.watchmatrix.test"
 
-// newServerAuthor has the example's script and its server at hand, and a 1.36 to run them on.
+// newServerAuthor has the server of watchlist/aggregated at hand, and a 1.36 to run it on.
 func newServerAuthor(t *testing.T) *user {
 	u := newUser(t)
 	for _, step := range [][]string{
@@ -32,36 +27,7 @@ func newServerAuthor(t *testing.T) *user {
 		output, err := exec.CommandContext(t.Context(), step[0], step[1:]...).CombinedOutput()
 		u.Expect(err).NotTo(HaveOccurred(), "%s", output)
 	}
-	script, err := filepath.Abs("../../../e2e/examples/aggregated/test.sh")
-	u.Expect(err).NotTo(HaveOccurred())
-	u.Expect(os.Symlink(script, u.path("test.sh"))).To(Succeed())
 	return u
-}
-
-func TestSlowTheExampleChecksAnAggregatedServerInEachCell(t *testing.T) {
-	t.Parallel()
-	u := newServerAuthor(t)
-	const old, current = "k8s-1.33_etcd-3.5.21", "k8s-1.36_etcd-3.5.21"
-	checked := func(out, cell string) []report.Result {
-		return u.report(filepath.Join(out, "logs", cell, "check")).Cells[0].Results
-	}
-
-	u.run(1, exampleCommand+" --k8s 1.33,1.36 --out forward --exec './test.sh ./server --mode=forward'")
-	u.Expect(failures(u.cell("forward", old))).To(Equal(map[report.ScenarioID]report.Violation{"exec/command": "command-failed"}))
-	u.Expect(checked("forward", old)).To(ContainElement(And(
-		HaveField("CauseID", BeEquivalentTo("aggregated-forwards")),
-		HaveField("Message", ContainSubstring("422")),
-		HaveField("Remedy", ContainSubstring("WatchList=false")),
-	)))
-	u.Expect(u.cell("forward", current).Status).To(Equal(report.Pass))
-	u.Expect(checked("forward", current)).To(ContainElement(And(
-		HaveField("Scenario", BeEquivalentTo("watchlist/stream")), HaveField("WatchList", report.Streamed),
-	)))
-
-	u.run(0, exampleCommand+" --k8s 1.33 --out fixed --exec './test.sh ./server --mode=gate-off'")
-
-	u.run(1, exampleCommand+" --k8s 1.33 --out broken --exec './test.sh ./server --mode=banana'")
-	u.Expect(u.text("broken", "logs", old, "exec.log")).To(ContainSubstring("want forward, strip or gate-off"))
 }
 
 func TestSlowReadOnlyCheckNamesTheServerThatStripsAndNoOther(t *testing.T) {

@@ -21,10 +21,11 @@ const (
 
 func bookmarkProgress() suite.Scenario {
 	return suite.Scenario{
-		ID:      "consistent-watch/bookmark-progress",
-		Promise: "A quiet type's bookmarks follow the store's revision.",
-		Needs:   []suite.Capability{suite.Write},
-		Cost:    suite.Waits,
+		ID:             "consistent-watch/bookmark-progress",
+		Promise:        "A quiet type's bookmarks follow the store's revision.",
+		Needs:          []suite.Capability{suite.Write},
+		Cost:           suite.Waits,
+		IgnoresSubject: true,
 		Run: func(t *suite.T) {
 			// This is a promise of the cluster's store, so the user's own type does not stand in.
 			objects := t.ObjectsOf(t.OwnType(), 1)

@@ -25,6 +25,7 @@ func Scenarios() []suite.Scenario {
 		pausedLeader(),
 		failover(),
 		random(),
+		apiService(),
 	}
 }
 

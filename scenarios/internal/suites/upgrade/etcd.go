@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/target"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/trial"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
@@ -30,12 +32,12 @@ func rollingUpgrade() suite.Scenario {
 		Run: func(t *suite.T) {
 			u := startEtcdUpgrade(t)
 			u.snapshot()
-			from, to := u.upgradeMembers()
+			from, to := u.upgradeMembers(u.steps[0].Etcd, func() {})
 			u.finishUpgrade()
 			// A server that has restarted knows only what etcd holds.
-			u.expectWritesSurvived()
+			u.clients.ExpectWritesSurvived()
 			u.expectSameMembers()
-			u.expectClientsCurrent()
+			u.clients.ExpectCurrent()
 			u.expectSupported(from, to)
 		},
 	}
@@ -52,7 +54,7 @@ func progressSupport() suite.Scenario {
 		Exercises: []report.Setting{"upgrade.to", "upgrade.skipRestart"},
 		Run: func(t *suite.T) {
 			u := startEtcdUpgrade(t)
-			before := u.view.Watch(wire.Query{Stream: true})
+			before := u.clients.View.Watch(wire.Query{Stream: true})
 			before.Await(trial.WaitTimeout, trial.HasBookmark)
 			before.Stop()
 			if seen := before.Recording(); seen.Status == http.StatusUnprocessableEntity {
@@ -60,12 +62,12 @@ func progressSupport() suite.Scenario {
 			} else if seen.Err != nil {
 				u.Notef("before the upgrade, a streaming list ended in %v", seen.Err)
 			}
-			from, to := u.upgradeMembers()
+			from, to := u.upgradeMembers(u.steps[0].Etcd, func() {})
 			u.finishUpgrade()
 
 			var stream *trial.Watch
-			u.NoiseFor(u.objects).Twice(func(history.RV) { stream = u.view.Stream(wire.Query{}) })
-			u.objects.ExpectLive(stream)
+			u.NoiseFor(u.clients.Objects).Twice(func(history.RV) { stream = u.clients.View.Stream(wire.Query{}) })
+			u.clients.Objects.ExpectLive(stream)
 			u.expectSupported(from, to)
 		},
 	}
@@ -83,44 +85,39 @@ func restore() suite.Scenario {
 		Run: func(t *suite.T) {
 			u := startEtcdUpgrade(t)
 			u.snapshot()
-			kept := len(u.objects.Writes())
-			churn := u.objects.Churn(trial.Load{AllLocations: true})
+			kept := len(u.clients.Objects.Writes())
+			churn := u.clients.Objects.Churn(trial.Load{AllLocations: true})
 			churn.Await(3 * suite.Burst)
 			churn.Stop()
-			u.expectClientsCurrent()
-			newest := u.objects.Create().RV
+			u.clients.ExpectCurrent()
+			newest := u.clients.Objects.Create().RV
 
 			u.step("restoring etcd from the snapshot", u.plane.Restore)
-			u.objects.Rewind(kept)
-			if first := u.objects.Create().RV; first <= newest {
+			u.clients.Objects.Rewind(kept)
+			if first := u.clients.Objects.Create().RV; first <= newest {
 				// Clients that converge all the same are lucky: the resourceVersions that they have seen are given out again.
 				clients := "resourceVersions are now given out twice"
-				if !u.Wait(trial.InformerTimeout, u.informer.IsCurrent) {
+				if !u.Wait(trial.InformerTimeout, u.clients.Informer.IsCurrent) {
 					clients = fmt.Sprint("an open informer still holds what the restore undid, after ", trial.InformerTimeout)
 				}
-				u.Failf(u.informer.Seen(), violation.RevisionWentBack, "the revision went back from %s to %s, and %s", newest, first, clients)
+				u.Failf(u.clients.Informer.Seen(), violation.RevisionWentBack, "the revision went back from %s to %s, and %s", newest, first, clients)
 			}
-			if !u.follower.Await(recovery, func(wire.Recording) bool { return u.follower.Expired() }) {
-				u.follower.ExpectNoError()
-				u.Failf(u.follower.Seen(), violation.SilentExpiry, "%s after the restore, an open watch has had no 410", recovery)
-			}
-			u.objects.ExpectLive(u.view.ListThenWatch())
-			u.informer.ExpectCurrent(recovery)
+			u.clients.Watch.ExpectExpiry(trial.Recovery, "after the restore")
+			u.clients.Objects.ExpectLive(u.clients.View.ListThenWatch())
+			u.clients.Informer.ExpectCurrent(trial.Recovery)
 		},
 	}
 }
 
 func startEtcdUpgrade(t *suite.T) *upgradeTest {
-	plane, err := t.Target.EtcdUpgrades.StartEtcdUpgrade(t.Context())
-	t.Must(err, "starting a control plane to upgrade")
-	u := openClients(t, plane.Target(), plane.Stop)
-	u.plane, u.members = plane, u.EtcdMembers()
+	u := start(t, target.OfEtcd)
+	u.members = u.EtcdMembers()
 	return u
 }
 
 // snapshot makes sure that there is a backup, which holds every write so far.
 func (u *upgradeTest) snapshot() {
-	last := u.objects.Create().RV
+	last := u.clients.Objects.Create().RV
 	revision, err := u.plane.Snapshot(u.Context())
 	u.Must(err, "taking a snapshot")
 	if history.RV(revision) < last {
@@ -129,15 +126,19 @@ func (u *upgradeTest) snapshot() {
 	u.Notef("a snapshot at revision %d was verified", revision)
 }
 
-func (u *upgradeTest) upgradeMembers() (from, to *semver.Version) {
+func (u *upgradeTest) upgradeMembers(version string, judge func()) (from, to *semver.Version) {
 	from = u.etcdVersion()
-	// A stray member would keep the others from agreeing on the new version.
-	writes := u.takeSteps(u.plane.Members(), "upgrading etcd member", u.plane.UpgradeMember, u.expectSameMembers)
+	upgrade := func(ctx context.Context, n int) error { return u.plane.UpgradeMember(ctx, n, version) }
+	writes := u.takeSteps(u.plane.Members(), "upgrading etcd member", upgrade, func() {
+		// A stray member would keep the others from agreeing on the new version.
+		u.expectSameMembers()
+		judge()
+	})
 	to = u.etcdVersion()
 	if to.Equal(from) {
-		u.Skipf("etcd runs %s both before and after, so nothing was upgraded: set upgrade.to to another version", to)
+		u.Skipf("etcd runs %s both before and after, so nothing was upgraded: name another version", to)
 	}
-	u.Notef("%d members went from etcd %s to %s under %d acknowledged writes", u.plane.Members(), from, to, writes)
+	u.Notef("the store went from etcd %s to %s, a member at a time, under %d acknowledged writes", from, to, writes)
 	if bugs := etcdbugs.In(to); len(bugs) > 0 {
 		u.Notef("etcd %s has known bugs (%s): go to %s instead", to, strings.Join(bugs, "; "), etcdbugs.Advice(to))
 	}
@@ -151,7 +152,15 @@ func (u *upgradeTest) expectSupported(from, to *semver.Version) {
 	}
 }
 
-func (u *upgradeTest) finishUpgrade() { u.step("finishing the upgrade", u.plane.FinishUpgrade) }
+func (u *upgradeTest) finishUpgrade() {
+	u.noteRelists()
+	u.step("finishing the upgrade", func(ctx context.Context) error {
+		if !u.steps[0].Restart {
+			return nil
+		}
+		return u.plane.RestartAPIServer(ctx, 0, "")
+	})
+}
 
 func (u *upgradeTest) etcdVersion() *semver.Version {
 	oldest, err := etcdcheck.Oldest(u.Context(), u.Target.Etcd.ClientConfig())

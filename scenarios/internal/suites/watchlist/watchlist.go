@@ -68,7 +68,9 @@ func encodings() suite.Scenario {
 				{Encoding: wire.JSON}, {Encoding: wire.JSON, Uncompressed: true}, {Encoding: wire.Metadata}, {Encoding: wire.Table},
 			}
 			expectForms(t, t.Objects(), forms)
-			expectForms(t, t.ObjectsOf(suite.ConfigMaps(), 1), append(forms, wire.Query{Encoding: wire.Protobuf}))
+			if t.Target.APIService == nil {
+				expectForms(t, t.ObjectsOf(suite.ConfigMaps(), 1), append(forms, wire.Query{Encoding: wire.Protobuf}))
+			}
 		},
 	}
 }

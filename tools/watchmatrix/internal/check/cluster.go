@@ -1,8 +1,6 @@
 package check
 
 import (
-	"github.com/watchmatrix/watchmatrix/internal/panics"
-
 	"cmp"
 	"context"
 	"errors"
@@ -16,6 +14,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
+	"github.com/watchmatrix/watchmatrix/internal/panics"
 	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
@@ -105,6 +104,9 @@ func (c *Cluster) load(ctx context.Context) error {
 	live := &scenarios.Live{Name: loaded.name, Log: c.logf, Namespace: loaded.namespace, AllVersions: o.AllVersions, Idle: o.Idle, Prepared: o.Write}
 	if !o.UpgradeTo.IsZero() {
 		live.UpgradeTo = semver.MustParse(o.UpgradeTo.String())
+	}
+	if !o.UpgradeEtcdTo.IsZero() {
+		live.UpgradeEtcdTo = semver.MustParse(o.UpgradeEtcdTo.String())
 	}
 	if len(o.Namespaces) > 0 {
 		live.Namespace, live.Within = o.Namespaces[0], xslices.Unique(o.Namespaces)

@@ -27,9 +27,9 @@ type Options struct {
 	Namespaces  []string
 	// Sample and KnownIssues are the paths of files.
 	Sample, KnownIssues string
-	// Idle and UpgradeTo are zero unless they were asked for.
-	Idle      time.Duration
-	UpgradeTo matrix.Version
+	// These are zero unless they were asked for.
+	Idle                     time.Duration
+	UpgradeTo, UpgradeEtcdTo matrix.Version
 }
 
 func (o Options) validate() error {
@@ -45,6 +45,10 @@ func (o Options) validate() error {
 		return errors.New("--sample is an object to write, so it needs --write")
 	case !o.UpgradeTo.IsZero() && o.UpgradeTo.Major() != 1:
 		return fmt.Errorf("--upgrade-to %s is no version of Kubernetes: give one such as 1.34", o.UpgradeTo)
+	case !o.UpgradeEtcdTo.IsZero() && (o.UpgradeEtcdTo.Major() != 3 || o.UpgradeEtcdTo.Minor() < 5 || o.UpgradeEtcdTo.Minor() > 20):
+		return fmt.Errorf("--upgrade-etcd-to %s is no version to upgrade etcd to: give one such as 3.6", o.UpgradeEtcdTo)
+	case !o.UpgradeEtcdTo.IsZero() && o.UpgradeTo.IsZero():
+		return errors.New("--upgrade-etcd-to needs --upgrade-to: to upgrade etcd alone, give that the cluster's present version")
 	case o.Idle != 0 && (o.Idle < time.Second || o.Idle > time.Hour || o.Idle%time.Second != 0):
 		return fmt.Errorf("--idle %s: give whole seconds from 1s to 1h, such as 65s", o.Idle)
 	}

@@ -1,45 +1,85 @@
 package check
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/watchmatrix/watchmatrix/internal/xslices"
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
 )
 
-// UpgradeMatrix is a matrix file that makes, on real servers, each step of the upgrades that the cells forecast.
-func UpgradeMatrix(cells []report.Cell, to matrix.Version) (string, error) {
-	var steps strings.Builder
-	var focus []string
-	for _, scenario := range scenarios.Catalogue() {
-		if scenario.Requires(scenarios.CapabilityNewerAPIServer) {
-			focus = append(focus, string(scenario.ID))
-		}
-	}
+// UpgradeMatrix is a matrix file that takes, on real servers, the steps of the cells' forecasts.
+func UpgradeMatrix(cells []report.Cell) (string, error) {
+	var items strings.Builder
 	for i, cell := range cells {
-		from := matrix.ObservedIn(cell.Environment).Kubernetes
-		for _, server := range cell.Components {
-			if version, err := matrix.ParseVersion(server.Observed); err == nil && version.Compare(from) < 0 {
-				from = version
-			}
-		}
-		for minor := from.Minor(); !from.IsZero() && minor < to.Minor(); minor++ {
-			fmt.Fprintf(&steps, "  # For %s.\n  - name: cluster-%d\n    kubernetes: \"1.%d\"\n    upgrade: {kubernetes: \"1.%d\"}\n    focus: [%s]\n",
-				cell.ID, i+1, minor, minor+1, strings.Join(focus, ", "))
-			for _, line := range storeLike(cell) {
-				fmt.Fprintf(&steps, "    %s\n", line)
-			}
+		if lines := upgradeCell(cell); lines != nil {
+			fmt.Fprintf(&items, "  # For %s.\n  - name: cluster-%d\n    %s\n", cell.ID, i+1, strings.Join(lines, "\n    "))
 		}
 	}
-	if steps.Len() == 0 {
-		return "", fmt.Errorf("there is no upgrade to test: no cluster was seen to run a minor version before %s", to)
+	if items.Len() == 0 {
+		return "", errors.New("there is no upgrade to test: no cluster was seen to run an earlier version")
 	}
+	path := xslices.Filter(scenarios.Catalogue(), func(s scenarios.Scenario) bool { return s.Requires(scenarios.CapabilityUpgradePath) })
 	return "# Tests an upgrade on real servers. Run it with: watchmatrix run --matrix FILE\n" +
-		"# The servers have their default flags. Add your own as apiserverArgs and etcdArgs, and your reverse proxy as front.\n" +
-		"version: 1\ninclude:\n" + steps.String(), nil
+		"# Add your own flags as apiserverArgs and etcdArgs, your reverse proxy as front, and your aggregated API server as apiService.\n" +
+		"version: 1\nfocus: " + string(path[0].ID) + "\ninclude:\n" + items.String(), nil
+}
+
+// upgradeCell is nil if the forecast changes no version.
+func upgradeCell(cell report.Cell) (lines []string) {
+	if cell.Forecast == nil {
+		return nil
+	}
+	var steps []string
+	for _, step := range cell.Forecast.Steps {
+		switch {
+		case step.To == "":
+			lines = append(lines, "# Taken as done: "+strings.Join(strings.Fields(step.Action), " "))
+		case step.Part == report.RoleStore:
+			steps = append(steps, fmt.Sprintf("    - etcd: %q", step.To))
+		default:
+			steps = append(steps, fmt.Sprintf("    - kubernetes: %q", step.To))
+		}
+	}
+	if steps == nil {
+		return nil
+	}
+	from := matrix.ObservedIn(cell.Environment).Kubernetes
+	for _, server := range cell.Components {
+		if version, err := matrix.ParseVersion(server.Observed); err == nil && version.Compare(from) < 0 {
+			from = version
+		}
+	}
+	return slices.Concat(lines, []string{"kubernetes: " + upstream(from)}, gatesLike(cell), storeLike(cell), []string{"upgrade:", "  steps:"}, steps)
+}
+
+// upstream leaves a vendor's suffix out.
+func upstream(v matrix.Version) string {
+	return fmt.Sprintf(`"%d.%d.%d"`, v.Major(), v.Minor(), v.Patch())
+}
+
+// gatesLike sets only the gates that differ from their defaults, as the others change with each step.
+func gatesLike(cell report.Cell) []string {
+	minor := matrix.ObservedIn(cell.Environment).Kubernetes.Minor()
+	onByDefault := map[string]bool{
+		"WatchList": minor == 32 || minor >= 34, "ConsistentListFromCache": minor >= 31, "ResilientWatchCacheInitialization": minor >= 31,
+		"ListFromCacheSnapshot": minor >= 34, "WatchFromStorageWithoutResourceVersion": false,
+	}
+	var set []string
+	for _, gate := range slices.Sorted(maps.Keys(onByDefault)) {
+		if on, seen := cell.Gates[gate]; seen && on != onByDefault[gate] {
+			set = append(set, fmt.Sprintf("%s=%t", gate, on))
+		}
+	}
+	if set == nil {
+		return nil
+	}
+	return []string{"apiserverArgs: --feature-gates=" + strings.Join(set, ",")}
 }
 
 // storeLike gives the settings of the cell's store, or of one that behaves as it was seen to.
@@ -47,22 +87,25 @@ func storeLike(cell report.Cell) (lines []string) {
 	shows := func(cause report.CauseID) bool {
 		return slices.ContainsFunc(cell.Results, func(r report.Result) bool { return r.CauseID == cause })
 	}
-	if emulated, err := matrix.ParseVersion(cell.Kine.Emulates); err == nil {
-		return []string{"kine: 0.17.8  # kine does not tell its release: put in yours", "kineArgs: --emulated-etcd-version=" + emulated.String()}
+	const standIn = "  # a stand-in, as the check had no --etcd-endpoints: put in yours"
+	members := "3" + standIn
+	switch observed := matrix.ObservedIn(cell.Environment).Etcd; {
+	case cell.Kine.Emulates != "":
+		return []string{"kine: 0.17.8  # kine does not tell its release: put in yours"}
+	case !observed.IsZero():
+		lines = append(lines, "etcd: "+upstream(observed))
+	case shows("progress-disabled"):
+		lines = append(lines, `etcd: "3.5.12"`+standIn)
+	default:
+		lines = append(lines, `etcd: "3.5.21"`+standIn)
 	}
-	const standIn = "  # a stand-in that behaves as your store was seen to: put in yours"
-	etcd := `"3.5.21"` + standIn
-	if observed := matrix.ObservedIn(cell.Environment).Etcd; shows("progress-disabled") || shows("second-store") {
-		etcd = `"3.5.12"` + standIn
-	} else if !observed.IsZero() {
-		etcd = fmt.Sprintf("%q", observed)
-	} else if cell.Forecast == nil || cell.Forecast.Verdict == report.Unknown {
-		etcd = `"3.5.21"  # a guess: put in yours`
+	if seen := cell.Forecast.EtcdMembers; len(seen) > 0 {
+		members = "[" + strings.Join(xslices.Map(seen, func(text string) string {
+			version, _ := matrix.ParseVersion(text)
+			return upstream(version)
+		}), ", ") + "]"
 	}
-	lines = []string{"etcd: " + etcd}
-	if shows("progress-dropped") {
-		lines = append(lines, "etcdProxy: true")
-	}
+	lines = append(lines, "etcdMembers: "+members)
 	if shows("etcd-denies-version") {
 		lines = append(lines, "etcdAuth: true")
 	}

@@ -56,6 +56,10 @@ func newCheckCommand(app *app) *cobra.Command {
 		options.UpgradeTo, err = matrix.ParseVersion(text)
 		return err
 	})
+	flags.Func("upgrade-etcd-to", "also list the steps that take etcd to this `version`", func(text string) (err error) {
+		options.UpgradeEtcdTo, err = matrix.ParseVersion(text)
+		return err
+	})
 	flags.BoolVar(&options.printMatrix, "print-matrix", false, "print a matrix file that tests that upgrade, and the report on standard error")
 	flags.DurationVar(&options.Idle, "idle", 0, "hold a quiet watch open for at least this `time` (default 8s)")
 	flags.StringSliceVar(&options.Resources, "resource", nil, "check only these `resources`, named as for kubectl")
@@ -108,7 +112,7 @@ func (a *app) check(ctx context.Context, f checkFlags) error {
 	aside := *a
 	aside.stdout = a.stderr
 	status := aside.publish(result, to)
-	return cmp.Or(a.print(check.UpgradeMatrix(result.Cells, f.UpgradeTo)), status)
+	return cmp.Or(a.print(check.UpgradeMatrix(result.Cells)), status)
 }
 
 // print writes a file that was asked for, unless it could not be made.

@@ -78,7 +78,15 @@ func cellsLabel(cells []*cellView) string {
 	return words(" ", pair, bracketed(first.name()))
 }
 
-func (c *cellView) name() string { return words(", ", c.Planned.Name, c.Planned.Client) }
+func (c *cellView) name() string {
+	names := []string{c.Planned.Name, c.Planned.Client}
+	for _, component := range c.Components {
+		if component.Role == report.RoleAggregated {
+			names = append(names, component.Name)
+		}
+	}
+	return words(", ", names...)
+}
 
 func version(c report.Component) string { return cmp.Or(c.Observed, c.Requested) }
 

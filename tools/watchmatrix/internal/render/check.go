@@ -74,26 +74,13 @@ func (c *cellView) Observations() (notes []string) {
 }
 
 // componentForecast is a cell's forecast for one component.
-type componentForecast struct {
-	report.Prospect
-	// Advice is the fix, which is a numbered step if the upgrade needs it.
-	Advice string
-}
+type componentForecast struct{ report.Prospect }
 
-func (c *cellView) ComponentForecasts() (forecasts []componentForecast) {
+func (c *cellView) ComponentForecasts() []componentForecast {
 	if c.Forecast == nil {
 		return nil
 	}
-	steps := 0
-	for _, p := range c.Forecast.Prospects {
-		advice := p.Remedy
-		if p.Verdict == report.Breaks {
-			steps++
-			advice = prefixed(fmt.Sprintf("step %d, before the upgrade: ", steps), advice)
-		}
-		forecasts = append(forecasts, componentForecast{p, advice})
-	}
-	return forecasts
+	return xslices.Map(c.Forecast.Prospects, func(p report.Prospect) componentForecast { return componentForecast{p} })
 }
 
 // ForecastTitle labels the forecast as one.
@@ -133,7 +120,11 @@ func (t *terminal) forecast(cell *cellView) {
 	t.line(Clean(cell.ForecastTitle()))
 	for _, p := range cell.ComponentForecasts() {
 		t.line("  ", t.paint(p.Tone(), fmt.Sprintf("%-7s", Clean(p.Badge()))), " ", Clean(p.Text()))
-		t.block("    fix   ", p.Advice)
+		t.block("    fix   ", p.Remedy)
+	}
+	for n, step := range cell.Forecast.Steps {
+		t.block(fmt.Sprintf("  step %-2d ", n+1), step.Action)
+		t.block("    why   ", step.Reason)
 	}
 	t.line()
 }
@@ -155,7 +146,15 @@ func (m *markdown) forecast(cell *cellView) {
 	m.paragraph("## ", prose(cell.ForecastTitle()))
 	m.header("Verdict", "Why", "Fix")
 	for _, p := range cell.ComponentForecasts() {
-		m.row(emoji(p.Tone())+" "+prose(p.Badge()), prose(p.Text()), prose(p.Advice))
+		m.row(emoji(p.Tone())+" "+prose(p.Badge()), prose(p.Text()), prose(p.Remedy))
+	}
+	m.WriteString("\n")
+	if len(cell.Forecast.Steps) == 0 {
+		return
+	}
+	m.header("Step", "What to do", "Why")
+	for n, step := range cell.Forecast.Steps {
+		m.row(fmt.Sprint(n+1), prose(step.Action), prose(step.Reason))
 	}
 	m.WriteString("\n")
 }

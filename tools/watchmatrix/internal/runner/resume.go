@@ -41,8 +41,8 @@ func (o Options) whyStale(stored report.Cell, cell matrix.Cell, inputs map[strin
 	if o.Exec != "" {
 		return "the command of --exec reads files that are not known here, and that may have changed since"
 	}
-	if cell.Front.Run != "" || cell.Client != nil {
-		return "its front or client reads files that are not known here, and that may have changed since"
+	if cell.RunsUsersLines() {
+		return "its front, client or apiService reads files that are not known here, and that may have changed since"
 	}
 	for _, image := range []string{cell.Images.Node, cell.Images.Etcd} {
 		if image != "" && !strings.Contains(image, "@") {

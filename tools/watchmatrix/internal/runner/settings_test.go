@@ -37,6 +37,9 @@ func TestEveryFieldOfACellIsASettingThatSomeBackendSupports(t *testing.T) {
 			return
 		case field.Type() == reflect.TypeFor[matrix.Version]():
 			field.Set(reflect.ValueOf(stock.Etcd))
+		case field.Type() == reflect.TypeFor[matrix.APIService]():
+			// Its fields are one setting, and mean nothing apart.
+			field.Set(reflect.ValueOf(matrix.APIService{Run: "x", Sample: "../../../../e2e/examples/apiservice/note.yaml"}))
 		case field.Kind() == reflect.Struct:
 			for member, value := range field.Fields() {
 				if name != "Cell" || !slices.Contains(notSettings, member.Name) {

@@ -71,8 +71,13 @@ func (c *startedCell) admit(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *startedCell) knownIssues(environment report.Environment, _ report.Result) []matrix.KnownIssue {
-	return c.job.Cell.Expectations(matrix.ObservedIn(environment))
+func (c *startedCell) knownIssues(environment report.Environment, result report.Result) []matrix.KnownIssue {
+	cell, observed := c.job.Cell, matrix.ObservedIn(environment)
+	// The built-in ones are about upstream's servers.
+	if !cell.APIService.IsZero() && result.APIService != "" {
+		return cell.OwnExpectations(observed)
+	}
+	return cell.Expectations(observed)
 }
 
 func (c *startedCell) rerun(result report.Result, out string) command {

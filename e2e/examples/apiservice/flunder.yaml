@@ -1,0 +1,2 @@
+apiVersion: wardle.example.com/v1alpha1
+kind: Flunder

@@ -1,0 +1,3 @@
+apiVersion: example.watchmatrix.test/v1
+kind: Note
+text: hello
