@@ -79,13 +79,17 @@ func cellsLabel(cells []*cellView) string {
 }
 
 func (c *cellView) name() string {
-	names := []string{c.Planned.Name, c.Planned.Client}
+	return words(", ", c.Planned.Name, c.Planned.Client, c.apiService())
+}
+
+// apiService names the user's aggregated API server, if the cell ran one.
+func (c *cellView) apiService() string {
 	for _, component := range c.Components {
 		if component.Role == report.RoleAggregated {
-			names = append(names, component.Name)
+			return component.Name
 		}
 	}
-	return words(", ", names...)
+	return ""
 }
 
 func version(c report.Component) string { return cmp.Or(c.Observed, c.Requested) }

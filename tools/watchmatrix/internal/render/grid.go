@@ -47,7 +47,8 @@ func newGrid(cells []*cellView) grid {
 	for _, row := range xslices.GroupBy(cells, func(c *cellView) rowKey { return rowKey{c.product(), c.server().Requested, c.Planned.Name} }) {
 		observed := xslices.Distinct(row, func(c *cellView) string { return c.server().Observed })
 		server := row[0].product() + " " + heading(row[0].server().Requested, observed)
-		shared := gridRow{server, row[0].Planned.Name, make([]*cellView, len(stores))}
+		name := words(", ", row[0].Planned.Name, cmp.Or(xslices.Map(row, (*cellView).apiService)...))
+		shared := gridRow{server, name, make([]*cellView, len(stores))}
 		g.Rows = append(g.Rows, shared)
 		for _, cell := range row {
 			column, into := slices.Index(stores, columnOf(cell)), shared
