@@ -21,6 +21,8 @@ type nodeFaults struct {
 	*kindCluster
 	// run runs a script, also once the scenario has been cancelled, as a fault must be healed all the same.
 	run func(script string)
+	// toAPIServer is from within the node, as from its kubelet.
+	toAPIServer scenarios.Gate
 
 	mu  sync.Mutex
 	err error
@@ -40,7 +42,8 @@ func (c *kindCluster) nodeAsTestbed(ctx context.Context) (*scenarios.Testbed, er
 			f.err = fmt.Errorf("injecting or healing a fault in the node: %w", err)
 		}
 	}
-	toStore, fromStore := f.firewall("to-etcd", "--dport"), f.firewall("from-etcd", "--sport")
+	toStore, fromStore := f.firewall("to-etcd", "--dport 2379"), f.firewall("from-etcd", "--sport 2379")
+	f.toAPIServer = f.firewall("to-apiserver", "--dport 6443")
 	if err := f.failure(); err != nil {
 		return nil, err
 	}
@@ -89,6 +92,11 @@ func (p staticPod) Kill() {
 
 // Start makes it a new pod by an annotation. The old one would be started ever later, as one that keeps crashing.
 func (p staticPod) Start(ctx context.Context) error {
+	if p.name == etcdServer {
+		// The kubelet first replaces the mirror pod, and an API server with no store lets each such request hang for 34 s.
+		p.toAPIServer.Cut()
+		defer p.toAPIServer.Open()
+	}
 	p.run(fmt.Sprintf(`cd /etc/kubernetes; sed -i '/^    started-at:/d; s/^  annotations:$/&\n    started-at: "%d"/' %[2]s.yaml; mv %[2]s.yaml manifests`,
 		time.Now().UnixNano(), p.name))
 	if err := p.failure(); err != nil {
@@ -109,9 +117,9 @@ func (p staticPod) Start(ctx context.Context) error {
 	return nil
 }
 
-// firewall is one direction between the API server and etcd, which meet on the node's loopback.
+// firewall is one direction between two programs of the node, which meet on its loopback.
 func (f *nodeFaults) firewall(chain, port string) scenarios.Gate {
-	f.run(fmt.Sprintf("iptables -w -F %[1]s 2>/dev/null || { iptables -w -N %[1]s; iptables -w -I INPUT -i lo -p tcp %[2]s 2379 -j %[1]s; }", chain, port))
+	f.run(fmt.Sprintf("iptables -w -F %[1]s 2>/dev/null || { iptables -w -N %[1]s; iptables -w -I INPUT -i lo -p tcp %[2]s -j %[1]s; }", chain, port))
 	return firewall{f, chain}
 }
 

@@ -14,6 +14,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -24,7 +25,10 @@ const RequestTimeout = 10 * time.Second
 // Dial returns a quiet client, for the given endpoints or else all of the config's.
 func Dial(config clientv3.Config, endpoints ...string) (*clientv3.Client, error) {
 	config.Logger = zap.NewNop()
-	config.DialOptions = append(slices.Clip(config.DialOptions), grpc.WithChainUnaryInterceptor(keepConnectionError))
+	// By default gRPC waits ever longer, and would miss the return of a member by up to two minutes.
+	reconnect := grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: 2 * RequestTimeout}
+	reconnect.Backoff.MaxDelay = time.Second
+	config.DialOptions = append(slices.Clip(config.DialOptions), grpc.WithConnectParams(reconnect), grpc.WithChainUnaryInterceptor(keepConnectionError))
 	if len(endpoints) > 0 {
 		config.Endpoints = endpoints
 	}
