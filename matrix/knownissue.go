@@ -96,13 +96,16 @@ func Judge(result report.Result, known []KnownIssue) report.Result {
 
 // Expectations gives the known issues that apply to the running cell: its own, then the built-in ones.
 func (c Cell) Expectations(observed Observed) []KnownIssue {
-	c.KnownIssues = slices.Concat(c.KnownIssues, builtInIssues())
-	return c.OwnExpectations(observed)
+	return c.applying(slices.Concat(c.KnownIssues, builtInIssues()), observed)
 }
 
 // OwnExpectations leaves the built-in ones out.
 func (c Cell) OwnExpectations(observed Observed) []KnownIssue {
-	return slices.DeleteFunc(slices.Clone(c.KnownIssues), func(issue KnownIssue) bool { return !issue.When.holds(c, observed) })
+	return c.applying(c.KnownIssues, observed)
+}
+
+func (c Cell) applying(issues []KnownIssue, observed Observed) []KnownIssue {
+	return slices.DeleteFunc(slices.Clone(issues), func(issue KnownIssue) bool { return !issue.When.holds(c, observed) })
 }
 
 func (w Condition) holds(cell Cell, observed Observed) bool {

@@ -39,12 +39,15 @@ func upgradeVersion(cell matrix.Cell) matrix.Version {
 }
 
 func upgradeSteps(cell matrix.Cell, kind scenarios.UpgradeKind) []matrix.UpgradeStep {
-	steps := map[scenarios.UpgradeKind][]matrix.UpgradeStep{
-		scenarios.UpgradeOfEtcd:       {{Etcd: upgradeVersion(cell)}},
-		scenarios.UpgradeOfAPIServers: {{Kubernetes: cell.Upgrade.Kubernetes}},
-		scenarios.UpgradeOfPath:       cell.Upgrade.Steps,
-	}[kind]
-	return xslices.Filter(steps, func(s matrix.UpgradeStep) bool { return s != matrix.UpgradeStep{} })
+	switch etcd, kubernetes := upgradeVersion(cell), cell.Upgrade.Kubernetes; {
+	case kind == scenarios.UpgradeOfEtcd && !etcd.IsZero():
+		return []matrix.UpgradeStep{{Etcd: etcd}}
+	case kind == scenarios.UpgradeOfAPIServers && !kubernetes.IsZero():
+		return []matrix.UpgradeStep{{Kubernetes: kubernetes}}
+	case kind == scenarios.UpgradeOfPath:
+		return cell.Upgrade.Steps
+	}
+	return nil
 }
 
 func stepProgram(ctx context.Context, spec cluster.Spec, step matrix.UpgradeStep) (binaries.Binary, error) {

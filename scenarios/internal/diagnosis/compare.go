@@ -42,7 +42,7 @@ func LocateByComparison(failure *report.Result, c Comparison) {
 	if len(tried) > 0 {
 		failure.Notes = append(failure.Notes, strings.Join(tried, "; "))
 	}
-	generic := failure.Remedy == compareDirectly || failure.Remedy == behindFront
+	generic, mistake := failure.Remedy == compareDirectly || failure.Remedy == behindFront, authorsMistake(*failure)
 	switch {
 	case c.Uncompressed == report.Pass:
 		Explain(failure, byID(frontCompresses))
@@ -52,8 +52,8 @@ func LocateByComparison(failure *report.Result, c Comparison) {
 	case c.OnBuiltIn == report.Fail && failure.CauseID == aggregatedNoMarker:
 		Explain(failure, byID(noEndMarker))
 	case c.OnBuiltIn != report.Pass:
-	case c.Origin == apiserver.Aggregated && authorsMistake(*failure) != "":
-		Explain(failure, byID(authorsMistake(*failure)))
+	case c.Origin == apiserver.Aggregated && mistake != "":
+		Explain(failure, byID(mistake))
 	case c.Origin == apiserver.Aggregated:
 		if failure.Part = report.RoleAggregated; generic {
 			failure.Remedy = "look up the request in the log of the aggregated API server behind this APIService, and upgrade or fix that server"

@@ -20,6 +20,8 @@ const (
 	suspectRepeats = 3
 	// maxTransientAttempts bounds the further attempts that outages and broken connections may cost.
 	maxTransientAttempts = 8
+
+	retriedNote = "the last request that was retried had ended in "
 )
 
 // Run gives the verdict on a scenario, and is the one retry policy for scenarios. A failure is final: only an
@@ -45,7 +47,7 @@ func Run(ctx context.Context, clk *clock.Clock, scenario func(*T)) report.Result
 	}
 	stats := trace.Stats()
 	if result.Resent = stats.Retries; stats.Retries > 0 {
-		result.Notes = append(result.Notes, fmt.Sprint("the last request that was retried had ended in ", stats.LastRetried))
+		result.Notes = append(result.Notes, fmt.Sprint(retriedNote, stats.LastRetried))
 	}
 	result.Expected = result.Outcome == report.Pass || result.Outcome == report.Skip
 	result.DurationMS = time.Since(start).Milliseconds()

@@ -143,3 +143,12 @@ func TestALongTimelineIsCutAroundTheFinding(t *testing.T) {
 	g.Expect(evidence.Timeline).To(And(HaveLen(entriesBefore+entriesAfter), ContainElement(HaveField("AtMS", 500_000.0))))
 	g.Expect(evidence.Omitted).To(Equal(1001 - len(evidence.Timeline)))
 }
+
+func TestTheRetriesOfAScenariosPartsAreNotNotedOneByOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		result := Run(t.Context(), clock.New(answersAfter(0)), func(t *T) {
+			t.Adopt(report.Result{Outcome: report.Pass, Notes: []string{"it keeps no data", retriedNote + "EOF"}})
+		})
+		NewWithT(t).Expect(result.Notes).To(ConsistOf("it keeps no data"))
+	})
+}

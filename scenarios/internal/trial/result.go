@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -104,7 +105,10 @@ func (t *T) Concurrently(probes ...func()) {
 // Adopt takes the notes of a part that has had attempts of its own, and unless that passed, ends the scenario as it ended.
 func (t *T) Adopt(result report.Result) {
 	for _, note := range result.Notes {
-		t.Notef("%s", note)
+		// Run adds that one, for the retries of the whole scenario.
+		if !strings.HasPrefix(note, retriedNote) {
+			t.Notef("%s", note)
+		}
 	}
 	if kind, ends := map[report.Outcome]resultKind{report.Skip: skipped, report.Error: errored, report.Fail: proven}[result.Outcome]; ends {
 		result.Retries = slices.Clone(result.Retries)
