@@ -107,7 +107,7 @@ func patchOrCreate(ctx context.Context, in wire.Collection, object *unstructured
 	if created = wire.Code(err) == http.StatusNotFound || object.GetName() == ""; created {
 		err = in.Client.Do(ctx, wire.Request{Method: http.MethodPost, Path: in.Path(), Query: query, Body: object}, stored)
 	}
-	return stored, created, err
+	return stored, created, hideRefusedSecret(object, err)
 }
 
 // forceDelete deletes an object whatever its finalizers say, as no controller is there to see to them.

@@ -110,9 +110,13 @@ func (inj *injector) handleOther(c *proxy.Call, fault *activeFault) {
 		}
 	}
 	inj.isolate(c)
-	if kind, isWrite := inj.writes.kindOf(c); isWrite {
+	kind, isWrite := inj.writes.kindOf(c)
+	if isWrite {
 		inj.writes.handle(c, kind, fault.atWrite)
 		return
 	}
-	c.Forward(func(response *http.Response) { inj.recorder.noteResponse(c, response.StatusCode) })
+	c.Forward(func(response *http.Response) {
+		inj.writes.noteResponse(kind, response.StatusCode)
+		inj.recorder.noteResponse(c, response.StatusCode)
+	})
 }

@@ -135,15 +135,11 @@ func (ref *Reference) record(t *trial.T) {
 	t.Concurrently(probes...)
 
 	states, err := controllercheck.NewReference(runs...)
-	if err != nil && ref.leastQuiet < longQuiet {
-		runner.leastQuiet.Store(int64(longQuiet))
-		t.Retryf("a state may not have settled: %v", err)
-	}
 	ref.expectAgreement(t, err)
 	ref.states.Store(states)
 	ref.learn(replays)
 	if !slices.ContainsFunc(replays, func(r *Replay) bool { return len(r.writes.writes()) > 0 }) {
-		ref.endWithNoWrite(t)
+		ref.endWithNoWrite(t, replays[0].writes.lastRefused())
 	}
 }
 
@@ -153,8 +149,10 @@ func (ref *Reference) expectAgreement(t *trial.T, err error) {
 	}
 }
 
-func (ref *Reference) endWithNoWrite(t *trial.T) {
+func (ref *Reference) endWithNoWrite(t *trial.T, refused string) {
 	switch runner := ref.runner; {
+	case refused != "":
+		t.Skipf("the server takes none of the program's writes, such as %s; see that --apply has all that it needs", refused)
 	case !runner.wrote.Load() && len(runner.program.Workload) == 0:
 		t.Inapplicablef("the program only watches")
 	case ref.leastQuiet < slowQuiet:
@@ -167,12 +165,7 @@ func (ref *Reference) endWithNoWrite(t *trial.T) {
 func (ref *Reference) learn(replays []*Replay) {
 	ref.Writes, ref.scopes, ref.watched = replays[0].writes.writes(), map[objectRef]bool{}, map[schema.GroupResource]bool{}
 	for _, r := range replays {
-		made := r.writes.writes()
-		ref.Writes = xslices.Filter(ref.Writes, func(w Write) bool {
-			return slices.ContainsFunc(made, func(other Write) bool {
-				return other.WriteKind == w.WriteKind && other.Step == w.Step && other.Nth == w.Nth
-			})
-		})
+		ref.Writes = commonWrites(ref.Writes, r.writes.writes())
 		maps.Copy(ref.scopes, scopesOf(r.writes.objects(), r.tenant.namespace))
 		r.recorder.locked(func() {
 			maps.Copy(ref.watched, r.recorder.watching)

@@ -70,13 +70,7 @@ func (r *Replay) record(steps int) (run controllercheck.Run) {
 	r.begin()
 	for n := range steps {
 		r.take(n)
-		// The first step shows the program's pace.
-		r.awaitQuiet(func() time.Duration {
-			if n == 0 {
-				return max(longQuiet, r.quiet())
-			}
-			return r.quiet()
-		})
+		r.awaitQuiet(func() time.Duration { return max(longQuiet, r.quiet()) })
 		run, r.longestStep = append(run, r.latest), max(r.longestStep, r.changed.Sub(r.began))
 	}
 	return run

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/controllercheck"
@@ -69,9 +68,20 @@ func touch(ctx context.Context, in wire.Collection, name string) error {
 	return nil
 }
 
-// HoldWatchesOf keeps the events of one type from the program, until ReleaseWatchesAfter.
-func (r *Replay) HoldWatchesOf(resource schema.GroupResource) {
-	r.injector.set(Fault{holdEvents: true, only: resource})
+// HoldWatchesFrom passes a write on. If the server takes it, stored is called, and the events of its type are kept from
+// the program until ReleaseWatchesAfter.
+func (r *Replay) HoldWatchesFrom(write *WriteCall, stored func()) {
+	r.injector.set(Fault{holdEvents: true, only: write.Resource})
+	var taken bool
+	// Forwarding panics if the program hangs up.
+	defer func() {
+		if taken {
+			stored()
+		} else {
+			r.injector.set(Fault{atWrite: r.meet})
+		}
+	}()
+	write.forward(func(status int) { taken = status < http.StatusMultipleChoices })
 }
 
 // RewindTo puts the program's API server back to when a step was taken, until ReleaseWatchesAfter. As with a real

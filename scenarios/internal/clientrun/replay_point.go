@@ -29,6 +29,8 @@ type Point struct {
 	BeforeStep, AfterStep func(*Replay)
 	// Then, unless nil, follows a fault that has landed. It returns when the fault is over.
 	Then func(*Replay)
+	// AwaitsRetry is for a fault after which the objects are right, until a slow retry spoils them.
+	AwaitsRetry bool
 }
 
 // suspicion is a difference that has yet to be held against a further run with no fault.
@@ -77,8 +79,7 @@ func (r *Replay) meet(call *WriteCall) {
 		// They take turns, or several could each count as the first.
 		r.injecting.Lock()
 		defer r.injecting.Unlock()
-		r.writes.locked(func() { call.Nth = r.writes.next(call.WriteKind).Nth })
-		if call.Nth >= at.Nth && r.landed.Load() == nil {
+		if call.placed(r.writes.writes()).reaches(at) && r.landed.Load() == nil {
 			r.point.AtWrite(r, call)
 			return
 		}
@@ -136,10 +137,15 @@ func (r *Replay) converge() bool {
 		if hold > 0 && matches() {
 			r.awaitQuiet(r.hold)
 		}
-		if matches() && hold == r.hold() {
+		if matches() && hold == r.hold() && !r.spoiltByRetry(matches) {
 			return true
 		}
 	}
+}
+
+func (r *Replay) spoiltByRetry(matches func() bool) bool {
+	return r.point.AwaitsRetry && r.step == r.point.Step && r.landed.Load() != nil &&
+		r.wait(longestBackoff-time.Since(r.began), func() bool { return !matches() })
 }
 
 // hold is how long a state that matches must last. After a fault, a retry may yet spoil it.

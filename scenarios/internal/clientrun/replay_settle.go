@@ -13,7 +13,7 @@ import (
 const (
 	// shortQuiet is the least time with no change and no write after which a state counts as settled.
 	shortQuiet = 2 * time.Second
-	// longQuiet is for the first step, and for the step of a fault. It covers a retry after 5 s.
+	// longQuiet is for the runs with no fault, and for the step of a fault. It covers a retry or a grace period of 5 s.
 	longQuiet = 6 * time.Second
 	// longestBackoff is above kopf's default of a minute, which is the longest of the common frameworks' first retries.
 	longestBackoff = 65 * time.Second

@@ -3,7 +3,6 @@ package clientrun
 import (
 	"context"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"net/http"
 	"slices"
@@ -55,7 +54,7 @@ func (in *instance) snapshot(ctx context.Context, further map[objectRef]bool) (c
 	for n, scope := range scopes {
 		snapshot.Scopes = append(snapshot.Scopes, scope.String())
 		for _, object := range read[n] {
-			cluster.hideSecret(&object)
+			cluster.hideSecret(&object, namespace)
 			snapshot.Objects = append(snapshot.Objects, controllercheck.Object{
 				Unstructured: &object, Scope: scope.String(), Created: created[objectRef{scope.resource, object.GetNamespace(), object.GetName()}],
 			})
@@ -78,24 +77,6 @@ func (c *cluster) read(ctx context.Context, ref objectRef) ([]unstructured.Unstr
 		return nil, err
 	}
 	return []unstructured.Unstructured{object}, nil
-}
-
-// hideSecret leaves digests that can be compared, and from which a report's reader can guess nothing.
-func (c *cluster) hideSecret(object *unstructured.Unstructured) {
-	if object.GroupVersionKind() != corev1.SchemeGroupVersion.WithKind("Secret") {
-		return
-	}
-	digest := func(value any) string {
-		return fmt.Sprintf("<digest %016x>", maphash.String(c.digestSeed, fmt.Sprint(value)))
-	}
-	data, _ := object.Object["data"].(map[string]any)
-	for name, value := range data {
-		data[name] = digest(value)
-	}
-	if annotations := object.GetAnnotations(); annotations[corev1.LastAppliedConfigAnnotation] != "" {
-		annotations[corev1.LastAppliedConfigAnnotation] = digest(annotations[corev1.LastAppliedConfigAnnotation])
-		object.SetAnnotations(annotations)
-	}
 }
 
 // unsteadyPod describes a pod of the namespace that is starting or stopping, if there is one. The error is for one that cannot start.

@@ -32,7 +32,7 @@ func (r *Replay) workload() (steps []step) {
 		steps = append(steps, step{Step: s})
 	}
 	again := given[0]
-	again.Name += ", again"
+	again.Name, again.Delete = again.Name+", again", nil
 	return append(steps, step{Step: target.Step{Name: "delete what the steps made"}, deletesAll: true}, step{Step: again})
 }
 
@@ -131,7 +131,10 @@ func (r *Replay) take(n int) {
 		}
 	}
 	for _, object := range slices.Backward(s.Delete) {
-		refused("deleting", object, r.delete(object))
+		// The program may have deleted what the steps made. A name of the user's that never exists would test nothing.
+		if err := r.delete(object); wire.Code(err) != http.StatusNotFound || !s.deletesAll && r.point == nil {
+			refused("deleting", object, err)
+		}
 	}
 	for _, object := range s.Apply {
 		_, err := r.apply(object)
@@ -179,9 +182,5 @@ func (r *Replay) delete(object *unstructured.Unstructured) error {
 	r.expectAloneFor(&ref)
 	r.writes.add(ref, false)
 	// As kubectl does. A Job's default would leave its pods.
-	err = in.Client.Do(r.Context(), wire.Request{Method: http.MethodDelete, Path: in.Path(ref.name), Body: map[string]any{"propagationPolicy": "Background"}}, nil)
-	if wire.Code(err) == http.StatusNotFound {
-		return nil
-	}
-	return err
+	return in.Client.Do(r.Context(), wire.Request{Method: http.MethodDelete, Path: in.Path(ref.name), Body: map[string]any{"propagationPolicy": "Background"}}, nil)
 }

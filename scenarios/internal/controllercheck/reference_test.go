@@ -69,6 +69,9 @@ func TestDifferencesAreFound(t *testing.T) {
 		"a value": {
 			[]string{a + ", data: {k: old}"}, []string{a + ", data: {k: new}"}, []string{"  ConfigMap a", `-   data.k: "old"`, `+   data.k: "new"`},
 		},
+		"a rule that allows all": {
+			[]string{a + ", spec: {x: 1, ingress: [{}]}"}, []string{a + ", spec: {x: 1}"}, []string{"  ConfigMap a", "-   spec.ingress[0]: {}"},
+		},
 		"a random value that is missing": {[]string{a + `, data: {k: "#"}`}, []string{a}, []string{"  ConfigMap a", "-   data.k: <any>"}},
 		"an owner that is gone": {
 			[]string{a + ", owner: UID(a)"}, []string{a + ", owner: UID(gone)"},

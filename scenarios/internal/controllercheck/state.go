@@ -109,6 +109,10 @@ func (f fields) add(path string, value any, text func(string) string) {
 	case string:
 		f[path] = strconv.Quote(text(value))
 	case map[string]any:
+		// An empty selector or rule means "all", where none means "nothing".
+		if len(value) == 0 && path != "status" && !strings.HasSuffix(path, ".annotations") && !strings.HasSuffix(path, ".labels") {
+			f[path] = "{}"
+		}
 		for name, member := range value {
 			if child := strings.TrimPrefix(path+"."+text(name), "."); !isIgnored(child) {
 				f.add(child, member, text)

@@ -74,6 +74,10 @@ func TestAControllerThatCannotBeJudgedIsAnError(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ secondStep, program, message string }{
 		"the server refuses a step": {"{colour: red}}", "exec ./controller -fixed stamps-time", `step 2 \(2-paint.yaml\).*unknown field \\"spec.colour\\"`},
+		"a step deletes nothing": {
+			"{color: green}}\n---\n{apiVersion: kuttl.dev/v1beta1, kind: TestStep, delete: [{apiVersion: v1, kind: Secret, name: typo}]}",
+			"exec ./controller -fixed stamps-time", `step 2 \(2-paint.yaml\).*deleting the Secret "typo".*404`,
+		},
 		"its runs disagree": {
 			"{color: green}}", `case $WATCHMATRIX_NAMESPACE in *[02468]) exec ./controller trusts-cache; esac; exec ./controller deletes-on-not-found`,
 			`(?s)cannot be judged: after step \d.*two runs with no fault leave different objects.*ConfigMap`,
@@ -92,4 +96,16 @@ func TestAControllerThatCannotBeJudgedIsAnError(t *testing.T) {
 			u.Expect(filepath.Glob(u.path(defaultOutName, "logs/*/client-write-error*"))).To(BeEmpty(), "no fault is tried")
 		})
 	}
+}
+
+func TestASecretThatTheServerRefusesIsNotQuoted(t *testing.T) {
+	t.Parallel()
+	u := newControllerUser(t)
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: hunter2}"
+	u.write("steps/2-paint.yaml", secret+"}")
+	u.write("steps/3-paint.yaml", secret+", immutible: true}")
+
+	run := u.run(3, testWidgets+"--focus controller/write-error --workload steps -- ./controller -fixed stamps-time")
+
+	u.Expect(run.transcript() + u.text(defaultOutName, "report.json")).To(And(ContainSubstring("immutible"), Not(MatchRegexp("hunter2|aHVudGVyMg"))))
 }

@@ -48,9 +48,7 @@ func staleCache() scenario {
 func laggingWatch() clientrun.Point {
 	return clientrun.Point{
 		AtWrite: func(r *clientrun.Replay, write *clientrun.WriteCall) {
-			r.HoldWatchesOf(write.Resource)
-			defer r.Injected("its watch of %s lags by %s, from its write on: %s", write.Resource, lag, write)
-			write.Forward()
+			r.HoldWatchesFrom(write, func() { r.Injected("its watch of %s lags by %s, from its write on: %s", write.Resource, lag, write) })
 		},
 		Then: func(r *clientrun.Replay) {
 			r.TouchWorkload()

@@ -33,9 +33,13 @@ func lostResponse() scenario {
 		promise:           "A controller whose write is stored, but never answered, does not do it twice.",
 		correctController: "expects that a write which failed may have been stored: it gives its objects fixed names, or finds and deletes duplicates",
 		points: func(reference *clientrun.Reference) []clientrun.Point {
-			return atEachWrite(reference.Writes, clientrun.Point{AtWrite: func(r *clientrun.Replay, write *clientrun.WriteCall) {
+			points := atEachWrite(reference.Writes, clientrun.Point{AtWrite: func(r *clientrun.Replay, write *clientrun.WriteCall) {
 				write.LoseResponse(func() { r.Injected("its write is stored, and the response is lost: %s", write) })
 			}})
+			for n := range points {
+				points[n].AwaitsRetry = points[n].Write.CanDuplicate()
+			}
+			return points
 		},
 	}
 }

@@ -29,26 +29,6 @@ const (
 	writeLimit    = 70 * time.Second
 )
 
-// WriteKind is what a write does, to whichever object.
-type WriteKind struct {
-	Verb        string
-	Resource    schema.GroupResource
-	Subresource string
-}
-
-func (k WriteKind) String() string {
-	return k.Verb + " " + path.Join(k.Resource.String(), k.Subresource)
-}
-
-// Write is a write of the program's that the server took. It is known in another run by its place in the step.
-type Write struct {
-	WriteKind
-	// Step counts from 0, and Nth, among the step's writes of that kind, from 1.
-	Step, Nth int
-	// Conditional is set if it names a resourceVersion, and so can conflict.
-	Conditional bool
-}
-
 // objectRef is an object, or with no name, all of a type in a namespace.
 type objectRef struct {
 	resource        schema.GroupResource
@@ -68,6 +48,7 @@ type writeLog struct {
 	tries   int
 	lastTry time.Time
 	stored  []Write
+	refused string
 	// created has each object that the program or the workload has written, and tells whether they made it.
 	created map[objectRef]bool
 	// outside is the first of those that lies outside the instance's namespace.
@@ -93,7 +74,7 @@ func isBookkeeping(resource schema.GroupResource) bool {
 func (l *writeLog) kindOf(c *proxy.Call) (WriteKind, bool) {
 	_, subresource, _ := strings.Cut(c.Name, "/")
 	kind := WriteKind{c.Verb(), c.Resource.GroupResource(), subresource}
-	if !slices.Contains([]string{"create", "update", "patch", "delete", "deletecollection"}, kind.Verb) || c.Query.Has("dryRun") || isBookkeeping(kind.Resource) {
+	if !kind.changesState() || c.Query.Has("dryRun") {
 		return kind, false
 	}
 	_, stored := l.tenant.cluster.resourceAt(c.Resource)
@@ -126,15 +107,16 @@ func (l *writeLog) activity() (tries int, last time.Time) {
 	return tries, last
 }
 
-// next is the place that a write of that kind would take. The lock is held.
-func (l *writeLog) next(kind WriteKind) Write {
-	write := Write{WriteKind: kind, Step: l.step, Nth: 1}
-	for _, earlier := range l.stored {
-		if earlier.WriteKind == kind && earlier.Step == l.step {
-			write.Nth++
-		}
+func (l *writeLog) lastRefused() (refused string) {
+	l.locked(func() { refused = l.refused })
+	return refused
+}
+
+// noteResponse keeps a refusal, also of a write to a type that the server does not have.
+func (l *writeLog) noteResponse(kind WriteKind, status int) {
+	if status >= http.StatusBadRequest && kind.changesState() {
+		l.locked(func() { l.refused = fmt.Sprintf("%s: %d", kind, status) })
 	}
-	return write
 }
 
 // handle passes a write on, unless a fault deals with it.
@@ -151,9 +133,9 @@ func (l *writeLog) handle(c *proxy.Call, kind WriteKind, fault func(*WriteCall))
 
 	name, _, _ := strings.Cut(c.Name, "/")
 	call := &WriteCall{call: c, log: l, object: objectRef{kind.Resource, c.Namespace, name}}
-	l.locked(func() { call.Write = l.next(kind) })
-	inProtobuf := strings.HasPrefix(c.Header.Get("Content-Type"), string(wire.Protobuf))
-	call.Conditional = kind.Verb != "create" && (bytes.Contains(body, []byte("resourceVersion")) || inProtobuf && kind.Verb == "update")
+	inBody, conditional := readWrite(c.Header.Get("Content-Type"), body)
+	call.Write = Write{WriteKind: kind, Conditional: conditional && kind.Verb != "create", name: strings.ReplaceAll(cmp.Or(name, inBody), l.tenant.namespace, ownNamespace)}
+	l.locked(func() { call.Step = l.step })
 	if fault == nil {
 		call.Forward()
 	} else {
@@ -217,15 +199,13 @@ func (w *WriteCall) ended(status int) {
 	l.locked(func() {
 		l.tries, l.lastTry = l.tries+1, time.Now()
 		if status < http.StatusMultipleChoices && l.tries <= maxWrites {
-			// Another may have ended meanwhile.
-			write := l.next(w.WriteKind)
-			write.Conditional = w.Conditional
-			l.stored = append(l.stored, write)
+			l.stored = append(l.stored, w.placed(l.stored))
 		}
 	})
 	if status < http.StatusMultipleChoices {
 		kind = report.MomentRequest
 	}
+	l.noteResponse(w.WriteKind, status)
 	l.recorder.noteResponse(w.call, status)
 	l.recorder.logf(kind, "%s: %d", w, status)
 }
