@@ -18,6 +18,9 @@ func Validate(cell matrix.Cell, backend Backend) error {
 	if err != nil {
 		return err
 	}
+	if err := cluster.ValidateAPIService(cell); err != nil {
+		return err
+	}
 	if backend == Process {
 		return Process.driver().Validate(cell)
 	}

@@ -106,4 +106,4 @@ func (v Version) latest() *semver.Version {
 	return v.release()
 }
 
-func compareLatest(a, b Version) int { return a.latest().Compare(b.latest()) }
+func compareLatest(a, b Version) int { return cmp.Or(a.latest().Compare(b.latest()), a.Compare(b)) }

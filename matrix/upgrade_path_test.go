@@ -48,3 +48,7 @@ func TestAnIncludedCellCanDoWithoutTheAPIService(t *testing.T) {
 	NewWithT(t).Expect(loadCell(t, "etcd: 3.6, apiService: {run: a, sample: b}, include: [{kubernetes: 1.33, etcd: 3.6, apiService: false}]")).
 		To(HaveExactElements(HaveField("APIService.Run", "a"), HaveField("APIService", BeZero())))
 }
+
+func TestAReleaseIsAnUpgradeFromItsCandidate(t *testing.T) {
+	NewWithT(t).Expect(loadCell(t, "etcd: 3.6, upgrade: {steps: [{kubernetes: 1.33.0-rc.1}, {kubernetes: 1.33.0}]}")).To(HaveLen(1))
+}

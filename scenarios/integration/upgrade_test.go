@@ -17,6 +17,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/etcdcheck"
 	v "github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
@@ -119,8 +120,33 @@ func TestSlowAPIServerUpgradeToTheSameVersionIsNoPass(t *testing.T) {
 	const id = "upgrade/apiserver"
 	g := NewWithT(t)
 	target := startCell(t, matrix.Cell{Upgrade: matrix.Upgrade{Kubernetes: parseVersion(t, "1.33")}})
-	g.Expect(runInNewSession(t, target, id)).To(endsIn(report.Skip, "both before and after"))
+	g.Expect(runInNewSession(t, target, id)).To(endsIn(report.Skip, "was not upgraded"))
 
 	target.Upgrades = nil
 	g.Expect(runInNewSession(t, target, id)).To(HaveField("Inapplicable", true))
+}
+
+func TestSlowAMemberThatIsAheadIsNotDowngraded(t *testing.T) {
+	t.Parallel()
+	g, ahead := NewWithT(t), matrix.EtcdMember{Version: parseVersion(t, "3.6")}
+	steps := []matrix.UpgradeStep{{Etcd: parseVersion(t, "3.5")}}
+	target := startCell(t, matrix.Cell{EtcdMembers: []matrix.EtcdMember{{}, ahead, ahead}, Upgrade: matrix.Upgrade{Steps: steps}})
+	plane, err := target.Upgrades.StartUpgrade(t.Context(), scenarios.UpgradeOfPath)
+	g.Expect(err).NotTo(HaveOccurred())
+	defer plane.Stop()
+
+	for n := range plane.Members() {
+		g.Expect(plane.UpgradeMember(t.Context(), n, "3.5")).To(Succeed())
+	}
+
+	var versions []string
+	for _, endpoint := range plane.Target().Etcd.ClientConfig().Endpoints {
+		client, err := etcdcheck.Dial(plane.Target().Etcd.ClientConfig(), endpoint)
+		g.Expect(err).NotTo(HaveOccurred())
+		defer client.Close()
+		status, err := etcdcheck.Status(t.Context(), client)
+		g.Expect(err).NotTo(HaveOccurred())
+		versions = append(versions, status.Version)
+	}
+	g.Expect(versions).To(ConsistOf("3.5.37", HavePrefix("3.6."), HavePrefix("3.6.")))
 }

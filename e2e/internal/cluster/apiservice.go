@@ -60,8 +60,12 @@ func readSamples(asked matrix.APIService) ([]*unstructured.Unstructured, error) 
 	kinds := map[schema.GroupKind]bool{}
 	for _, sample := range samples {
 		kind := sample.GroupVersionKind().GroupKind()
-		if !strings.Contains(kind.Group, ".") || scheme.Scheme.IsGroupRegistered(kind.Group) || kinds[kind] {
-			return nil, fmt.Errorf("%s has a %s too many: give one object of each of the server's own types, and nothing else", asked.Sample, kind)
+		if !strings.Contains(kind.Group, ".") || scheme.Scheme.IsGroupRegistered(kind.Group) {
+			return nil, fmt.Errorf("%s has a %s of %s: give only the server's own types, whose group has a dot and is none of Kubernetes'",
+				asked.Sample, kind.Kind, sample.GetAPIVersion())
+		}
+		if kinds[kind] {
+			return nil, fmt.Errorf("%s has more than one %s: give one object of each type", asked.Sample, kind)
 		}
 		kinds[kind] = true
 	}

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
@@ -94,9 +95,20 @@ func (c *kindCluster) runInstall(ctx context.Context) error {
 	return nil
 }
 
-// pods are those behind the Service that the first version is registered at.
-func (s *apiService) pods(ctx context.Context) ([]corev1.Pod, error) {
-	registration, err := s.Registration(ctx, s.Versions()[0])
+// pods are those behind the Services of all versions, which may each have a server of their own.
+func (s *apiService) pods(ctx context.Context) (all []corev1.Pod, err error) {
+	for _, version := range s.Versions() {
+		pods, failure := s.podsOf(ctx, version)
+		err = errors.Join(err, failure)
+		all = append(all, xslices.Filter(pods, func(pod corev1.Pod) bool {
+			return !slices.ContainsFunc(all, func(seen corev1.Pod) bool { return seen.UID == pod.UID })
+		})...)
+	}
+	return all, err
+}
+
+func (s *apiService) podsOf(ctx context.Context, version schema.GroupVersion) ([]corev1.Pod, error) {
+	registration, err := s.Registration(ctx, version)
 	if err != nil {
 		return nil, err
 	}

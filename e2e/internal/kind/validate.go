@@ -16,7 +16,7 @@ func (Backend) Validate(cell matrix.Cell) error {
 	if settings := unhonoured(cell); len(settings) > 0 {
 		refusal = fmt.Errorf("kind cannot honour %s", strings.Join(settings, ", nor "))
 	}
-	return errors.Join(refusal, cluster.ValidateClient(cell), cluster.ValidateAPIService(cell), cluster.ValidateWiring(cell))
+	return errors.Join(refusal, cluster.ValidateClient(cell), cluster.ValidateWiring(cell))
 }
 
 func unhonoured(cell matrix.Cell) []string {

@@ -50,7 +50,7 @@ func apiServiceDefinition() definition {
 			if cell.APIService.Install != "" && cell.APIService.Run == "" {
 				return errors.New(`the process backend has no node to install an apiService on: give it a line to "run", or use --backend kind`)
 			}
-			return cluster.ValidateAPIService(cell)
+			return nil
 		},
 		start: startAPIService,
 	}

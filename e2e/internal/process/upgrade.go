@@ -121,10 +121,14 @@ func (u *upgrade) UpgradeMember(ctx context.Context, n int, version string) erro
 	if err != nil {
 		return err
 	}
-	if err := u.etcd.replace(ctx, u.etcd.members[n], program); err != nil || n < u.Members()-1 {
+	// In a half-finished upgrade, some members are ahead already.
+	if member := u.etcd.members[n]; member.program.Version.Compare(program.Version) <= 0 {
+		err = u.etcd.replace(ctx, member, program)
+	}
+	if err != nil || n < u.Members()-1 {
 		return err
 	}
-	return u.etcd.awaitVersion(ctx, program.Version)
+	return u.etcd.awaitVersions(ctx)
 }
 
 func (u *upgrade) RestartAPIServer(ctx context.Context, n int, version string) error {

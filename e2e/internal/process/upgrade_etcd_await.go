@@ -17,9 +17,10 @@ type etcdVersions struct {
 	Storage matrix.Version `json:"storage"`
 }
 
-// awaitVersion returns once the store as a whole is at the version. Until then upgraded members still act as old
-// ones: they agree on the new minor and migrate their data only some seconds after the last has restarted.
-func (e *etcd) awaitVersion(ctx context.Context, want matrix.Version) error {
+// awaitVersions returns once the store as a whole is at its oldest member's version. Until then upgraded members still
+// act as old ones: they agree on the new minor and migrate their data only some seconds after the last has restarted.
+func (e *etcd) awaitVersions(ctx context.Context) error {
+	want := e.oldest().program.Version
 	for _, m := range e.members {
 		err := m.process.Await(ctx, func(ctx context.Context) error {
 			body, err := child.Get(ctx, e.http, m.port.URL()+"/version")
@@ -27,7 +28,7 @@ func (e *etcd) awaitVersion(ctx context.Context, want matrix.Version) error {
 				return err
 			}
 			var seen etcdVersions
-			if err := json.Unmarshal(body, &seen); err != nil || !seen.reached(want) {
+			if err := json.Unmarshal(body, &seen); err != nil || !m.program.Version.Accepts(seen.Server) || !seen.reached(want) {
 				return fmt.Errorf("the upgrade to %s is not complete: %s", want, body)
 			}
 			return nil
@@ -41,5 +42,5 @@ func (e *etcd) awaitVersion(ctx context.Context, want matrix.Version) error {
 
 func (v etcdVersions) reached(want matrix.Version) bool {
 	sameMinor := func(seen matrix.Version) bool { return seen.Major() == want.Major() && seen.Minor() == want.Minor() }
-	return want.Accepts(v.Server) && sameMinor(v.Cluster) && (v.Storage.IsZero() || sameMinor(v.Storage))
+	return sameMinor(v.Cluster) && (v.Storage.IsZero() || sameMinor(v.Storage))
 }

@@ -1,10 +1,11 @@
 package diagnosis
 
 import (
+	"slices"
 	"strings"
 
-	"github.com/watchmatrix/watchmatrix/internal/etcdbugs"
 	"github.com/watchmatrix/watchmatrix/matrix/report"
+	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/violation"
 )
 
@@ -58,7 +59,7 @@ func authorsMistake(f report.Result) report.CauseID {
 	case violation.NoEndMarker, violation.InformerHang:
 		return aggregatedNoMarker
 	case violation.LostEvent, violation.InformerStale:
-		if strings.Contains(f.Message, "DELETED") {
+		if strings.Contains(f.Message, history.OnlyDeletedMissing) {
 			return aggregatedOmitsDeleted
 		}
 	}
@@ -68,11 +69,15 @@ func authorsMistake(f report.Result) report.CauseID {
 // apiServiceCause is for the cell's own server, before which the API server only passes bytes on.
 func apiServiceCause(f Failure, facts Facts) report.CauseID {
 	said := SaysProgressDisabled(f.Message)
+	if (said || f.Violation == violation.TooLarge) && f.SharesStore {
+		// What is known of the cell's store holds for this server too. What is known of the host's own state does not.
+		if cause := progressCause(Failure{Result: f.Result}, facts); slices.Contains([]report.CauseID{etcdTooOld, progressDropped, etcdDeniesVersion}, cause) {
+			return cause
+		}
+	}
 	switch mistake := authorsMistake(f.Result); {
 	case mistake != "":
 		return mistake
-	case (said || f.Violation == violation.TooLarge) && f.SharesStore && etcdbugs.NoProgress().Affects(facts.EtcdVersion()):
-		return etcdTooOld
 	case said:
 		return progressDisabled
 	case isForwardedStream(f.Result):

@@ -44,6 +44,7 @@ func TestCausesFollowTheEvidence(t *testing.T) {
 	disabled, tooLarge := failure(v.InStreamError, "RequestWatchProgress is disabled"), failure(v.TooLarge, "")
 	aggregated := func(f Failure) Failure { f.Aggregated = true; return f }
 	inEtcd := func(f Failure) Failure { f.InEtcd = true; return f }
+	onOurStore := func(f Failure) Failure { f.Aggregated, f.OfAPIService, f.SharesStore = true, true, true; return f }
 	for name, c := range map[string]struct {
 		Failure
 		facts
@@ -70,6 +71,8 @@ func TestCausesFollowTheEvidence(t *testing.T) {
 		"a proxy before a good etcd":     {tooLarge, facts{etcd: "3.5.21", ignored: true}, progressDropped},
 		"another 500 on old etcd":        {failure(v.InStreamError, "broken"), facts{etcd: "3.5.12"}, "watch-broken"},
 		"an aggregated server's own":     {aggregated(disabled), facts{etcd: "3.6.0"}, progressDisabled},
+		"an apiService behind a proxy":   {onOurStore(tooLarge), facts{etcd: "3.5.21", ignored: true}, progressDropped},
+		"an apiService on a sound store": {onOurStore(tooLarge), facts{etcd: "3.6.18", progress: Answered}, aggregatedOther},
 		"an aggregated server hangs":     {aggregated(failure(v.InformerHang, "")), facts{}, aggregatedNoMarker},
 		"a plain watch made a stream":    {failure(v.RequestRefused, "sendInitialEvents is forbidden"), facts{}, forwardsWatchList},
 		"etcd loses a delete":            {inEtcd(failure(v.LostEvent, "")), facts{etcd: "3.5.17"}, etcdLosesDelete},

@@ -31,7 +31,7 @@ func UpgradeSteps(in ForecastInput, prospects []report.Prospect) (steps []report
 	minor, why := in.firstEtcdStep(tooOld)
 	if why != "" {
 		step := in.etcdStep(minor, why)
-		if in.Etcd == nil {
+		if in.Etcd == nil && step.To == fmt.Sprint("3.", minor) {
 			step.Action = cmp.Or(tooOld.Remedy, "upgrade every etcd member to "+etcdbugs.Advice(nil))
 		}
 		steps = append(steps, step)
@@ -89,7 +89,7 @@ func (in ForecastInput) etcdStep(minor uint64, why string) report.UpgradeStep {
 			why += fmt.Sprintf(". But %s has known bugs too (%s): go to %s instead", asked, strings.Join(bugs, "; "), etcdbugs.Advice(asked))
 		}
 	}
-	return report.UpgradeStep{Part: report.RoleStore, To: to, Action: "upgrade every etcd member, one at a time, to " + release, Reason: why}
+	return report.UpgradeStep{Part: report.RoleStore, To: to, Action: "upgrade every older etcd member, one at a time, to " + release, Reason: why}
 }
 
 func (in ForecastInput) apiServerSteps() (steps []report.UpgradeStep) {

@@ -96,6 +96,9 @@ func (f Filter) admits(o Object) bool {
 		(!f.SelectedOnly || o.Selected)
 }
 
+// OnlyDeletedMissing is in the message of a finding about a watch or an informer that has had all other events.
+const OnlyDeletedMissing = "only DELETED events are missing"
+
 // Finding is a violation that a checker found.
 type Finding struct {
 	Violation report.Violation

@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -174,5 +175,29 @@ func TestInitialStateEndsAtTheMarker(t *testing.T) {
 	state, later, ok := InitialState(slices.Insert(events, 3, marker), at(0))
 	if !ok || state.RV != 55 || len(state.Items) != 2 || len(later) != 1 {
 		t.Errorf("got %+v and %v", state, later)
+	}
+}
+
+func TestAGapIsPutDownToDeletedEventsOnlyIfNothingElseIsMissing(t *testing.T) {
+	m := &model{state: map[Key]Object{}}
+	start := m.write(Added, key("a"), true).list()
+	m.write(Deleted, key("a"), false).write(Added, key("b"), true).write(Added, key("c"), true)
+	a, b, c := start.Items[0], m.events[1], m.events[2]
+	watch := func(events ...Event) *Finding {
+		return Complete(Record{Writes: m.writes, Start: &start, Events: events})
+	}
+	for name, test := range map[string]struct {
+		finding *Finding
+		want    bool
+	}{
+		"a watch":                     {watch(b, c), true},
+		"a watch that is also behind": {watch(b), true},
+		"a watch that lost more":      {watch(c), false},
+		"an informer":                 {Current(m.writes, Filter{}, []Object{a, b.Object, c.Object}), true},
+		"an informer that is stalled": {Current(m.writes, Filter{}, []Object{a}), false},
+	} {
+		if strings.Contains(test.finding.Message, OnlyDeletedMissing) != test.want {
+			t.Errorf("%s: %s", name, test.finding.Message)
+		}
 	}
 }

@@ -107,16 +107,22 @@ func Current(writes []Write, filter Filter, objects []Object) *Finding {
 			settled[i].RV = 1 // any resourceVersion will do, as every acknowledged write is due
 		}
 	}
-	finding := Listed(settled, filter, Snapshot{RV: newest, Items: objects, Answered: time.Now()})
-	if finding == nil {
+	isCurrent := func(objects []Object) bool {
+		return Listed(settled, filter, Snapshot{RV: newest, Items: objects, Answered: time.Now()}) == nil
+	}
+	if isCurrent(objects) {
 		return nil
 	}
 	last := map[Key]Write{}
 	for _, write := range writes {
 		last[write.Key] = write
 	}
-	if i := slices.IndexFunc(objects, func(o Object) bool { return last[o.Key].Type == Deleted && last[o.Key].Acked }); i >= 0 {
-		return found(violation.InformerStale, time.Time{}, "it holds %s, and has had no %s", objects[i].Key, Deleted)
+	isGone := func(o Object) bool {
+		write := last[o.Key]
+		return write.Acked && (write.Type == Deleted || !filter.admits(write.Object))
+	}
+	if i := slices.IndexFunc(objects, isGone); i >= 0 && isCurrent(slices.DeleteFunc(slices.Clone(objects), isGone)) {
+		return found(violation.InformerStale, time.Time{}, "it still holds %s; %s", objects[i].Key, OnlyDeletedMissing)
 	}
 	return found(violation.InformerStale, time.Time{}, "its %d objects are not the ones that the writes left", len(objects))
 }

@@ -144,8 +144,13 @@ func Complete(r Record) *Finding {
 	}
 	first := slices.MinFunc(missing, func(a, b change) int { return int(a.write.WriteID - b.write.WriteID) })
 	if 0 < newest && int(newest) <= len(r.Writes) && r.Writes[newest-1].Sent.After(first.write.Answered) {
-		return found(violation.LostEvent, first.write.Answered, "%s %s never came, though later writes did (%d missing in all)",
+		finding := found(violation.LostEvent, first.write.Answered, "%s %s never came, though later writes did (%d missing in all)",
 			first.seenAs, first.write.Key, len(missing))
+		// Those after the newest one may still be on their way.
+		if !slices.ContainsFunc(missing, func(c change) bool { return c.seenAs != Deleted && c.write.WriteID < newest }) {
+			finding.Message += "; " + OnlyDeletedMissing
+		}
+		return finding
 	}
 	return found(violation.Stalled, time.Time{}, "%s %s did not come, nor anything written after it (%d missing in all)",
 		first.seenAs, first.write.Key, len(missing))

@@ -70,6 +70,7 @@ func (f *Followers) ExpectThroughRestart(restart func()) (keptData bool) {
 	late := f.View.WatchAndRelist(away)
 	if keptData {
 		f.ExpectWritesSurvived()
+		late.expectHistoryOrExpiry(newest)
 		late.ExpectCaughtUp()
 	} else {
 		late.rewinds = -1 // it began before the write log does

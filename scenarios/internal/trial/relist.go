@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"slices"
 	"time"
 
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
@@ -37,6 +38,16 @@ func (w *RelistingWatch) ExpectExpiry(limit time.Duration, when string) {
 	if !w.Await(limit, func(wire.Recording) bool { return w.Expired() }) {
 		w.ExpectNoError()
 		w.t.Failf(w.Seen(), violation.SilentExpiry, "%s %s, a watch from before it has had no 410", limit, when)
+	}
+}
+
+// expectHistoryOrExpiry is for a watch that resumes from before the last write that came before a restart.
+func (w *RelistingWatch) expectHistoryOrExpiry(last history.RV) {
+	isChange := func(e history.Event) bool { return e.Type != history.Bookmark && e.Type != history.Error }
+	w.Await(WaitTimeout, func(r wire.Recording) bool { return slices.ContainsFunc(r.Events, isChange) || w.Expired() })
+	seen := w.Seen()
+	if i := slices.IndexFunc(seen.Events, isChange); i >= 0 && seen.Events[i].RV > last {
+		w.t.Failf(seen, violation.SilentExpiry, "after the restart, a watch from before it gets neither what it has missed nor a 410, but %s", seen.Events[i])
 	}
 }
 

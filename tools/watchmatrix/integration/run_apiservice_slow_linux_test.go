@@ -42,6 +42,35 @@ func TestSlowEachMistakeOfAnAPIServiceHasItsOwnCause(t *testing.T) {
 	}
 }
 
+func TestSlowAnAPIServiceThatKeepsItsDataMustKeepItsHistoryOrExpireIt(t *testing.T) {
+	t.Parallel()
+	const keepData = `
+import os, pickle
+FILE, init, put = os.environ["WATCHMATRIX_DATA_DIR"] + "/notes", Store.__init__, Store.put
+def load(self, first_version):
+    init(self, first_version)
+    if os.path.exists(FILE):
+        self.notes, self.version = pickle.load(open(FILE, "rb"))
+        self.first_version = self.version
+def save(self, key, note):
+    stored = put(self, key, note)
+    with open(FILE + ".new", "wb") as file:
+        pickle.dump((self.notes, self.version), file)
+    os.replace(FILE + ".new", FILE)
+    return stored
+Store.__init__, Store.put = load, save
+`
+	run := func(mistake string, status int) []report.Result {
+		u := newAPIServiceUser(t, exampleServer+mistake, "note.yaml")
+		u.write("store.py", u.text("store.py")+keepData)
+		u.run(status, "watchmatrix run --strict --matrix m.yaml --focus consistent-watch/restart")
+		return u.report(defaultOutName).Cells[0].Results
+	}
+	g := NewWithT(t)
+	g.Expect(run("", 0)).To(ConsistOf(HaveField("Notes", Not(ContainElement(ContainSubstring("keeps nothing"))))))
+	g.Expect(run("never-expires", 1)).To(ConsistOf(hasCause("aggregated-never-expires", report.RoleAggregated)))
+}
+
 func TestSlowAnAPIServiceThatCannotBeTestedIsAnError(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ run, sample, message string }{

@@ -19,7 +19,7 @@ func newAPIServiceUser(t testing.TB, run, sample string) *user {
 
 func TestAMistakeInAnAPIServicesSampleIsRefusedAtPlanning(t *testing.T) {
 	t.Parallel()
-	for sample, message := range map[string]string{"missing.yaml": "no such file", "map.yaml": "has a ConfigMap too many"} {
+	for sample, message := range map[string]string{"missing.yaml": "no such file", "map.yaml": "has a ConfigMap of v1"} {
 		u := newAPIServiceUser(t, "true", sample)
 		u.write("map.yaml", "{apiVersion: v1, kind: ConfigMap}")
 		u.Expect(u.run(2, "watchmatrix plan --matrix m.yaml").progress()).To(ContainSubstring(message))

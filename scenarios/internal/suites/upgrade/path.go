@@ -1,8 +1,11 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/Masterminds/semver/v3"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/suite"
@@ -62,8 +65,13 @@ func path() suite.Scenario {
 func (p *pair) upgradeAPIServers(version string) {
 	before := p.versions
 	writes := p.restartAPIServers("upgrading API server", version)
-	if p.versions[0] == before[0] || p.versions[1] == before[1] {
-		p.Skipf("an API server runs %s both before and after, so it was not upgraded: name another version", before[0])
+	for n := range before {
+		from, errFrom := semver.NewVersion(before[n])
+		to, errTo := semver.NewVersion(p.versions[n])
+		p.Must(cmp.Or(errFrom, errTo), "reading an API server's version")
+		if p.versions[n] == before[n] || to.LessThan(from) {
+			p.Skipf("an API server ran %s and now runs %s, so it was not upgraded: name another version", from, to)
+		}
 	}
 	p.Notef("2 API servers went from %s to %s under %d acknowledged writes", before[0], p.versions[0], writes)
 }

@@ -82,6 +82,9 @@ func gatesLike(cell report.Cell) []string {
 	return []string{"apiserverArgs: --feature-gates=" + strings.Join(set, ",")}
 }
 
+// toAPatchOf35 holds for a step that may be no upgrade from a later stand-in.
+func toAPatchOf35(step report.UpgradeStep) bool { return strings.HasPrefix(step.To, "3.5.") }
+
 // storeLike gives the settings of the cell's store, or of one that behaves as it was seen to.
 func storeLike(cell report.Cell) (lines []string) {
 	shows := func(cause report.CauseID) bool {
@@ -94,7 +97,7 @@ func storeLike(cell report.Cell) (lines []string) {
 		return []string{"kine: 0.17.8  # kine does not tell its release: put in yours"}
 	case !observed.IsZero():
 		lines = append(lines, "etcd: "+upstream(observed))
-	case shows("progress-disabled"):
+	case shows("progress-disabled"), slices.ContainsFunc(cell.Forecast.Steps, toAPatchOf35):
 		lines = append(lines, `etcd: "3.5.12"`+standIn)
 	default:
 		lines = append(lines, `etcd: "3.5.21"`+standIn)

@@ -38,3 +38,14 @@ func TestTheUpgradeMatrixHasTheClustersVersionsMembersGatesAndSteps(t *testing.T
 	g.Expect(text).To(ContainSubstring("# Taken as done: stop buffering\n"))
 	g.Expect(UpgradeMatrix([]report.Cell{{Forecast: &report.Forecast{}}})).Error().To(MatchError(ContainSubstring("no upgrade to test")))
 }
+
+func TestAStandInForEtcdIsOlderThanThePatchThatIsAskedFor(t *testing.T) {
+	g := NewWithT(t)
+	cell := report.Cell{ID: "check", Forecast: &report.Forecast{Steps: []report.UpgradeStep{{Part: report.RoleStore, To: "3.5.21"}}}}
+	cell.Kubernetes.Observed = "1.33.4"
+	text, err := UpgradeMatrix([]report.Cell{cell})
+	g.Expect(err).NotTo(HaveOccurred())
+	path := filepath.Join(t.TempDir(), "matrix.yaml")
+	g.Expect(os.WriteFile(path, []byte(text), 0o600)).To(Succeed())
+	g.Expect(matrix.Load(path)).To(HaveLen(1))
+}

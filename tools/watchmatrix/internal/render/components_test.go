@@ -31,3 +31,10 @@ func TestKineHasColumnsOfItsOwn(t *testing.T) {
 	g.Expect(out.text).To(And(HavePrefix("FAIL  k8s 1.35.7 × kine 0.17.6  "), MatchRegexp(`etcd 3.6 +kine 0.17\nk8s 1.35 +PASS +FAIL`)))
 	g.Expect(out.html).To(ContainSubstring("emulates etcd 3.5.12"))
 }
+
+func TestACellWithNoAPIServiceIsNotShownUnderTheNameOfOne(t *testing.T) {
+	own := cellOf("1.35", "3.6", pass(bookmarks))
+	own.Components = []report.Component{{Role: report.RoleAggregated, Name: "example.test/v1"}}
+	text := renderAll(t, reportOf(cellOf("1.35", "3.5.21", pass(bookmarks)), own), render.Options{}).text
+	NewWithT(t).Expect(text).To(And(MatchRegexp(`\nk8s 1.35 +PASS`), Not(MatchRegexp(`example.test/v1\) +PASS +PASS`))))
+}

@@ -43,8 +43,7 @@ func newGrid(cells []*cellView) grid {
 		})
 		g.Columns = append(g.Columns, store.product+" "+heading(store.version, observed))
 	}
-	type rowKey struct{ product, version, name string }
-	for _, row := range xslices.GroupBy(cells, func(c *cellView) rowKey { return rowKey{c.product(), c.server().Requested, c.Planned.Name} }) {
+	for _, row := range rowsOf(cells) {
 		observed := xslices.Distinct(row, func(c *cellView) string { return c.server().Observed })
 		server := row[0].product() + " " + heading(row[0].server().Requested, observed)
 		name := words(", ", row[0].Planned.Name, cmp.Or(xslices.Map(row, (*cellView).apiService)...))
@@ -61,6 +60,19 @@ func newGrid(cells []*cellView) grid {
 		}
 	}
 	return g
+}
+
+// rowsOf keeps a cell that ran out of a row that names another aggregated API server than its own.
+func rowsOf(cells []*cellView) (rows [][]*cellView) {
+	type rowKey struct{ product, version, name string }
+	for _, row := range xslices.GroupBy(cells, func(c *cellView) rowKey { return rowKey{c.product(), c.server().Requested, c.Planned.Name} }) {
+		if ran := xslices.Filter(row, func(c *cellView) bool { return len(c.Results) > 0 }); len(xslices.GroupBy(ran, (*cellView).apiService)) > 1 {
+			rows = append(rows, xslices.GroupBy(row, (*cellView).apiService)...)
+		} else {
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }
 
 // heading is the version that was asked for, or failing that the one observed.
