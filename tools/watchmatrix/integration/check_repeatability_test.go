@@ -136,6 +136,6 @@ func TestNightlyTheForecastsStepsPassInTheirOrderOnly(t *testing.T) {
 	t.Log(u.run(0, "watchmatrix run --strict --matrix path.yaml").out())
 	t.Log(u.run(1, "watchmatrix run --matrix etcd-last.yaml").out())
 
-	u.Expect(u.failures(defaultOutName)).To(ConsistOf(And(
+	u.Expect(u.report(defaultOutName).Cells[0].Results).To(ConsistOf(And(
 		hasCause("etcd-too-old", report.RoleStore), HaveField("Step", HavePrefix("in step 2, to Kubernetes 1.34")))))
 }
