@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/history"
@@ -13,8 +12,8 @@ import (
 	"github.com/watchmatrix/watchmatrix/scenarios/internal/wire"
 )
 
-// faultsShown is how long before a failure its timeline begins.
-const faultsShown = 10 * time.Second
+// faultsShown is how long before a failure its timeline begins: far enough back for any fault that is still on.
+const faultsShown = longFault
 
 func (r *round) fail() {
 	found := r.found[0]

@@ -17,6 +17,8 @@ type kind struct {
 	// routineGap is set for those that happen in a healthy cluster too. They come all the time, at most that far apart,
 	// beside the bursts of the others.
 	routineGap time.Duration
+	// long ones come alone, and last until the servers' own timeouts have passed.
+	long bool
 	// onFollower ones do nothing to a leader.
 	onFollower bool
 	// optional ones are aimed at a component that few cells have, and are not missed without it.
@@ -41,6 +43,9 @@ func kinds() []kind {
 	delay := func(s step) time.Duration {
 		return time.Duration(s.amount * float64(longestDelay)).Round(time.Millisecond)
 	}
+	partition := func(i *injector, s step) testbed.Fault {
+		return testbed.Cut("the peer traffic of "+i.Members[s.member].Name, i.PeerGates(s.member)...)
+	}
 	return []kind{
 		{name: "failover", needs: peers, fault: func(i *injector, s step) testbed.Fault {
 			fault := i.Failover(s.server, s.member)
@@ -60,9 +65,8 @@ func kinds() []kind {
 			return testbed.Delay(traffic, delay(s), gate.(target.RelayGate))
 		}},
 		{name: "defragmentation", needs: etcd, fault: func(i *injector, s step) testbed.Fault { return i.Defragment(s.member) }},
-		{name: "partitioning a member", needs: peers, fault: func(i *injector, s step) testbed.Fault {
-			return testbed.Cut("the peer traffic of "+i.Members[s.member].Name, i.PeerGates(s.member)...)
-		}},
+		{name: "partitioning a member", needs: peers, fault: partition},
+		{name: "a long partition", needs: peers, long: true, fault: partition},
 		{name: "holding a member's traffic", needs: peers, fault: func(i *injector, s step) testbed.Fault {
 			return testbed.Hold("the peer traffic of "+i.Members[s.member].Name, i.PeerGates(s.member)...)
 		}},

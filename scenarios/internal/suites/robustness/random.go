@@ -59,11 +59,12 @@ type roundPlan struct {
 }
 
 // roundsOf cuts a run into equal rounds. The first has the run's seed, so that any round can be run alone.
+// The seeds take turns at being a multiple of longFaultEvery, so that no long run is without a long fault.
 func roundsOf(seed int64, duration time.Duration) (rounds []roundPlan) {
 	count, seeds := (duration+longestRound-1)/longestRound, rand.New(rand.NewPCG(uint64(seed), 0))
 	for range count {
 		rounds = append(rounds, roundPlan{seed, (duration / count).Round(time.Millisecond)})
-		seed = 1 + seeds.Int64N(1<<31)
+		seed = (seed+1)%longFaultEvery + longFaultEvery*(1+seeds.Int64N(1<<29))
 	}
 	return rounds
 }

@@ -15,6 +15,10 @@ const (
 	longestGap, calm = 800 * time.Millisecond, time.Second
 	shortestFault    = 200 * time.Millisecond
 	longestFault     = 3 * time.Second
+	// longFault outlasts two of etcd's request timeouts, as a read may wait for the one before it to time out.
+	longFault = 16 * time.Second
+	// A round whose seed is a multiple of this begins with a long fault. It leaves too few bursts for every round to do so.
+	longFaultEvery = 4
 )
 
 // step is a fault at its time. Its parties are numbers, and roles are settled only when it is due.
@@ -33,14 +37,21 @@ type step struct {
 func draw(seed int64, duration time.Duration, bed *target.Testbed) []step {
 	d := drawing{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), bed: bed}
 	var failures []int
+	firstBurst := calm
 	for n, kind := range kinds() {
-		if kind.needs(bed) && kind.routineGap > 0 {
+		switch {
+		case !kind.needs(bed):
+		case kind.routineGap > 0:
 			d.routine(n, duration)
-		} else if kind.needs(bed) {
+		case !kind.long:
 			failures = append(failures, n)
+		case seed%longFaultEvery == 0 && firstBurst+longFault < duration:
+			s := d.step(n, firstBurst)
+			s.lasts = longFault
+			d.steps, firstBurst = append(d.steps, s), firstBurst+longFault
 		}
 	}
-	d.bursts(failures, duration)
+	d.bursts(failures, firstBurst, duration)
 	slices.SortStableFunc(d.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
 	return slices.DeleteFunc(d.steps, func(s step) bool { return s.at >= duration })
 }
@@ -73,9 +84,9 @@ func (d *drawing) routine(kind int, duration time.Duration) {
 }
 
 // bursts deals the kinds from a shuffled deck, so that each comes once before any comes again.
-func (d *drawing) bursts(kinds []int, duration time.Duration) {
+func (d *drawing) bursts(kinds []int, from, duration time.Duration) {
 	var deck []int
-	for at := calm; at < duration; at += calm {
+	for at := from; at < duration; at += calm {
 		victim, end := d.IntN(len(d.bed.Members)), at
 		for range 1 + d.IntN(mostInBurst) {
 			if len(deck) == 0 {

@@ -31,12 +31,34 @@ func TestASeedFixesTheScheduleAndALongOneHasEveryKindThatTheTestbedAllows(t *tes
 		steps := draw(seed, 2*time.Minute, full)
 		g.Expect(draw(seed, 2*time.Minute, full)).To(Equal(steps))
 		g.Expect(draw(seed+1, 2*time.Minute, full)).NotTo(Equal(steps))
-		g.Expect(names(steps)).To(HaveLen(len(kinds())))
+		var run []step
+		for _, round := range roundsOf(seed, 2*time.Minute) {
+			run = append(run, draw(round.seed, round.duration, full)...)
+		}
+		g.Expect(names(run)).To(HaveLen(len(kinds())))
 		g.Expect(steps[len(steps)-1].at).To(BeNumerically("<", 2*time.Minute))
 		g.Expect(names(draw(seed, time.Minute, node))).To(And(
 			ContainElements("killing a member", "cutting an API server's traffic", "defragmentation"),
 			Not(ContainElement(BeElementOf("failover", "delaying an API server's traffic", "killing a proxy"))),
 		))
+	}
+}
+
+func TestEveryTwoMinutesHaveAFaultThatOutlastsEtcdsTimeoutsUndisturbed(t *testing.T) {
+	g := NewWithT(t)
+	const requestTimeout = 7 * time.Second
+	bed := &target.Testbed{Members: make([]target.Member, 3), APIServers: make([]target.APIServer, 2)}
+	for seed := range int64(50) {
+		long := 0
+		for _, round := range roundsOf(seed, 2*time.Minute) {
+			// The end of another fault would open the same gates.
+			failures := slices.DeleteFunc(draw(round.seed, round.duration, bed), func(s step) bool { return kinds()[s.kind].routineGap > 0 })
+			if first := failures[0]; first.lasts > 2*requestTimeout {
+				long++
+				g.Expect(failures[1].at).To(BeNumerically(">=", first.at+first.lasts))
+			}
+		}
+		g.Expect(long).To(Equal(1), "seed %d", seed)
 	}
 }
 

@@ -66,11 +66,10 @@ func (s *storeWatch) resume(ctx context.Context, member string, client *clientv3
 const readPause = 50 * time.Millisecond
 
 // startReading waits for no answer before its next read, so that a member in trouble has reads of every age to answer.
+// It gives up on none, as what a member answers when its own time is up must be right too.
 func (w *workload) startReading(ctx context.Context, running *group, bed *testbed.Testbed) {
 	for n, member := range bed.Members {
 		read := func() {
-			ctx, cancel := context.WithTimeout(ctx, longTimeout)
-			defer cancel()
 			sent := time.Now()
 			response, err := bed.Clients[n].Get(ctx, etcdcheck.QuietKey(member.Etcd))
 			if err != nil {
