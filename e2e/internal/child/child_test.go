@@ -133,6 +133,27 @@ func TestHealthNamesOnlyAnUnaskedDeath(t *testing.T) {
 	g.Eventually(supervisor.Health, patience).Should(gomega.MatchError(gomega.MatchRegexp(`(?s)server died \(exit status 2\).*out of memory`)))
 }
 
+func TestAFaultOrARestartDoesNotHideAnEarlierDeath(t *testing.T) {
+	for name, end := range map[string]func(*child.Process){
+		"crash": (*child.Process).Crash, "restart": func(p *child.Process) { p.Terminate(time.Second) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := gomega.NewWithT(t)
+			supervisor := newSupervisor(t)
+			running, err := supervisor.Start(shell("sleep 300"))
+			g.Expect(err).NotTo(gomega.HaveOccurred())
+			end(running)
+			g.Expect(supervisor.Health()).To(gomega.Succeed())
+
+			dead, err := supervisor.Start(shell("echo panic; exit 2"))
+			g.Expect(err).NotTo(gomega.HaveOccurred())
+			g.Eventually(supervisor.Health, patience).ShouldNot(gomega.Succeed())
+			end(dead)
+			g.Expect(supervisor.Health()).To(gomega.MatchError(gomega.ContainSubstring("server died (exit status 2)")))
+		})
+	}
+}
+
 func TestCancelledWaitGivesTheLastAnswer(t *testing.T) {
 	g := gomega.NewWithT(t)
 	server, err := newSupervisor(t).Start(shell("sleep 300"))

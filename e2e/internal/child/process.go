@@ -72,15 +72,26 @@ func start(command Command, stateDir string, detach bool, stdout, stderr *os.Fil
 	return p, nil
 }
 
-// Kill ends the process at once and returns when it is gone.
+// Kill ends the process at once and returns when it is gone. An earlier death no longer counts, as after a failed start.
 func (p *Process) Kill() {
 	p.expected.Store(true)
 	p.group.signal(syscall.SIGKILL)
 	<-p.exited
 }
 
-// Terminate stops the process as a service manager does: it asks, and kills after the grace period.
+// Crash is Kill as a fault, which does not hide an earlier death.
+func (p *Process) Crash() {
+	if !p.hasExited() {
+		p.Kill()
+	}
+}
+
+// Terminate stops the process as a service manager does: it asks, and kills after the grace period. It does not hide
+// an earlier death.
 func (p *Process) Terminate(grace time.Duration) {
+	if p.hasExited() {
+		return
+	}
 	p.expected.Store(true)
 	p.group.signal(syscall.SIGTERM)
 	select {
@@ -98,6 +109,15 @@ func (p *Process) Pause() {
 
 // Resume lets a paused process go on.
 func (p *Process) Resume() { p.group.signal(syscall.SIGCONT) }
+
+func (p *Process) hasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
 
 func (p *Process) death(what string) error {
 	if p.state.Success() {

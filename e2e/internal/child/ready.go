@@ -34,10 +34,9 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 	if err == nil {
 		return nil
 	}
-	select {
-	case <-p.exited:
+	if p.hasExited() {
 		err = p.death("exited before it was ready")
-	default:
+	} else {
 		err = fmt.Errorf("%s did not become ready: %w\n%s", p.name, err, p.LastOutput())
 	}
 	p.Kill()

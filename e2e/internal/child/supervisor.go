@@ -87,12 +87,8 @@ func (s *Supervisor) Health() error {
 	defer s.mu.Unlock()
 	var deaths []error
 	for _, p := range s.servers {
-		select {
-		case <-p.exited:
-			if !p.expected.Load() {
-				deaths = append(deaths, p.death("died"))
-			}
-		default:
+		if p.hasExited() && !p.expected.Load() {
+			deaths = append(deaths, p.death("died"))
 		}
 	}
 	for _, nested := range s.nested {

@@ -168,7 +168,7 @@ type restartable struct {
 	start  func(context.Context) error
 }
 
-func (r restartable) Kill()                           { r.server.stop() }
+func (r restartable) Kill()                           { r.server.process.Crash() }
 func (r restartable) Start(ctx context.Context) error { return r.start(ctx) }
 func (r restartable) Pause()                          { r.server.process.Pause() }
 func (r restartable) Resume()                         { r.server.process.Resume() }
