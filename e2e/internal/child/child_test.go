@@ -133,6 +133,22 @@ func TestHealthNamesOnlyAnUnaskedDeath(t *testing.T) {
 	g.Eventually(supervisor.Health, patience).Should(gomega.MatchError(gomega.MatchRegexp(`(?s)server died \(exit status 2\).*out of memory`)))
 }
 
+func TestHealthLeavesADeathAtStartToTheWait(t *testing.T) {
+	g := gomega.NewWithT(t)
+	supervisor := newSupervisor(t)
+	server, err := supervisor.Start(shell("exit 1"))
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+
+	err = server.Await(t.Context(), func(ctx context.Context) error {
+		<-ctx.Done()
+		g.Expect(supervisor.Health()).To(gomega.Succeed())
+		return ctx.Err()
+	})
+
+	g.Expect(err).To(gomega.MatchError(gomega.ContainSubstring("exited before it was ready")))
+	g.Expect(supervisor.Health()).To(gomega.Succeed())
+}
+
 func TestAFaultOrARestartDoesNotHideAnEarlierDeath(t *testing.T) {
 	for name, end := range map[string]func(*child.Process){
 		"crash": (*child.Process).Crash, "restart": func(p *child.Process) { p.Terminate(time.Second) },

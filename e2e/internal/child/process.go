@@ -35,8 +35,8 @@ type Process struct {
 	// logOffset is where this run of a server begins in its log.
 	logPath   string
 	logOffset int64
-	// expected is set once the process was told to end.
-	expected atomic.Bool
+	// expected is set once the process was told to end. While it is awaited, Await alone reports its death.
+	expected, awaited atomic.Bool
 
 	// exited is closed once state and err are set, and all that the process started is gone.
 	exited chan struct{}

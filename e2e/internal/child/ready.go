@@ -21,6 +21,8 @@ const (
 // Await polls until ready returns nil. If the server exits it returns at once, with the last log lines.
 // After an error the server is gone.
 func (p *Process) Await(ctx context.Context, ready func(context.Context) error) error {
+	p.awaited.Store(true)
+	defer p.awaited.Store(false)
 	polling, cancel := context.WithTimeoutCause(ctx, readyTimeout, fmt.Errorf("gave up after %s", readyTimeout))
 	defer cancel()
 	go func() {

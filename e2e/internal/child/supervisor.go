@@ -87,7 +87,7 @@ func (s *Supervisor) Health() error {
 	defer s.mu.Unlock()
 	var deaths []error
 	for _, p := range s.servers {
-		if p.hasExited() && !p.expected.Load() {
+		if p.hasExited() && !p.awaited.Load() && !p.expected.Load() {
 			deaths = append(deaths, p.death("died"))
 		}
 	}

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 
@@ -55,9 +56,10 @@ type server struct {
 	process *child.Process
 }
 
-// spawn starts the program and does not wait for it.
-func (s *server) spawn(args []string) (err error) {
-	s.process, err = s.supervisor.Start(child.Command{Name: s.prefix + s.name, Path: s.program.Path, Args: args})
+// spawn starts the program and does not wait for it. After an error, a fault still finds the process from before.
+func (s *server) spawn(args []string) error {
+	started, err := s.supervisor.Start(child.Command{Name: s.prefix + s.name, Path: s.program.Path, Args: args})
+	s.process = cmp.Or(started, s.process)
 	return err
 }
 

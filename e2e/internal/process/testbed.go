@@ -146,10 +146,11 @@ func (c *controlPlane) startRelayedAPIServer(ctx context.Context, bed *scenarios
 // startTries bounds how often an API server is started before it is ready.
 const startTries = 10
 
-// runUntilReady does as a kubelet does: an API server exits if its store fails it while it starts.
+// runUntilReady does as a kubelet does: an API server exits if its store fails it while it starts. It gives up once
+// another server has died, as that may be its store.
 func (s *apiServer) runUntilReady(ctx context.Context) (err error) {
 	for range startTries {
-		if err = s.run(ctx); err == nil || ctx.Err() != nil {
+		if err = s.run(ctx); err == nil || ctx.Err() != nil || s.supervisor.Health() != nil {
 			break
 		}
 		s.stop()
