@@ -48,7 +48,8 @@ func draw(seed int64, duration time.Duration, bed *target.Testbed) []step {
 		case seed%longFaultEvery == 0 && firstBurst+longFault < duration:
 			s := d.step(n, firstBurst)
 			s.lasts = longFault
-			d.steps, firstBurst = append(d.steps, s), firstBurst+longFault
+			// Healing it would also end a fault that had just begun at the same gates.
+			d.steps, firstBurst = append(d.steps, s), firstBurst+longFault+calm
 		}
 	}
 	d.bursts(failures, firstBurst, duration)

@@ -55,7 +55,7 @@ func TestEveryTwoMinutesHaveAFaultThatOutlastsEtcdsTimeoutsUndisturbed(t *testin
 			failures := slices.DeleteFunc(draw(round.seed, round.duration, bed), func(s step) bool { return kinds()[s.kind].routineGap > 0 })
 			if first := failures[0]; first.lasts > 2*requestTimeout {
 				long++
-				g.Expect(failures[1].at).To(BeNumerically(">=", first.at+first.lasts))
+				g.Expect(failures[1].at).To(BeNumerically(">=", first.at+first.lasts+calm))
 			}
 		}
 		g.Expect(long).To(Equal(1), "seed %d", seed)
