@@ -58,6 +58,6 @@ func QuoteServer(title, log string) string {
 }
 
 func isFatal(line string) bool {
-	return slices.ContainsFunc([]string{"flag provided but not defined", "invalid value", "Error:", "panic:", "fatal error:"},
+	return slices.ContainsFunc([]string{"flag provided but not defined", "invalid value", "Error:", "panic:", "fatal error:", `{"level":"fatal"`},
 		func(prefix string) bool { return strings.HasPrefix(line, prefix) })
 }

@@ -17,6 +17,7 @@ func TestQuote(t *testing.T) {
 	g.Expect(Quote("it", "\n")).To(Equal("it logged nothing"))
 	g.Expect(Quote("it", "panic: old\npanic: new\n"+strings.Repeat("x\n", 99))).To(
 		Equal("the end of it:\n  panic: new\n  …" + strings.Repeat("\n  x", shownLines)))
+	g.Expect(Quote("etcd", `{"level":"fatal","msg":"no space"}`+strings.Repeat("\nx", 99))).To(ContainSubstring("no space"))
 	g.Expect(Quote("it", "a"+strings.Repeat("é", 999))).To(MatchRegexp(`^the end of it:\n  aé{99} … é{100}$`))
 }
 

@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -21,27 +22,28 @@ type nodeFaults struct {
 	*kindCluster
 	// run runs a script, also once the scenario has been cancelled, as a fault must be healed all the same.
 	run func(script string)
+	// expectAlive notes the death of any of the servers, before a fault or the kubelet hides it.
+	expectAlive func(...server)
 	// toAPIServer is from within the node, as from its kubelet.
 	toAPIServer scenarios.Gate
 
-	mu  sync.Mutex
-	err error
+	mu sync.Mutex
+	// err is the first fault that could not be injected or healed, and death the first server that died by itself.
+	err, death error
 }
 
-// nodeAsTestbed lets the node's servers die until the testbed is stopped.
+// nodeAsTestbed lets faults kill the node's servers until the testbed is stopped.
 func (c *kindCluster) nodeAsTestbed(ctx context.Context) (*scenarios.Testbed, error) {
 	ctx = context.WithoutCancel(ctx)
 	f := &nodeFaults{kindCluster: c}
 	f.run = func(script string) {
 		ctx, cancel := context.WithTimeout(ctx, askTimeout)
 		defer cancel()
-		_, err := c.node.exec(ctx, "sh", "-ec", script)
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		if f.err == nil && err != nil {
-			f.err = fmt.Errorf("injecting or healing a fault in the node: %w", err)
+		if _, err := c.node.exec(ctx, "sh", "-ec", script); err != nil {
+			f.keepFirst(&f.err, fmt.Errorf("injecting or healing a fault in the node: %w", err))
 		}
 	}
+	f.expectAlive = func(names ...server) { f.keepFirst(&f.death, c.deathOf(ctx, names...)) }
 	toStore, fromStore := f.firewall("to-etcd", "--dport 2379"), f.firewall("from-etcd", "--sport 2379")
 	f.toAPIServer = f.firewall("to-apiserver", "--dport 6443")
 	if err := f.failure(); err != nil {
@@ -52,10 +54,36 @@ func (c *kindCluster) nodeAsTestbed(ctx context.Context) (*scenarios.Testbed, er
 		OneNode:    true,
 		Members:    []scenarios.Member{{Server: f.server(etcdServer), Etcd: c}},
 		APIServers: []scenarios.APIServer{{Server: f.server(apiServer), Config: rest.CopyConfig(c.admin), ToStore: toStore, FromStore: fromStore}},
-		Health:     f.failure,
-		Stop:       sync.OnceFunc(func() { c.resumeHealth(ctx) }),
+		Health:     f.testbedHealth,
+		Stop:       sync.OnceFunc(func() { f.stop(ctx) }),
 		LogDir:     c.spec.LogDir,
 	}, nil
+}
+
+func (f *nodeFaults) testbedHealth() error {
+	f.expectAlive(servers()...)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return cmp.Or(f.err, f.death)
+}
+
+// stop hands the servers back to the cell. A death that the cell saw too would cost the scenario its result.
+func (f *nodeFaults) stop(ctx context.Context) {
+	defer f.health.resume()
+	f.mu.Lock()
+	reported := f.err == nil && f.death != nil
+	f.mu.Unlock()
+	if reported {
+		for _, s := range servers() {
+			_ = staticPod{f, s}.await(ctx, askTimeout) // one that stays down is the cell's error
+		}
+	}
+}
+
+func (f *nodeFaults) keepFirst(kept *error, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	*kept = cmp.Or(*kept, err)
 }
 
 func (f *nodeFaults) failure() error {
@@ -84,6 +112,7 @@ func (p staticPod) Resume() { p.run(p.signal("CONT")) }
 
 // Kill takes the manifest away, so that the kubelet leaves the server down. It then removes the pod's logs, which are kept.
 func (p staticPod) Kill() {
+	p.expectAlive(p.name)
 	p.run(fmt.Sprintf(`for log in /var/log/pods/kube-system_%[1]s-*/%[1]s/*.log; do
 			kept=%[3]s/$(echo "$log" | cut -d _ -f 2,3 | cut -d / -f 1); mkdir -p "$kept"; cp --preserve=timestamps "$log" "$kept" || true
 		done
@@ -102,18 +131,34 @@ func (p staticPod) Start(ctx context.Context) error {
 	if err := p.failure(); err != nil {
 		return err
 	}
+	p.keepFirst(&p.err, p.await(ctx, restartLimit))
+	if p.name == etcdServer {
+		// The new pod has a second log if etcd died before its process was seen. Unlike an API server, it has no reason to.
+		const script = `cd "$(ls -td /var/log/pods/kube-system_etcd-* | head -n 1)/etcd"; [ -s 0.log ] && [ -e 1.log ]`
+		if _, err := p.node.exec(ctx, "sh", "-ec", script); err == nil {
+			p.keepFirst(&p.death, fmt.Errorf("etcd died as it started\n%s", p.lastLines(ctx, p.name)))
+		}
+	}
+	return p.failure()
+}
+
+// await has the cell's health follow the process that the kubelet starts. An API server's must be ready.
+func (p staticPod) await(ctx context.Context, limit time.Duration) error {
 	client, err := rest.HTTPClientFor(p.admin)
 	if err != nil {
 		return err
 	}
-	ready := child.Answers(client, p.admin.Host+"/readyz")
-	if p.name == etcdServer {
-		ready = func(ctx context.Context) error { _, err := p.pidOf(ctx, p.name); return err }
-	}
-	err = wait.PollUntilContextTimeout(ctx, time.Second/2, restartLimit, false, func(ctx context.Context) (bool, error) { return ready(ctx) == nil, nil })
+	var pid string
+	err = wait.PollUntilContextTimeout(ctx, time.Second/2, limit, false, func(ctx context.Context) (bool, error) {
+		if p.name == etcdServer || child.Answers(client, p.admin.Host+"/readyz")(ctx) == nil {
+			pid, _ = p.pidOf(ctx, p.name) // there is none until the kubelet has started it
+		}
+		return pid != "", nil
+	})
 	if err != nil {
 		return fmt.Errorf("waiting for the kubelet to start %s again: %w\n%s", p.name, err, p.lastLines(ctx, p.name))
 	}
+	p.health.follow(p.name, pid)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -26,7 +27,7 @@ type health struct {
 	servers []*watched
 	// confirmed says that the node listed the processes after their present connections were made.
 	confirmed bool
-	// suspended is set while a scenario kills the servers itself.
+	// suspended is set while a scenario kills the servers itself. Their other deaths are then left to its testbed.
 	suspended bool
 }
 
@@ -68,16 +69,21 @@ func (h *health) suspend() {
 	h.suspended = true
 }
 
-// resumeHealth watches the processes that run now.
-func (c *kindCluster) resumeHealth(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	c.health.mu.Lock()
-	defer c.health.mu.Unlock()
-	for _, s := range c.health.servers {
-		s.pid, _ = c.pidOf(ctx, s.name) // one that has none counts as dead
+func (h *health) resume() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.suspended = false
+}
+
+// follow watches the process that has taken the place of a killed one.
+func (h *health) follow(name server, pid string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, s := range h.servers {
+		if s.name == name {
+			s.pid, h.confirmed = pid, false
+		}
 	}
-	c.health.suspended, c.health.confirmed = false, false
 }
 
 // nodeHealth seldom asks the engine. That is too slow to do every few seconds,
@@ -95,19 +101,32 @@ func (c *kindCluster) nodeHealth(ctx context.Context) error {
 	if h.confirmed {
 		return nil
 	}
+	err := c.firstDeath(ctx, h.servers)
+	h.confirmed = err == nil
+	return err
+}
+
+// firstDeath names the first of the servers whose process is gone. The caller holds the lock.
+func (c *kindCluster) firstDeath(ctx context.Context, servers []*watched) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	alive, err := c.node.exec(ctx, "ps", "-e", "-o", "pid=,stat=")
 	if err != nil {
 		return fmt.Errorf("the node %s does not answer: %w", c.node.name(), err)
 	}
-	for _, s := range h.servers {
+	for _, s := range servers {
 		if !isRunning(alive, s.pid) {
 			return fmt.Errorf("%s died\n%s", s.name, c.lastLines(ctx, s.name))
 		}
 	}
-	h.confirmed = true
 	return nil
+}
+
+// deathOf is for servers that no fault keeps down.
+func (c *kindCluster) deathOf(ctx context.Context, names ...server) error {
+	c.health.mu.Lock()
+	defer c.health.mu.Unlock()
+	return c.firstDeath(ctx, slices.DeleteFunc(slices.Clone(c.health.servers), func(s *watched) bool { return !slices.Contains(names, s.name) }))
 }
 
 func isRunning(processes, pid string) bool {

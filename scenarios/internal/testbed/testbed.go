@@ -47,6 +47,7 @@ func Start(t *suite.T, apiServers int) *Testbed {
 		ping = func(context.Context) error { return nil }
 	}
 	t.UseClock(clock.New(ping))
+	t.UseHealth(b.Health)
 	t.UnderFaults = true
 	return b
 }
@@ -57,6 +58,7 @@ func (b *Testbed) Close() {
 		_ = client.Close() // it reports its own cancellation
 	}
 	b.Clients = nil
+	b.t.UseHealth(nil)
 	b.Stop()
 }
 
@@ -95,7 +97,6 @@ func (b *Testbed) Leader(ctx context.Context, except ...int) int {
 // AwaitLeader waits for an election.
 func (b *Testbed) AwaitLeader(except ...int) (leader int) {
 	if !b.t.Wait(electionLimit, func() bool { leader = b.Leader(b.t.Context(), except...); return leader >= 0 }) {
-		b.t.Must(b.Health(), "waiting for etcd to elect a leader")
 		b.t.Retryf("etcd elected no leader in %s", electionLimit)
 	}
 	return leader

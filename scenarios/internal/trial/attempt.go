@@ -69,6 +69,11 @@ func runAttempt(ctx context.Context, clk *clock.Clock, scenario func(*T), earlie
 			result = worst(result, t.confirm(found, start))
 		}
 	}
+	if result.kind != proven && t.health != nil && ctx.Err() == nil {
+		if err := t.health(); err != nil {
+			result = errorResult("%v", err)
+		}
+	}
 	if result.kind >= failed && t.diagnose != nil {
 		if err := panics.Catch(func() error { t.diagnose(ctx, &result.Result); return nil }); err != nil {
 			t.Notef("no cause was found: %v", err)

@@ -53,6 +53,16 @@ func until(attempts int, do func(*T)) func(*T, int) {
 	}
 }
 
+// whileOwnServerDies has a server that the scenario started die in the first attempt.
+func whileOwnServerDies(scenario func(*T, int)) func(*T, int) {
+	return func(t *T, attempt int) {
+		if attempt == 1 {
+			t.UseHealth(func() error { return errors.New("etcd-2 died") })
+		}
+		scenario(t, attempt)
+	}
+}
+
 func TestVerdicts(t *testing.T) {
 	quick, starved := answersAfter(time.Millisecond), answersAfter(time.Second)
 	dead := func(context.Context) error { return errors.New("connection refused") }
@@ -69,6 +79,10 @@ func TestVerdicts(t *testing.T) {
 		"a stall on a dead server is an error":             {dead, stalls, report.Error, 1},
 		"a lost event fails whatever the load":             {starved, losesAnEvent, report.Fail, 1},
 		"and though the server then dies":                  {dead, losesAnEvent, report.Fail, 1},
+		"a death of an own server is no pass":              {quick, whileOwnServerDies(func(*T, int) {}), report.Error, 1},
+		"nor is it retried":                                {quick, whileOwnServerDies(until(1, misses)), report.Error, 1},
+		"it explains a stall":                              {quick, whileOwnServerDies(stalls), report.Error, 1},
+		"but not a lost event":                             {quick, whileOwnServerDies(losesAnEvent), report.Fail, 1},
 		"a 422 fails whatever the load":                    {starved, refused(http.StatusUnprocessableEntity), report.Fail, 1},
 		"a 500 under load is unsure":                       {starved, refused(http.StatusInternalServerError), report.Error, maxAttempts},
 		"a 503 that lasts fails":                           {quick, refused(http.StatusServiceUnavailable), report.Fail, suspectRepeats},

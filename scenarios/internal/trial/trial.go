@@ -26,6 +26,7 @@ type T struct {
 	mu          sync.Mutex
 	clock       *clock.Clock
 	diagnose    func(context.Context, *report.Result)
+	health      func() error
 	notes       []string
 	timeline    []wire.TimelineEntry
 	watchList   report.WatchList
@@ -58,6 +59,9 @@ func (t *T) Finally(check func()) { t.locked(func() { t.finalChecks = append(t.f
 
 // UseClock measures waits against another server.
 func (t *T) UseClock(clk *clock.Clock) { t.locked(func() { t.clock = clk }) }
+
+// UseHealth sets what names a server of the scenario's own that has died. That is an error, unless a failure is proven.
+func (t *T) UseHealth(health func() error) { t.locked(func() { t.health = health }) }
 
 // OnFailure sets what gives a failure its cause, while the scenario's servers still run.
 func (t *T) OnFailure(diagnose func(context.Context, *report.Result)) {

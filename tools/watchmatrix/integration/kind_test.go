@@ -164,6 +164,22 @@ func TestOnKindRandomFaultsAreThoseThatOneNodeAllows(t *testing.T) {
 	t.Log(run.out())
 }
 
+// The kubelet starts the server again, and the history shows nothing wrong.
+func TestOnKindACrashAmongRandomFaultsIsAnError(t *testing.T) {
+	u := newKindUser(t)
+	run := u.start("watchmatrix run --backend kind --k8s 1.36 --etcd 3.6 --focus robustness/random --seed 1")
+	// A paused server is one that no fault is about to start again.
+	u.Eventually(func() string {
+		return u.run(0, `sh -c 'podman exec "$(podman ps --quiet)" pkill -KILL --echo --runstates T || true'`).out()
+	}).ShouldNot(BeEmpty(), run.transcript)
+
+	run.exits(3)
+
+	u.Expect(u.result(u.cell("_artifacts", kindCell), "robustness/random")).To(And(
+		HaveField("Outcome", report.Error), HaveField("Message", MatchRegexp("^(etcd|kube-apiserver) died")),
+	), run.transcript())
+}
+
 // The user's cleanup checks that nothing is left.
 func TestOnKindKillDuringAPauseLeavesNothing(t *testing.T) {
 	u := newKindUser(t)

@@ -11,7 +11,7 @@ import (
 	"github.com/watchmatrix/watchmatrix/matrix/report"
 )
 
-// The other two members keep a quorum, and a later fault may start the dead one again.
+// The other servers go on, and a later fault may start the dead one again.
 func TestSlowACrashAmongRandomFaultsIsAnError(t *testing.T) {
 	u := newUser(t)
 	run := u.start("watchmatrix run --k8s 1.36 --etcd 3.6 --focus robustness/random --seed 1")

@@ -119,7 +119,8 @@ func (r *round) judgeIfCutShort() {
 	}
 	ctx, cancel := context.WithTimeout(r.t.Context(), judgingLimit)
 	defer cancel()
-	if stale, _ := history.Linearizable(ctx, r.clients.run.Operations); stale != nil {
+	stale, _ := history.Linearizable(ctx, r.clients.run.Operations)
+	if stale = cmp.Or(stale, history.FreshStoreReads(r.clients.run)); stale != nil {
 		r.found = append(r.found, stale)
 		r.t.Finally(r.fail)
 	}
