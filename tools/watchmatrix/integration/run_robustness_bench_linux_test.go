@@ -4,6 +4,7 @@ package integration
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -19,28 +20,40 @@ type randomFigures struct {
 	ran, judging         time.Duration
 }
 
-// BenchmarkRandomFaults runs robustness/random for its default time, and for ten times that.
+// BenchmarkRandomFaults runs robustness/random for ten times its default time, and as often for the default time. One short
+// run would be no baseline: its schedule and the servers' timing change its judging time severalfold.
 func BenchmarkRandomFaults(b *testing.B) {
+	const times, short = 10, 30 * time.Second
 	u := newUser(b)
 	u.run(0, "watchmatrix fetch --k8s 1.36 --etcd 3.6")
 	for b.Loop() {
-		short, long := u.measureRandomFaults(30*time.Second), u.measureRandomFaults(5*time.Minute)
-		b.ReportMetric(min(short.perSecond, long.perSecond), "operations/s")
-		b.ReportMetric(max(short.judging.Seconds()/short.ran.Seconds(), long.judging.Seconds()/long.ran.Seconds()), "judging/run")
-		b.ReportMetric(long.judging.Seconds()/short.judging.Seconds(), "x-judging")
-		b.ReportMetric(short.mebibytes, "short-MiB")
+		long := u.measureRandomFaults(1, times*short)
+		slowest, mostJudging := math.Inf(1), long.judging.Seconds()/long.ran.Seconds()
+		var shortJudging time.Duration
+		var shortMebibytes float64
+		for n := range times {
+			run := u.measureRandomFaults(n+1, short)
+			slowest, mostJudging = min(slowest, run.perSecond), max(mostJudging, run.judging.Seconds()/run.ran.Seconds())
+			shortJudging, shortMebibytes = shortJudging+run.judging/times, max(shortMebibytes, run.mebibytes)
+		}
+		b.ReportMetric(slowest, "least-short-operations/s")
+		b.ReportMetric(long.perSecond, "long-operations/s")
+		b.ReportMetric(mostJudging, "most-judging/run")
+		b.ReportMetric(long.judging.Seconds()/shortJudging.Seconds(), "x-judging")
+		b.ReportMetric(shortMebibytes, "most-short-MiB")
 		b.ReportMetric(long.mebibytes, "long-MiB")
 	}
 	b.ReportMetric(0, "ns/op")
 }
 
-func (u *user) measureRandomFaults(duration time.Duration) randomFigures {
-	run := u.start(fmt.Sprint("watchmatrix run --k8s 1.36 --etcd 3.6 --focus robustness/random --seed 1 --duration ", duration))
+func (u *user) measureRandomFaults(seed int, duration time.Duration) randomFigures {
+	run := u.start(fmt.Sprintf("watchmatrix run --k8s 1.36 --etcd 3.6 --focus robustness/random --seed %d --duration %s", seed, duration))
 	peak := run.peakMemory()
 	run.exits(0)
 	notes := strings.Join(u.report("_artifacts").Cells[0].Results[0].Notes, "\n")
 	found := regexp.MustCompile(`operations in (\S+) \((\d+) a second\) .* judged in (\S+)`).FindStringSubmatch(notes)
 	u.Expect(found).NotTo(BeNil(), notes)
+	u.t.Logf("seed %d: %s", seed, found[0])
 	ran, _ := time.ParseDuration(found[1])
 	perSecond, _ := strconv.ParseFloat(found[2], 64)
 	judging, _ := time.ParseDuration(found[3])
